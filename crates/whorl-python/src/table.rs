@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use whorl::table::{self, Csv, DecimalMark, Fold, cluster};
 use whorl::{EncryptionKey, Port, Value};
-use whorl_circuit::logic::Logic;
+use whorl_compile::logic::Logic;
 
 use crate::call::{Options, released};
 use crate::circuit::{Circuit, Program};
@@ -49,13 +49,13 @@ struct Columns(Vec<Port>);
 impl Columns {
     #[new]
     fn new(columns: Vec<(String, TypeTuple)>) -> Self {
-        use whorl_circuit::port::{Port, Type};
+        use whorl_program::port::{Port, Type};
         let typed = |(name, (width, signed, fraction))| (name, Type { width, signed, fraction });
         let (ports, mut logic) = (Port::consecutive(columns.into_iter().map(typed)), Logic::default());
         for _ in 0..Port::total_width(&ports) {
             logic.input();
         }
-        let circuit = whorl_circuit::circuit::Circuit::from_logic(ports, vec![], logic, vec![]);
+        let circuit = whorl_compile::circuit::Circuit::from_logic(ports, vec![], logic, vec![]);
         Self(whorl::Circuit::new(circuit).inputs().to_vec())
     }
 

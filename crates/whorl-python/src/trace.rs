@@ -3,8 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::PyFloat;
 use whorl::integer::Form;
-use whorl_circuit::integer::{self as inner, Binary, Operand, Unary};
-use whorl_circuit::port::Type;
+use whorl_compile::integer::{self as inner, Binary, Operand, Unary};
+use whorl_program::port::Type;
 
 use crate::call::Options;
 use crate::circuit::Circuit;

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use whorl_circuit::{circuit as inner, netlist};
+use whorl_compile::{circuit as inner, netlist};
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::file::{self, Header, Kind, Reader, Replace, Stored, Writer};

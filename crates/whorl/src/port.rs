@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
-use whorl_circuit::port as inner;
+use whorl_program::port as inner;
 
 use crate::error::{Result, bail};
 use crate::value::{Value, shortened};

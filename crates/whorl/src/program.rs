@@ -4,10 +4,10 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use whorl_circuit::program as inner;
-use whorl_circuit::schedule::{self, Backend};
-use whorl_circuit::sum::{Torus, torus};
 use whorl_params::cost::Cost;
+use whorl_program::program as inner;
+use whorl_program::schedule::{self, Backend};
+use whorl_program::sum::{Torus, torus};
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::options::Options;

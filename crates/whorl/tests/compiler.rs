@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use whorl_circuit::budget::Budget;
-use whorl_circuit::netlist;
-use whorl_circuit::program::{Lookup, Program};
-use whorl_circuit::sum::{Sum, Torus};
+use whorl_compile::netlist;
 use whorl_params::{Params, presets};
+use whorl_program::budget::Budget;
+use whorl_program::program::{Lookup, Program};
+use whorl_program::sum::{Sum, Torus};
 use whorl_tfhe::{Lwe, SecretKey, SecretRng, ServerKey, StoredServerKey, Workspace};
 
 struct Bench {

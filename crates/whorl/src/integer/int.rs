@@ -3,7 +3,7 @@
 use std::{fmt, ops, ptr};
 
 use num_bigint::BigInt;
-use whorl_circuit::integer::{self as inner, Binary, Term, Unary};
+use whorl_compile::integer::{self as inner, Binary, Term, Unary};
 
 use super::Builder;
 use crate::error::{Result, bail};

@@ -26,7 +26,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::panic::Location;
 
-use whorl_circuit::integer::{self as inner, Term, Trace};
+use whorl_compile::integer::{self as inner, Term, Trace};
 
 pub use self::int::{Int, Operand};
 use crate::error::{Error, ErrorKind, Result};

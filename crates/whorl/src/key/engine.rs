@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use whorl_circuit::program::{Builder, Table};
-use whorl_circuit::schedule::Backend;
-use whorl_circuit::sum::{Torus, Wire};
+use whorl_program::program::{Builder, Table};
+use whorl_program::schedule::Backend;
+use whorl_program::sum::{Torus, Wire};
 use whorl_tfhe::{Lwe, SeededLwes, ServerKey, Workspace};
 
 use crate::ciphertext::{Bits, is_public};

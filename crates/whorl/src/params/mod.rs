@@ -21,8 +21,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use whorl_circuit::budget::Budget;
 use whorl_params::{Literal, presets};
+use whorl_program::budget::Budget;
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::file::AtomicFile;

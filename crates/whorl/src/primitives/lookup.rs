@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use whorl_circuit::sum::torus;
 use whorl_math::torus::Word;
+use whorl_program::sum::torus;
 use whorl_tfhe as tfhe;
 use whorl_tfhe::glwe::RingKey;
 

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use whorl_circuit::branching::{Automaton, Branching};
-use whorl_circuit::port as inner;
+use whorl_compile::branching::{Automaton, Branching};
+use whorl_program::port as inner;
 
 use super::evaluate::run_stored;
 use super::inputs::{check_width, index_port};
@@ -52,7 +52,7 @@ impl Diagram {
     /// comparisons have small diagrams; wide multipliers and ciphers do not, and are refused.
     pub fn from_circuit(circuit: &Circuit, limits: &Limits) -> Result<Self> {
         let source = circuit.inner();
-        let whorl_circuit::circuit::Body::Logic { logic, outputs, latches } = source.body() else {
+        let whorl_compile::circuit::Body::Logic { logic, outputs, latches } = source.body() else {
             bail!(Circuit, "a circuit of signed digits has no decision diagram; build it with binary digits");
         };
         if !latches.is_empty() {

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
-use whorl_circuit::branching::{Branching, Gate, Layer, Layers, Source, Wire};
+use whorl_compile::branching::{Branching, Gate, Layer, Layers, Source, Wire};
 use whorl_math::random::Seed;
 use whorl_math::simd::Backend;
 use whorl_tfhe::Lwe;

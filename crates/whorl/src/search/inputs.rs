@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use whorl_circuit::branching::MAX_INPUTS;
+use whorl_compile::branching::MAX_INPUTS;
 use whorl_math::random::Seed;
 use zeroize::Zeroizing;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use whorl_circuit::branching::{self, Automaton, Branching, Pattern};
+use whorl_compile::branching::{self, Automaton, Branching, Pattern};
 
 use super::evaluate::run_streamed;
 use super::key::Encryptor;

@@ -28,7 +28,7 @@ mod switch;
 mod tests;
 mod text;
 
-use whorl_circuit::branching;
+use whorl_compile::branching;
 
 pub use answer::Answer;
 pub use diagram::Diagram;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whorl_circuit::schedule::{RowSnapshot, Snapshot};
+use whorl_program::schedule::{RowSnapshot, Snapshot};
 use whorl_tfhe::Lwe;
 
 use super::Table;

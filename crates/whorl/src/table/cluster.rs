@@ -5,8 +5,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use whorl_circuit::schedule::Snapshot;
-use whorl_circuit::{circuit, port};
+use whorl_compile::circuit;
+use whorl_program::port;
+use whorl_program::schedule::Snapshot;
 
 use super::job::{Job, Pass, same_columns};
 use super::{Destination, Fold, Shape, Table};

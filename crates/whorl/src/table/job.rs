@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::time::Instant;
 
-use whorl_circuit::schedule::{self, Snapshot, Status};
+use whorl_program::schedule::{self, Snapshot, Status};
 use whorl_tfhe::Lwe;
 
 use super::cell::{check_not_shrunk, check_shrinkable};

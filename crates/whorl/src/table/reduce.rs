@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use whorl_circuit::logic::{Logic, Signal};
-use whorl_circuit::{circuit, port};
+use whorl_compile::circuit;
+use whorl_compile::logic::{Logic, Signal};
+use whorl_program::port;
 
 use crate::circuit::Circuit;
 use crate::error::Result;

@@ -3,8 +3,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use whorl_circuit::logic::{Logic, Signal};
-use whorl_circuit::{circuit, port};
+use whorl_compile::circuit;
+use whorl_compile::logic::{Logic, Signal};
+use whorl_program::port;
 
 use super::cluster::{self, Cluster};
 use super::*;

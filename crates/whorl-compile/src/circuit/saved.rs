@@ -1,0 +1,239 @@
+//! The saved form of a circuit: a format number, then unsigned LEB128 numbers throughout.
+
+use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
+use crate::logic::{Logic, Node, Signal};
+use whorl_program::budget::Budget;
+use whorl_program::port::{Port, Type};
+use whorl_program::program::{Lookup, Program, Table};
+use whorl_program::sum::{Sum, Wire};
+
+const FORMAT: u64 = 1;
+
+impl Circuit {
+    /// The ports, the body, and the program that [`Self::precompile`] kept.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = Writer(Vec::new());
+        out.number(FORMAT);
+        out.list(&self.inputs, Writer::port);
+        out.list(&self.outputs, Writer::port);
+        out.size(self.gates);
+        match &self.body {
+            Body::Logic { logic, outputs, latches } => {
+                out.number(0u8);
+                out.logic(logic);
+                out.list(outputs, |out, &signal| out.signal(signal));
+                out.list(latches, |out, latch| {
+                    out.signal(latch.next);
+                    out.number(latch.initial);
+                });
+            }
+            Body::Program(program) => {
+                out.number(1u8);
+                out.program(program);
+            }
+        }
+        out.list(self.clock.as_slice(), |out, &port| out.number(self.inputs[port].positions[0]));
+        out.list(self.compiled.as_slice(), |out, (Target { budget, threads, cycles }, program)| {
+            out.number(budget.unit_bits);
+            out.number(budget.wire_variance.to_bits());
+            out.number(budget.lookup_variance.to_bits());
+            out.number(budget.variance_per_squared_margin.to_bits());
+            out.size(*threads);
+            out.size(*cycles);
+            out.program(program);
+        });
+        out.0
+    }
+
+    /// Reads what [`Self::to_bytes`] wrote. Memory and time are linear in the length of `bytes`.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let mut from = Reader(bytes);
+        match from.number()? {
+            FORMAT => {}
+            format => return Err(Error::NewerFormat(format)),
+        }
+        let (inputs, outputs, gates) = (from.list(Reader::port)?, from.list(Reader::port)?, from.number()?);
+        let bits = (Port::total_width(&inputs), Port::total_width(&outputs));
+        let body = if from.flag()? {
+            Body::Program(from.program(bits)?)
+        } else {
+            let (logic, nodes) = from.logic()?;
+            let outputs = from.list(|from| from.signal(&nodes))?;
+            let latches =
+                from.list(|from| Ok(Latch { next: from.signal(&nodes)?, initial: from.flag()? }))?;
+            Body::Logic { logic, outputs, latches }
+        };
+        let clock = from.flag()?.then(|| from.number()).transpose()?;
+        let mut circuit = Self::new(inputs, outputs, gates, body).ok_or(MISFIT)?.clocked_by(clock);
+        if from.flag()? {
+            let budget = Budget {
+                unit_bits: from.number()?,
+                wire_variance: f64::from_bits(from.number()?),
+                lookup_variance: f64::from_bits(from.number()?),
+                variance_per_squared_margin: f64::from_bits(from.number()?),
+            };
+            let target = Target { budget, threads: from.number()?, cycles: from.number()? };
+            circuit.compiled = Some((target, from.program(bits)?));
+        }
+        if from.0.is_empty() { Ok(circuit) } else { Err(Error::Damaged("bytes follow its end")) }
+    }
+}
+
+const MISFIT: Error = Error::Damaged("its ports do not fit its body");
+const TRUNCATED: Error = Error::Damaged("it ends early");
+const OUT_OF_RANGE: Error = Error::Damaged("a number is out of range");
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn number(&mut self, number: impl Into<u64>) {
+        let mut rest = number.into();
+        while rest >= 0x80 {
+            self.0.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.0.push(rest as u8);
+    }
+
+    fn size(&mut self, size: usize) {
+        self.number(size as u64);
+    }
+
+    fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
+        self.size(items.len());
+        items.iter().for_each(|item| write(self, item));
+    }
+
+    fn port(&mut self, port: &Port) {
+        self.list(port.name.as_bytes(), |out, &byte| out.number(byte));
+        self.number(port.ty.signed);
+        self.number(port.ty.fraction);
+        self.list(&port.positions, |out, &position| out.number(position));
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        self.size(signal.node() << 1 | usize::from(signal.is_inverted()));
+    }
+
+    fn logic(&mut self, logic: &Logic) {
+        self.list(&logic.nodes()[1..], |out, node| match *node {
+            Node::False | Node::Input(_) => out.number(0u8),
+            Node::And(a, b) | Node::Xor(a, b) => {
+                out.number(1 + u8::from(matches!(node, Node::Xor(..))));
+                out.signal(a);
+                out.signal(b);
+            }
+        });
+    }
+
+    // Torus points have their set bits at the top, so they are short when reversed.
+    fn sum(&mut self, sum: &Sum) {
+        self.list(sum.terms(), |out, &(wire, weight)| {
+            out.number(wire.0);
+            out.number(((weight << 1) ^ (weight >> 31)) as u32);
+        });
+        self.number(sum.constant().reverse_bits());
+    }
+
+    fn program(&mut self, program: &Program) {
+        self.number(program.unit_bits());
+        self.list(program.tables(), |out, table| {
+            out.list(table.entries(), |out, entry| out.number(entry.reverse_bits()));
+        });
+        self.list(program.lookups(), |out, lookup| {
+            out.sum(&lookup.sum);
+            out.number(lookup.table);
+        });
+        self.list(program.outputs(), Self::sum);
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    fn number<T: TryFrom<u64>>(&mut self) -> Result<T, Error> {
+        let mut number = 0u128;
+        for shift in (0..70).step_by(7) {
+            let byte = *self.0.split_off_first().ok_or(TRUNCATED)?;
+            number |= u128::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return u64::try_from(number)
+                    .ok()
+                    .and_then(|number| number.try_into().ok())
+                    .ok_or(OUT_OF_RANGE);
+            }
+        }
+        Err(OUT_OF_RANGE)
+    }
+
+    fn flag(&mut self) -> Result<bool, Error> {
+        match self.number::<u8>()? {
+            flag @ (0 | 1) => Ok(flag == 1),
+            _ => Err(OUT_OF_RANGE),
+        }
+    }
+
+    /// Every item takes a byte at least, so a false length runs out of bytes, not of memory.
+    fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+        (0..self.number::<usize>()?).map(|_| read(self)).collect()
+    }
+
+    fn port(&mut self) -> Result<Port, Error> {
+        let name =
+            String::from_utf8(self.list(Self::number)?).map_err(|_| Error::Damaged("a name is not text"))?;
+        let (signed, fraction, positions) = (self.flag()?, self.number::<u16>()?, self.list(Self::number)?);
+        Ok(Port {
+            name,
+            ty: Type { width: positions.len() as u32, signed, fraction: fraction.into() },
+            positions,
+        })
+    }
+
+    fn signal(&mut self, nodes: &[Signal]) -> Result<Signal, Error> {
+        let code: usize = self.number()?;
+        Ok(nodes.get(code >> 1).ok_or(OUT_OF_RANGE)?.inverted_if(code & 1 == 1))
+    }
+
+    fn logic(&mut self) -> Result<(Logic, Vec<Signal>), Error> {
+        let (mut logic, mut nodes) = (Logic::default(), vec![Signal::FALSE]);
+        let count: usize = self.number()?;
+        if count > 2 * MAX_NODES {
+            return Err(OUT_OF_RANGE);
+        }
+        for _ in 0..count {
+            nodes.push(match self.number::<u8>()? {
+                0 => logic.input(),
+                1 => logic.and(self.signal(&nodes)?, self.signal(&nodes)?),
+                2 => logic.xor(self.signal(&nodes)?, self.signal(&nodes)?),
+                _ => return Err(OUT_OF_RANGE),
+            });
+        }
+        Ok((logic, nodes))
+    }
+
+    fn sum(&mut self) -> Result<Sum, Error> {
+        let terms = self.list(|from| {
+            let (wire, code) = (Wire(from.number()?), from.number::<u32>()?);
+            Ok((wire, (code >> 1) as i32 ^ -((code & 1) as i32)))
+        })?;
+        Ok(Sum::new(terms, self.number::<u32>()?.reverse_bits()))
+    }
+
+    fn program(&mut self, (input_bits, output_bits): (usize, usize)) -> Result<Program, Error> {
+        let unit_bits = self.number()?;
+        let tables = self.list(|from| {
+            let entries = from.list(Self::number::<u32>)?;
+            if !entries.len().is_power_of_two() || entries.len() > 1 << 24 {
+                return Err(OUT_OF_RANGE);
+            }
+            Ok(Table::new(entries.len().ilog2() + 1, |slot| entries[slot as usize].reverse_bits()))
+        })?;
+        let lookups = self.list(|from| Ok(Lookup { sum: from.sum()?, table: from.number()? }))?;
+        let outputs = self.list(Self::sum)?;
+        if outputs.len() != output_bits {
+            return Err(MISFIT);
+        }
+        Program::from_parts(unit_bits, input_bits, tables, lookups, outputs)
+            .ok_or(Error::Damaged("its program is unsound"))
+    }
+}

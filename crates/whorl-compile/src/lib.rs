@@ -1,0 +1,10 @@
+//! Netlists, integers and automata lowered to programs.
+//!
+//! Nothing here is cryptography, so every lowering can be tested exhaustively in the clear.
+
+pub mod branching;
+pub mod circuit;
+pub mod integer;
+pub mod logic;
+pub mod map;
+pub mod netlist;

@@ -1,0 +1,9 @@
+//! The program graph, its noise account, its ports, and the scheduler that runs it.
+//!
+//! Nothing here is cryptography, and nothing here knows where a program came from.
+
+pub mod budget;
+pub mod port;
+pub mod program;
+pub mod schedule;
+pub mod sum;
