@@ -15,9 +15,18 @@ const CHECKSUM: usize = 32;
 /// A file's parameters choose its cost, so long work is cancelled and not reported.
 pub fn options() -> Options {
     let deadline = Instant::now() + Duration::from_millis(300);
-    let in_time =
-        move |_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    Options::new().threads(1).insecure(true).memory_limit(64 << 20).on_progress(in_time)
+    let in_time = move |_| {
+        if Instant::now() < deadline {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    Options::new()
+        .threads(1)
+        .insecure(true)
+        .memory_limit(64 << 20)
+        .on_progress(in_time)
 }
 
 /// The stored samples of one scheme, each with a body of one chunk.
@@ -25,11 +34,18 @@ pub struct Samples(Vec<(String, Vec<u8>)>);
 
 impl Samples {
     pub fn load(scheme: &str) -> Self {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/whorl/samples/v1").join(scheme);
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../crates/whorl/samples/v1")
+            .join(scheme);
         let files = folder.read_dir().unwrap().map(Result::unwrap);
         Self(
             files
-                .map(|file| (file.file_name().into_string().unwrap(), std::fs::read(file.path()).unwrap()))
+                .map(|file| {
+                    (
+                        file.file_name().into_string().unwrap(),
+                        std::fs::read(file.path()).unwrap(),
+                    )
+                })
                 .collect(),
         )
     }
@@ -43,12 +59,19 @@ impl Samples {
         // The container's own checks see the bytes as they are.
         drop(whorl::FileInfo::from_bytes(mutated));
         let (header, checksum, start) = split(mutated)?;
-        let (name, sample) = self.0.iter().find(|(_, sample)| split(sample).unwrap().1 == checksum)?;
+        let (name, sample) = self
+            .0
+            .iter()
+            .find(|(_, sample)| split(sample).unwrap().1 == checksum)?;
         let rest = [start, sample.get(MUTATED_BYTES..).unwrap_or_default()].concat();
         let body = &rest[..rest.len().saturating_sub(CHECKSUM + LENGTH + CHECKSUM)];
 
         let (mut file, mut previous) = (mutated[..MAGIC_AND_VERSION].to_vec(), [0; CHECKSUM]);
-        for chunk in [header, body].into_iter().filter(|chunk| !chunk.is_empty()).chain([&[][..]]) {
+        for chunk in [header, body]
+            .into_iter()
+            .filter(|chunk| !chunk.is_empty())
+            .chain([&[][..]])
+        {
             previous = *blake3::keyed_hash(&previous, chunk).as_bytes();
             file.extend([&(chunk.len() as u32).to_le_bytes(), chunk, &previous].concat());
         }
@@ -62,5 +85,9 @@ fn split(file: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     let mut values = serde_json::Deserializer::from_slice(text).into_iter::<serde_json::Value>();
     values.next()?.ok()?;
     let (header, rest) = text.split_at(values.byte_offset());
-    Some((header, rest.get(..CHECKSUM)?, rest.get(CHECKSUM + LENGTH..)?))
+    Some((
+        header,
+        rest.get(..CHECKSUM)?,
+        rest.get(CHECKSUM + LENGTH..)?,
+    ))
 }

@@ -12,7 +12,11 @@ static SETS: LazyLock<[Params; 2]> =
 
 fn check(text: &[u8]) -> Result<()> {
     let circuit = Circuit::from_bytes(text)?.with_cycles(2);
-    let width: usize = circuit.inputs().iter().map(|port| port.ty().width() as usize).sum();
+    let width: usize = circuit
+        .inputs()
+        .iter()
+        .map(|port| port.ty().width() as usize)
+        .sum();
     if circuit.gates() + width > SMALL {
         return Ok(());
     }
@@ -20,8 +24,14 @@ fn check(text: &[u8]) -> Result<()> {
     let mut bits = blake3::hash(text).as_bytes().repeat(2)[..width / 8].to_vec();
     bits.extend([text.len() as u8 & ((1 << (width % 8)) - 1), 0]);
     let inputs = Port::unpack(circuit.inputs(), &Value::from_signed_bytes(&bits))?;
-    let [first, second] = [circuit.compile(&SETS[0], &options())?, saved.compile(&SETS[1], &options())?];
-    assert_eq!(first.simulate(&inputs).unwrap(), second.simulate(&inputs).unwrap());
+    let [first, second] = [
+        circuit.compile(&SETS[0], &options())?,
+        saved.compile(&SETS[1], &options())?,
+    ];
+    assert_eq!(
+        first.simulate(&inputs).unwrap(),
+        second.simulate(&inputs).unwrap()
+    );
     Ok(())
 }
 

@@ -9,7 +9,10 @@ const SMALL_KEY_BYTES: u64 = 1 << 19;
 fn tfhe(text: &str) -> Result<()> {
     let params = Params::from_json(text)?;
     assert_eq!(Params::from_json(&params.to_json()).unwrap(), params);
-    let small = params.summary().server_key_bytes.is_some_and(|bytes| bytes < SMALL_KEY_BYTES);
+    let small = params
+        .summary()
+        .server_key_bytes
+        .is_some_and(|bytes| bytes < SMALL_KEY_BYTES);
     let nand = Circuit::from_bytes(b"INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = NAND(a, b)\n")?
         .compile(&params, &options())?;
     if small {
@@ -22,7 +25,11 @@ fn tfhe(text: &str) -> Result<()> {
 
 fn packed(definition: bgv::Definition) -> Result<()> {
     let params = bgv::Params::new(definition)?;
-    if params.summary().server_key_bytes.is_some_and(|bytes| bytes < SMALL_KEY_BYTES) {
+    if params
+        .summary()
+        .server_key_bytes
+        .is_some_and(|bytes| bytes < SMALL_KEY_BYTES)
+    {
         let (secret, server) = bgv::keygen(&params, &options())?;
         let x = server.attach(&secret.encrypt(&[1])?, &options());
         assert_eq!(secret.decrypt(&(x.pow(4) - 1).finish()?).unwrap(), [0]);

@@ -3,22 +3,35 @@
 
 use std::sync::LazyLock;
 
-use whorl::search::{Answer, Diagram, EncryptedInputs, EncryptedText, Limits, Matcher, SearchKey, SwitchKey};
+use whorl::search::{
+    Answer, Diagram, EncryptedInputs, EncryptedText, Limits, Matcher, SearchKey, SwitchKey,
+};
 use whorl::{Result, SecretKey, ServerKey};
 use whorl_fuzz::{Samples, options};
 
 static SAMPLES: LazyLock<Samples> = LazyLock::new(|| Samples::load("search"));
 static SERVER: LazyLock<ServerKey> = LazyLock::new(|| {
-    SecretKey::from_bytes(SAMPLES.get("toy-secret.key")).unwrap().server_key(&options()).unwrap()
+    SecretKey::from_bytes(SAMPLES.get("toy-secret.key"))
+        .unwrap()
+        .server_key(&options())
+        .unwrap()
 });
 
 fn open(key: &[u8], switch: &[u8], answer: &Answer) -> Result<()> {
     drop(SearchKey::from_bytes(key)?.decrypt(answer));
-    SwitchKey::from_bytes(switch)?.convert(answer, &SERVER, &options()).map(drop)
+    SwitchKey::from_bytes(switch)?
+        .convert(answer, &SERVER, &options())
+        .map(drop)
 }
 
 fn load_and_use(name: &str, file: &[u8]) -> Result<()> {
-    let get = |wanted| if name == wanted { file } else { SAMPLES.get(wanted) };
+    let get = |wanted| {
+        if name == wanted {
+            file
+        } else {
+            SAMPLES.get(wanted)
+        }
+    };
     let answer = match name {
         "text.ct" => Matcher::new("a")?.run(&EncryptedText::from_bytes(file)?, &options())?,
         "index.ct" => Diagram::from_table(&[0, 1], 1, &Limits::new())?
@@ -30,5 +43,9 @@ fn load_and_use(name: &str, file: &[u8]) -> Result<()> {
 }
 
 libfuzzer_sys::fuzz_target!(|mutated: &[u8]| {
-    drop(SAMPLES.forge(mutated).map(|(name, file)| load_and_use(name, &file)));
+    drop(
+        SAMPLES
+            .forge(mutated)
+            .map(|(name, file)| load_and_use(name, &file)),
+    );
 });

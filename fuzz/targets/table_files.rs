@@ -19,8 +19,14 @@ static KEYS: LazyLock<(SecretKey, ServerKey)> = LazyLock::new(|| {
 fn load_and_use(file: &[u8]) -> Result<()> {
     let table = Table::from_bytes(file)?;
     let twice = Table::join_rows(&[table.clone(), table.clone()])?;
-    drop(twice.decrypt(&KEYS.0).map(|rows| rows.collect::<Result<Vec<_>>>()));
-    table.fold(&Fold::Max, &KEYS.1, &Destination::temporary(), &options()).map(drop)
+    drop(
+        twice
+            .decrypt(&KEYS.0)
+            .map(|rows| rows.collect::<Result<Vec<_>>>()),
+    );
+    table
+        .fold(&Fold::Max, &KEYS.1, &Destination::temporary(), &options())
+        .map(drop)
 }
 
 libfuzzer_sys::fuzz_target!(|mutated: &[u8]| drop(

@@ -18,7 +18,9 @@ fn run(circuit: &[u8], secret: &SecretKey, server: &ServerKey) -> Result<()> {
     let zeros = vec![0.into(); program.inputs().len()];
     program.simulate(&zeros)?;
     let inputs = secret.encrypt_inputs(program.inputs(), &zeros)?;
-    secret.decrypt_all(&server.run(&program, &[inputs], &options())?).map(drop)
+    secret
+        .decrypt_all(&server.run(&program, &[inputs], &options())?)
+        .map(drop)
 }
 
 fn load_and_use(name: &str, file: &[u8]) -> Result<()> {
@@ -28,21 +30,27 @@ fn load_and_use(name: &str, file: &[u8]) -> Result<()> {
             key.decrypt(&key.public_key()?.encrypt(1, Type::unsigned(8))?)?;
             run(NAND, &key, &key.server_key(&options())?)
         }
-        "public.key" => {
-            SECRET.decrypt(&PublicKey::from_bytes(file)?.encrypt(1, Type::unsigned(8))?).map(drop)
-        }
+        "public.key" => SECRET
+            .decrypt(&PublicKey::from_bytes(file)?.encrypt(1, Type::unsigned(8))?)
+            .map(drop),
         "server.key" => run(NAND, &SECRET, &ServerKey::from_bytes(file)?),
         "add8.circuit" => run(file, &SECRET, &SERVER),
         _ => {
             let values = Ciphertexts::from_bytes(file)?;
             drop(SECRET.decrypt_all(&values));
-            let adder =
-                Circuit::from_bytes(SAMPLES.get("add8.circuit"))?.compile(SERVER.params(), &options())?;
-            SERVER.run(&adder, &[values.clone(), values], &options()).map(drop)
+            let adder = Circuit::from_bytes(SAMPLES.get("add8.circuit"))?
+                .compile(SERVER.params(), &options())?;
+            SERVER
+                .run(&adder, &[values.clone(), values], &options())
+                .map(drop)
         }
     }
 }
 
 libfuzzer_sys::fuzz_target!(|mutated: &[u8]| {
-    drop(SAMPLES.forge(mutated).map(|(name, file)| load_and_use(name, &file)));
+    drop(
+        SAMPLES
+            .forge(mutated)
+            .map(|(name, file)| load_and_use(name, &file)),
+    );
 });

@@ -22,12 +22,26 @@ fn lookups(preset: &str) -> Result<[Task; 2]> {
     let table = Table::padded(params.table_bits(), |x| 1 - x)?;
     let input = Lwe::encrypt(&secret, 0, 0..=1, params.table_bits())?;
     Ok([1, BATCHED].map(|count| {
-        let (secret, server, options, table, input) =
-            (secret.clone(), server.clone(), options.clone(), table.clone(), input.clone());
+        let (secret, server, options, table, input) = (
+            secret.clone(),
+            server.clone(),
+            options.clone(),
+            table.clone(),
+            input.clone(),
+        );
         Box::new(move || {
-            let results =
-                bootstrap(&server, &vec![(&input, &table); count], Threading::Batched, &options).unwrap();
-            assert!(results.iter().all(|result| result.decrypt(&secret).unwrap() == 1));
+            let results = bootstrap(
+                &server,
+                &vec![(&input, &table); count],
+                Threading::Batched,
+                &options,
+            )
+            .unwrap();
+            assert!(
+                results
+                    .iter()
+                    .all(|result| result.decrypt(&secret).unwrap() == 1)
+            );
         }) as Task
     }))
 }
@@ -36,12 +50,19 @@ fn cmux_chain() -> Result<Task> {
     let (key, mut gates) = (SearchKey::generate()?, Gates::new());
     let one = gates.control(&key, true)?;
     Ok(Box::new(move || {
-        let (mut low, mut high) = (Data::constant(false), gates.and(&one, &Data::constant(true)).unwrap());
+        let (mut low, mut high) = (
+            Data::constant(false),
+            gates.and(&one, &Data::constant(true)).unwrap(),
+        );
         for _ in 0..CMUX_CHAIN {
             let chosen = gates.cmux(&one, &high, &low).unwrap();
             high = std::mem::replace(&mut low, chosen);
         }
-        assert_eq!(key.decrypt_bits(&low.to_answer(key.key_id()).unwrap()).unwrap(), [true]);
+        assert_eq!(
+            key.decrypt_bits(&low.to_answer(key.key_id()).unwrap())
+                .unwrap(),
+            [true]
+        );
     }))
 }
 
@@ -51,13 +72,17 @@ fn two_party_gates() -> Result<Task> {
     let group = Group::generate(&preset_for(2)?, 2, &Options::new())?;
     let nand = Circuit::from_bytes(b"INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = NAND(a, b)\n")?
         .compile(group.server_key().params(), &options)?;
-    let inputs = [group.public_key().encrypt_inputs(nand.inputs(), &[1.into(), 0.into()])?];
+    let inputs = [group
+        .public_key()
+        .encrypt_inputs(nand.inputs(), &[1.into(), 0.into()])?];
     assert_eq!(nand.stats().bootstraps, 1);
     assert_eq!(
         group.decrypt_all(&group.server_key().run(&nand, &inputs, &options)?, &options)?,
         [Value::from(1)]
     );
-    Ok(Box::new(move || drop(group.server_key().run(&nand, &inputs, &options).unwrap())))
+    Ok(Box::new(move || {
+        drop(group.server_key().run(&nand, &inputs, &options).unwrap())
+    }))
 }
 
 pub fn compare() -> Result {
@@ -73,33 +98,62 @@ pub fn compare() -> Result {
         (&mut cmux, CMUX_CHAIN),
     ];
     let [first, second, ours @ ..] = turns::take(ROUNDS, true, tasks);
-    let (set, gate) = if turns::median(&first) < turns::median(&second) { (0, first) } else { (1, second) };
+    let (set, gate) = if turns::median(&first) < turns::median(&second) {
+        (0, first)
+    } else {
+        (1, second)
+    };
     eprintln!("The faster Boolean set is {}.", tfhe_rs::BOOLEAN_SETS[set]);
-    for (work, ours) in
-        ["Gate, alone", "Gate, batched", "Gate under a uniform key, alone", "CMux against a gate"]
-            .iter()
-            .zip(ours)
+    for (work, ours) in [
+        "Gate, alone",
+        "Gate, batched",
+        "Gate under a uniform key, alone",
+        "CMux against a gate",
+    ]
+    .iter()
+    .zip(ours)
     {
         turns::print_row(work, &gate, &ours);
     }
 
-    let (mut theirs, [mut alone, mut batched], mut joint) =
-        (tfhe_rs::table_lookup(), lookups("lut5")?, two_party_gates()?);
+    let (mut theirs, [mut alone, mut batched], mut joint) = (
+        tfhe_rs::table_lookup(),
+        lookups("lut5")?,
+        two_party_gates()?,
+    );
     let [theirs, ours @ ..] = turns::take(
         ROUNDS,
         true,
-        [(&mut theirs, 1), (&mut alone, 1), (&mut batched, BATCHED), (&mut joint, 1)],
+        [
+            (&mut theirs, 1),
+            (&mut alone, 1),
+            (&mut batched, BATCHED),
+            (&mut joint, 1),
+        ],
     );
-    for (work, ours) in
-        ["4-bit table, alone", "4-bit table, batched", "Two-party gate against a table"].iter().zip(ours)
+    for (work, ours) in [
+        "4-bit table, alone",
+        "4-bit table, batched",
+        "Two-party gate against a table",
+    ]
+    .iter()
+    .zip(ours)
     {
         turns::print_row(work, &theirs, &ours);
     }
 
     let mut keygen: Task = Box::new(|| {
-        whorl::keygen(&Params::default(), &Options::new()).unwrap().1.prepare(&Options::new()).unwrap()
+        whorl::keygen(&Params::default(), &Options::new())
+            .unwrap()
+            .1
+            .prepare(&Options::new())
+            .unwrap()
     });
-    let [theirs, ours] = turns::take(5, false, [(&mut tfhe_rs::boolean_keygen(), 1), (&mut keygen, 1)]);
+    let [theirs, ours] = turns::take(
+        5,
+        false,
+        [(&mut tfhe_rs::boolean_keygen(), 1), (&mut keygen, 1)],
+    );
     turns::print_row("Key generation", &theirs, &ours);
     Ok(())
 }

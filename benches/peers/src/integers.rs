@@ -21,27 +21,43 @@ fn task(operation: usize, form: Form, (secret, server): (SecretKey, ServerKey)) 
         _ => (a * b, A.wrapping_mul(B)),
     };
     builder.output("y", result);
-    let program = builder.finish(form, &options)?.compile(&form.params(), &options)?;
+    let program = builder
+        .finish(form, &options)?
+        .compile(&form.params(), &options)?;
     let inputs = [secret.encrypt_inputs(program.inputs(), &[A.into(), B.into()])?];
     server.prepare(&options)?;
     Ok(Box::new(move || {
         let outputs = server.run(&program, &inputs, &options).unwrap();
-        assert_eq!(secret.decrypt_all(&outputs).unwrap(), [Value::from(expected)]);
+        assert_eq!(
+            secret.decrypt_all(&outputs).unwrap(),
+            [Value::from(expected)]
+        );
     }))
 }
 
 pub fn compare() -> Result {
     let (plain, signed) = (Form::TwosComplement, Form::SignedDigits);
-    let keys =
-        [whorl::keygen(&plain.params(), &Options::new())?, whorl::keygen(&signed.params(), &Options::new())?];
+    let keys = [
+        whorl::keygen(&plain.params(), &Options::new())?,
+        whorl::keygen(&signed.params(), &Options::new())?,
+    ];
     for (operation, mut theirs) in tfhe_rs::integer_operations(A, B).into_iter().enumerate() {
-        let (mut ours, mut digits) =
-            (task(operation, plain, keys[0].clone())?, task(operation, signed, keys[1].clone())?);
+        let (mut ours, mut digits) = (
+            task(operation, plain, keys[0].clone())?,
+            task(operation, signed, keys[1].clone())?,
+        );
         let rounds = if operation < 4 { 5 } else { 3 };
-        let [theirs, ours, digits] =
-            turns::take(rounds, false, [(&mut theirs, 1), (&mut ours, 1), (&mut digits, 1)]);
+        let [theirs, ours, digits] = turns::take(
+            rounds,
+            false,
+            [(&mut theirs, 1), (&mut ours, 1), (&mut digits, 1)],
+        );
         turns::print_row(&format!("u32 {}", OPERATIONS[operation]), &theirs, &ours);
-        turns::print_row(&format!("u32 {}, signed digits", OPERATIONS[operation]), &theirs, &digits);
+        turns::print_row(
+            &format!("u32 {}, signed digits", OPERATIONS[operation]),
+            &theirs,
+            &digits,
+        );
     }
     Ok(())
 }

@@ -19,7 +19,11 @@ pub enum Error {
     #[error("{0}")]
     Params(String),
     #[error("the noise leaves {left:.0} bits of capacity, and {task} needs {needed:.0}")]
-    Noise { task: &'static str, left: f64, needed: f64 },
+    Noise {
+        task: &'static str,
+        left: f64,
+        needed: f64,
+    },
     #[error("cancelled")]
     Cancelled,
 }

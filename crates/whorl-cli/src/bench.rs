@@ -33,13 +33,31 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         ("parameters", name.into()),
         ("key generation", duration(keygen)),
         ("one bootstrap", format!("{:.3} ms", speed.latency * 1e3)),
-        ("batched", format!("{:.3} ms each, in batches of {}", speed.batched * 1e3, speed.batch_size)),
+        (
+            "batched",
+            format!(
+                "{:.3} ms each, in batches of {}",
+                speed.batched * 1e3,
+                speed.batch_size
+            ),
+        ),
     ];
-    ui.result(json, columns(&rows.map(|(name, value)| [name.into(), value])))
+    ui.result(
+        json,
+        columns(&rows.map(|(name, value)| [name.into(), value])),
+    )
 }
 
 /// The most memory that this process has held, where the system tells.
 pub fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(1024 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()?)
+    Some(
+        1024 * status
+            .split_once("VmHWM:")?
+            .1
+            .split_whitespace()
+            .next()?
+            .parse::<u64>()
+            .ok()?,
+    )
 }

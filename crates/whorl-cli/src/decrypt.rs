@@ -34,12 +34,21 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     let key = SecretKey::load(&args.key)?;
     if args.csv || table::is_table(&args.file) {
         if args.packed {
-            return Err(Failure::usage("a table prints as CSV, so --packed does not apply"));
+            return Err(Failure::usage(
+                "a table prints as CSV, so --packed does not apply",
+            ));
         }
         return table::decrypt(&args.file, &key, ui);
     }
     let ciphertexts = Ciphertexts::load(&args.file)?;
-    let outputs = args.format.outputs(ciphertexts.ports(), &key.decrypt_all(&ciphertexts)?, args.packed)?;
+    let outputs = args.format.outputs(
+        ciphertexts.ports(),
+        &key.decrypt_all(&ciphertexts)?,
+        args.packed,
+    )?;
     let constants = note_constants(&ciphertexts, ui);
-    ui.result(json!({"outputs": outputs.json, "public_constants": constants}), outputs.text)
+    ui.result(
+        json!({"outputs": outputs.json, "public_constants": constants}),
+        outputs.text,
+    )
 }

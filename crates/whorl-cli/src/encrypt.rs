@@ -38,21 +38,42 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     check_output(&args.out, &[&args.circuit.path, &args.key])?;
     let (circuit, key) = (args.circuit.load()?, EncryptionKey::load(&args.key)?);
     if !key.params().is_secure() {
-        ui.note(format_args!("warning: the parameters of {} are not secure", args.key.display()));
+        ui.note(format_args!(
+            "warning: the parameters of {} are not secure",
+            args.key.display()
+        ));
     }
     if let Some(path) = &args.csv.csv {
         check_output(&args.out, &[path])?;
-        return table::encrypt(&circuit, &args.csv, path, &args.columns, &key, &args.out, ui);
+        return table::encrypt(
+            &circuit,
+            &args.csv,
+            path,
+            &args.columns,
+            &key,
+            &args.out,
+            ui,
+        );
     }
     let (ports, values) = args.values.some(circuit.inputs())?;
     key.encrypt_inputs(&ports, &values)?.save(&args.out)?;
-    ui.note(format_args!("encrypted {} into {}", list(&ports), args.out.display()));
+    ui.note(format_args!(
+        "encrypted {} into {}",
+        list(&ports),
+        args.out.display()
+    ));
     let names: Vec<&str> = ports.iter().map(Port::name).collect();
     let given: HashSet<&str> = names.iter().copied().collect();
-    let left: Vec<_> =
-        circuit.inputs().iter().filter(|port| !port.is_clock() && !given.contains(port.name())).collect();
+    let left: Vec<_> = circuit
+        .inputs()
+        .iter()
+        .filter(|port| !port.is_clock() && !given.contains(port.name()))
+        .collect();
     if !left.is_empty() {
         ui.note(format_args!("a run also needs {}", list(left)));
     }
-    ui.result(json!({"key": key.key_id().to_string(), "params": key.params().name(), "inputs": names}), "")
+    ui.result(
+        json!({"key": key.key_id().to_string(), "params": key.params().name(), "inputs": names}),
+        "",
+    )
 }

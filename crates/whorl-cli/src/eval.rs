@@ -40,11 +40,21 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     } else {
         let keys = Keys::generate(&params, parties, &options)?;
         let program = circuit.compile(keys.server().params(), &options)?;
-        let inputs = keys.encrypting().encrypt_inputs(program.inputs(), &inputs)?;
-        let (outputs, report) = timed_run(keys.server(), &program, &[inputs], &Destination::temporary(), ui)?;
+        let inputs = keys
+            .encrypting()
+            .encrypt_inputs(program.inputs(), &inputs)?;
+        let (outputs, report) = timed_run(
+            keys.server(),
+            &program,
+            &[inputs],
+            &Destination::temporary(),
+            ui,
+        )?;
         (keys.decrypt_all(&outputs, &options)?, report)
     };
-    let outputs = args.format.outputs(circuit.outputs(), &values, args.values.packed)?;
+    let outputs = args
+        .format
+        .outputs(circuit.outputs(), &values, args.values.packed)?;
     ui.note(report.text());
     let mut json = report.json();
     json["outputs"] = outputs.json;

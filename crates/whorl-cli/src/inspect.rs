@@ -33,12 +33,24 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     let circuit = args.circuit.load(&args.file)?;
     let options = ui.options();
     let measure = || -> Outcome<_> {
-        Ok(Keys::generate(&params, parties, &options)?.server().measure_speed(&options)?)
+        Ok(Keys::generate(&params, parties, &options)?
+            .server()
+            .measure_speed(&options)?)
     };
-    describe_circuit(&circuit, &params, args.measure.then(measure).transpose()?, ui)
+    describe_circuit(
+        &circuit,
+        &params,
+        args.measure.then(measure).transpose()?,
+        ui,
+    )
 }
 
-pub fn describe_circuit(circuit: &Circuit, params: &Params, measured: Option<Speed>, ui: &Ui) -> Outcome {
+pub fn describe_circuit(
+    circuit: &Circuit,
+    params: &Params,
+    measured: Option<Speed>,
+    ui: &Ui,
+) -> Outcome {
     let (speed, basis) = match measured {
         Some(speed) => (speed, "at the speed measured here"),
         None => (Speed::predicted(params), "by the cost model"),
@@ -46,7 +58,9 @@ pub fn describe_circuit(circuit: &Circuit, params: &Params, measured: Option<Spe
     let options = ui.options();
     let program = circuit.compile(params, &options)?;
     let (stats, seconds) = (program.stats(), program.estimate_seconds(speed, &options));
-    let threads = ui.threads().unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = ui
+        .threads()
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     let ports = |ports: &[Port]| -> Value {
         let entry = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string(), "width": port.ty().width()});
         ports.iter().map(entry).collect()
@@ -78,9 +92,18 @@ pub fn describe_circuit(circuit: &Circuit, params: &Params, measured: Option<Spe
         ("bootstraps", stats.bootstraps.to_string()),
         ("depth", stats.depth.to_string()),
         ("failure", failure),
-        ("time", format!("about {} with --threads {threads}, {basis}", duration(seconds))),
+        (
+            "time",
+            format!(
+                "about {} with --threads {threads}, {basis}",
+                duration(seconds)
+            ),
+        ),
     ];
-    ui.result(json, columns(&rows.map(|(name, value)| [name.into(), value])))
+    ui.result(
+        json,
+        columns(&rows.map(|(name, value)| [name.into(), value])),
+    )
 }
 
 /// All that is printed comes from the header, which holds no secret.
@@ -89,19 +112,42 @@ fn describe_file(path: &Path, ui: &Ui) -> Outcome {
     let mut header: Value = serde_json::from_str(&info.to_json()).map_err(Failure::error)?;
     let bytes = path.metadata().map_or(0, |metadata| metadata.len());
     // A file may call its numbers by any name, so their security is worked out again.
-    let secure = Params::from_json(&header["params"].to_string()).ok().map(|params| params.is_secure());
-    let verdict = secure.map_or("", |secure| if secure { " (secure)" } else { " (NOT SECURE)" });
+    let secure = Params::from_json(&header["params"].to_string())
+        .ok()
+        .map(|params| params.is_secure());
+    let verdict = secure.map_or(
+        "",
+        |secure| if secure { " (secure)" } else { " (NOT SECURE)" },
+    );
     let mut rows = vec![
         [
             "kind".into(),
-            format!("{}{}", info.kind(), if info.is_secret() { " (keep it private)" } else { "" }),
+            format!(
+                "{}{}",
+                info.kind(),
+                if info.is_secret() {
+                    " (keep it private)"
+                } else {
+                    ""
+                }
+            ),
         ],
         ["key".into(), brief(&header["key"])],
         [
             "parameters".into(),
-            format!("{}{verdict}", brief(header["params"].get("name").unwrap_or(&header["params"]))),
+            format!(
+                "{}{verdict}",
+                brief(header["params"].get("name").unwrap_or(&header["params"]))
+            ),
         ],
-        ["size".into(), format!("{}, format {}, checksums right", size(bytes), header["version"])],
+        [
+            "size".into(),
+            format!(
+                "{}, format {}, checksums right",
+                size(bytes),
+                header["version"]
+            ),
+        ],
     ];
     let details = header["details"].as_object().into_iter().flatten();
     rows.extend(details.map(|(name, value)| [name.replace('_', " "), brief(value)]));
@@ -118,7 +164,13 @@ fn brief(value: &Value) -> String {
         (Value::String(text), _) => text.clone(),
         (Value::Array(items), _) => {
             let more = (items.len() > 16).then(|| format!("and {} more", items.len() - 16));
-            items.iter().take(16).map(brief).chain(more).collect::<Vec<_>>().join(", ")
+            items
+                .iter()
+                .take(16)
+                .map(brief)
+                .chain(more)
+                .collect::<Vec<_>>()
+                .join(", ")
         }
         _ => value.to_string(),
     }

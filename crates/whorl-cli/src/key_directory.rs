@@ -33,7 +33,10 @@ impl KeyDirectory {
         let mut paths = files.iter().map(|(name, _)| self.out.join(name));
         if let Some(path) = paths.find(|path| !self.force && path.symlink_metadata().is_ok()) {
             let cure = "choose another directory, or add --force to replace the keys for good";
-            return Err(Failure::error(format_args!("{} already exists; {cure}", path.display())));
+            return Err(Failure::error(format_args!(
+                "{} already exists; {cure}",
+                path.display()
+            )));
         }
         Ok(())
     }
@@ -46,7 +49,10 @@ impl KeyDirectory {
         save_others: impl FnOnce(&[PathBuf]) -> whorl::Result<()>,
     ) -> Outcome {
         fs::create_dir_all(&self.out).map_err(|error| {
-            Failure::error(format_args!("cannot make the directory {}: {error}", self.out.display()))
+            Failure::error(format_args!(
+                "cannot make the directory {}: {error}",
+                self.out.display()
+            ))
         })?;
         let paths: Vec<_> = files.iter().map(|(name, _)| self.out.join(name)).collect();
         if self.force {
@@ -66,9 +72,14 @@ impl KeyDirectory {
     pub fn report(&self, files: &[KeyFile], mut report: Value, ui: &Ui) -> Outcome {
         let describe = |&(name, purpose): &KeyFile| {
             let path = self.out.join(name);
-            let (bytes, path) =
-                (path.metadata().map_or(0, |metadata| metadata.len()), path.display().to_string());
-            (json!({"path": path, "bytes": bytes}), [path, size(bytes), purpose.into()])
+            let (bytes, path) = (
+                path.metadata().map_or(0, |metadata| metadata.len()),
+                path.display().to_string(),
+            );
+            (
+                json!({"path": path, "bytes": bytes}),
+                [path, size(bytes), purpose.into()],
+            )
         };
         let (listed, rows): (Vec<_>, Vec<_>) = files.iter().map(describe).unzip();
         report["files"] = listed.into();

@@ -23,9 +23,23 @@ pub fn run(Args { params, directory }: Args, ui: &Ui) -> Outcome {
     let public = secret.public_key()?;
     directory.write(
         &THREE_KEYS,
-        |path, force| if force { secret.replace(path) } else { secret.save(path) },
+        |path, force| {
+            if force {
+                secret.replace(path)
+            } else {
+                secret.save(path)
+            }
+        },
         |paths| server.save(&paths[0]).and_then(|()| public.save(&paths[1])),
     )?;
-    ui.note(format_args!("made key {} (parameters: {})", secret.key_id(), params.name()));
-    directory.report(&THREE_KEYS, json!({"key": secret.key_id().to_string(), "params": params.name()}), ui)
+    ui.note(format_args!(
+        "made key {} (parameters: {})",
+        secret.key_id(),
+        params.name()
+    ));
+    directory.report(
+        &THREE_KEYS,
+        json!({"key": secret.key_id().to_string(), "params": params.name()}),
+        ui,
+    )
 }

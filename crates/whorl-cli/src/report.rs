@@ -32,7 +32,13 @@ pub fn timed_run(
     let outputs = key.run_resumable(program, inputs, to, &options)?;
     let report = Report::new(program, start);
     let public_constants = Some(note_constants(&outputs, ui));
-    Ok((outputs, Report { public_constants, ..report }))
+    Ok((
+        outputs,
+        Report {
+            public_constants,
+            ..report
+        },
+    ))
 }
 
 pub fn timed_simulation(program: &Program, inputs: &[Value]) -> Outcome<(Vec<Value>, Report)> {
@@ -52,9 +58,10 @@ impl Report {
     }
 
     pub fn json(&self) -> serde_json::Value {
-        let Stats { bootstraps, depth, .. } = self.stats;
-        let mut json =
-            json!({"params": self.params, "bootstraps": bootstraps, "depth": depth, "seconds": self.seconds});
+        let Stats {
+            bootstraps, depth, ..
+        } = self.stats;
+        let mut json = json!({"params": self.params, "bootstraps": bootstraps, "depth": depth, "seconds": self.seconds});
         if let Some(constants) = &self.public_constants {
             json["public_constants"] = constants.clone();
         }
@@ -62,19 +69,28 @@ impl Report {
     }
 
     pub fn text(&self) -> String {
-        let Stats { bootstraps, depth, .. } = self.stats;
+        let Stats {
+            bootstraps, depth, ..
+        } = self.stats;
         let how = match self.public_constants {
             Some(_) => format!("in {}", duration(self.seconds)),
             None => "simulated in the clear".into(),
         };
         let plural = if bootstraps == 1 { "" } else { "s" };
-        format!("{bootstraps} bootstrap{plural}, {depth} deep, {how} (parameters: {})", self.params)
+        format!(
+            "{bootstraps} bootstrap{plural}, {depth} deep, {how} (parameters: {})",
+            self.params
+        )
     }
 }
 
 /// Says which values have bits that anyone can read, and gives the field `public_constants`.
 pub fn note_constants(values: &Ciphertexts, ui: &Ui) -> serde_json::Value {
-    let counted = values.ports().iter().zip(values.values()).map(|(port, value)| (port, value.public_bits()));
+    let counted = values
+        .ports()
+        .iter()
+        .zip(values.values())
+        .map(|(port, value)| (port, value.public_bits()));
     let found: Vec<_> = counted.filter(|&(_, bits)| bits > 0).collect();
     if !found.is_empty() {
         let mut named: Vec<String> = (found.iter().take(8))
@@ -84,7 +100,13 @@ pub fn note_constants(values: &Ciphertexts, ui: &Ui) -> serde_json::Value {
             })
             .collect();
         named.extend((found.len() > 8).then(|| format!("and {} more", found.len() - 8)));
-        ui.note(format_args!("public constants, which are not encrypted: {}", named.join(", ")));
+        ui.note(format_args!(
+            "public constants, which are not encrypted: {}",
+            named.join(", ")
+        ));
     }
-    found.iter().map(|(port, bits)| json!({"name": port.name(), "bits": bits})).collect()
+    found
+        .iter()
+        .map(|(port, bits)| json!({"name": port.name(), "bits": bits}))
+        .collect()
 }

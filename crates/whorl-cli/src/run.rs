@@ -34,10 +34,20 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     if args.table.shrink || args.inputs.iter().any(|path| table::is_table(path)) {
         return table::run_program(&circuit, &args.inputs, &key, &args.out, &args.table, ui);
     }
-    let inputs = args.inputs.iter().map(Ciphertexts::load).collect::<Result<Vec<_>, _>>()?;
+    let inputs = args
+        .inputs
+        .iter()
+        .map(Ciphertexts::load)
+        .collect::<Result<Vec<_>, _>>()?;
     key.check_inputs(circuit.inputs(), &inputs)?;
     let program = circuit.compile(key.params(), &ui.options())?;
-    let (_, report) = timed_run(&key, &program, &inputs, &args.table.destination(&args.out, ui), ui)?;
+    let (_, report) = timed_run(
+        &key,
+        &program,
+        &inputs,
+        &args.table.destination(&args.out, ui),
+        ui,
+    )?;
     ui.note(report.text());
     ui.result(report.json(), "")
 }

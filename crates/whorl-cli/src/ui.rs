@@ -40,7 +40,10 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(flags: Flags) -> Self {
-        Self { flags, meter: Arc::default() }
+        Self {
+            flags,
+            meter: Arc::default(),
+        }
     }
 
     pub fn wants_json(&self) -> bool {
@@ -54,7 +57,9 @@ impl Ui {
 
     /// The common flags, with a hook that draws the progress bar.
     pub fn options(&self) -> Options {
-        let mut options = Options::new().threads(self.threads().unwrap_or(0)).insecure(self.flags.insecure);
+        let mut options = Options::new()
+            .threads(self.threads().unwrap_or(0))
+            .insecure(self.flags.insecure);
         if let Some(bytes) = self.flags.memory_limit {
             options = options.memory_limit(bytes);
         }
@@ -70,7 +75,11 @@ impl Ui {
 
     /// Prints the command's result: `json` under `--json`, otherwise the lines of `text`, if any.
     pub fn result(&self, json: Value, text: impl Display) -> Outcome {
-        let text = if self.flags.json { json.to_string() } else { printable(&text.to_string()) };
+        let text = if self.flags.json {
+            json.to_string()
+        } else {
+            printable(&text.to_string())
+        };
         if text.is_empty() {
             Ok(())
         } else {
@@ -82,7 +91,10 @@ impl Ui {
     pub fn write(&self, bytes: &[u8]) -> Outcome {
         self.meter.clear();
         let mut output = io::stdout().lock();
-        output.write_all(bytes).and_then(|()| output.flush()).map_err(Failure::output)
+        output
+            .write_all(bytes)
+            .and_then(|()| output.flush())
+            .map_err(Failure::output)
     }
 
     /// Says something on standard error, unless `--quiet`.
@@ -113,17 +125,27 @@ impl Ui {
 
 /// Names come from other people's files, so their control characters must not reach a terminal.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    text.replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{fffd}",
+    )
 }
 
 /// Rows of cells as left-aligned columns.
 pub fn columns<Row: AsRef<[String]>>(rows: &[Row]) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.as_ref().get(column)).map(|cell| cell.chars().count()).max()
+        rows.iter()
+            .filter_map(|row| row.as_ref().get(column))
+            .map(|cell| cell.chars().count())
+            .max()
     };
     let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(60)).collect();
     let line = |row: &Row| {
-        let cells = row.as_ref().iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
+        let cells = row
+            .as_ref()
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell:width$}  "));
         format!("{}\n", cells.collect::<String>().trim_end())
     };
     rows.iter().map(line).collect()
@@ -152,9 +174,13 @@ pub fn duration(seconds: f64) -> String {
 fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = unit.to_ascii_uppercase();
-    let power = ["", "K", "M", "G", "T"].iter().position(|&known| known == unit.trim_end_matches(['I', 'B']));
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|&known| known == unit.trim_end_matches(['I', 'B']));
     match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024f64.powi(power as i32)) as u64),
+        (Ok(number), Some(power)) if number > 0.0 => {
+            Ok((number * 1024f64.powi(power as i32)) as u64)
+        }
         _ => Err("give a size such as 500M or 16G".into()),
     }
 }
@@ -173,8 +199,11 @@ impl Meter {
     fn show(&self, progress: Progress) {
         let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         current.take_if(|stage| stage.name != progress.stage);
-        let stage =
-            current.get_or_insert_with(|| Stage { name: progress.stage, start: Instant::now(), bar: None });
+        let stage = current.get_or_insert_with(|| Stage {
+            name: progress.stage,
+            start: Instant::now(),
+            bar: None,
+        });
         if stage.start.elapsed() > Duration::from_millis(300) {
             let bar = stage.bar.get_or_insert_with(|| new_bar(progress));
             bar.set_length(progress.total);
@@ -194,7 +223,9 @@ fn new_bar(progress: Progress) -> ProgressBar {
         _ => "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
-    let bar = ProgressBar::new(progress.total).with_style(style).with_message(progress.stage);
+    let bar = ProgressBar::new(progress.total)
+        .with_style(style)
+        .with_message(progress.stage);
     bar.set_position(progress.done);
     bar.reset_eta();
     bar

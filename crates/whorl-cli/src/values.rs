@@ -21,10 +21,17 @@ impl ValueArgs {
     /// One checked value for each port.
     pub fn all(&self, ports: &[Port]) -> Outcome<Vec<Value>> {
         let assigned = self.assign(ports, true)?;
-        let missing: Vec<&Port> =
-            ports.iter().zip(&assigned).filter(|(_, value)| value.is_none()).map(|(port, _)| port).collect();
+        let missing: Vec<&Port> = ports
+            .iter()
+            .zip(&assigned)
+            .filter(|(_, value)| value.is_none())
+            .map(|(port, _)| port)
+            .collect();
         if !missing.is_empty() {
-            return Err(Failure::error(format_args!("no value was given for {}", list(missing))));
+            return Err(Failure::error(format_args!(
+                "no value was given for {}",
+                list(missing)
+            )));
         }
         Ok(assigned.into_iter().flatten().collect())
     }
@@ -35,7 +42,9 @@ impl ValueArgs {
             return Ok((ports.to_vec(), self.all(ports)?));
         }
         let assigned = ports.iter().zip(self.assign(ports, false)?);
-        Ok(assigned.filter_map(|(port, value)| Some((port.clone(), value?))).unzip())
+        Ok(assigned
+            .filter_map(|(port, value)| Some((port.clone(), value?)))
+            .unzip())
     }
 
     /// Named values go to their ports, and the others fill the ports that are left, in order.
@@ -44,7 +53,10 @@ impl ValueArgs {
             let [text] = &self.values[..] else {
                 return Err(Failure::usage("--packed takes exactly one VALUE"));
             };
-            return Ok(Port::unpack(ports, &text.parse()?)?.into_iter().map(Some).collect());
+            return Ok(Port::unpack(ports, &text.parse()?)?
+                .into_iter()
+                .map(Some)
+                .collect());
         }
         let mut texts = vec![None; ports.len()];
         for (name, text) in self.values.iter().filter_map(|text| text.rsplit_once('=')) {
@@ -58,13 +70,22 @@ impl ValueArgs {
                 return Err(Failure::error(format_args!("{name} is given twice")));
             }
         }
-        if let Some(clock) =
-            ports.iter().position(Port::is_clock).filter(|_| supply_clock && self.values.len() < ports.len())
+        if let Some(clock) = ports
+            .iter()
+            .position(Port::is_clock)
+            .filter(|_| supply_clock && self.values.len() < ports.len())
         {
             texts[clock].get_or_insert("0");
         }
-        let mut unnamed = self.values.iter().map(String::as_str).filter(|text| !text.contains('='));
-        texts.iter_mut().filter(|text| text.is_none()).for_each(|text| *text = unnamed.next());
+        let mut unnamed = self
+            .values
+            .iter()
+            .map(String::as_str)
+            .filter(|text| !text.contains('='));
+        texts
+            .iter_mut()
+            .filter(|text| text.is_none())
+            .for_each(|text| *text = unnamed.next());
         if unnamed.next().is_some() {
             let given = self.values.len();
             return Err(Failure::error(format_args!(
@@ -72,13 +93,18 @@ impl ValueArgs {
                 list(ports)
             )));
         }
-        ports.iter().zip(texts).map(|(port, text)| text.map(|text| read(port, text)).transpose()).collect()
+        ports
+            .iter()
+            .zip(texts)
+            .map(|(port, text)| text.map(|text| read(port, text)).transpose())
+            .collect()
     }
 }
 
 fn read(port: &Port, text: &str) -> Outcome<Value> {
-    let value =
-        text.parse().map_err(|error| Failure::error(format_args!("port {}: {error}", port.name())))?;
+    let value = text
+        .parse()
+        .map_err(|error| Failure::error(format_args!("port {}: {error}", port.name())))?;
     port.check(&value)?;
     Ok(value)
 }
@@ -87,8 +113,16 @@ fn read(port: &Port, text: &str) -> Outcome<Value> {
 pub fn list<'a>(ports: impl IntoIterator<Item = &'a Port>) -> String {
     let mut ports = ports.into_iter();
     let mut shown: Vec<String> = ports.by_ref().take(16).map(Port::to_string).collect();
-    shown.extend(Some(ports.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
-    if shown.is_empty() { "none".into() } else { shown.join(", ") }
+    shown.extend(
+        Some(ports.count())
+            .filter(|&more| more > 0)
+            .map(|more| format!("and {more} more")),
+    );
+    if shown.is_empty() {
+        "none".into()
+    } else {
+        shown.join(", ")
+    }
 }
 
 /// The parser takes `-0x7b` for a row of flags, unless a space hides its sign.
@@ -100,8 +134,9 @@ pub fn shield_negative_numbers(args: &mut [OsString]) {
         .is_some_and(|arg| arg == "eval" || arg == "encrypt")
     {
         for arg in args {
-            if let Some(text) =
-                arg.to_str().filter(|text| text.starts_with('-') && text.parse::<Value>().is_ok())
+            if let Some(text) = arg
+                .to_str()
+                .filter(|text| text.starts_with('-') && text.parse::<Value>().is_ok())
             {
                 *arg = format!(" {text}").into();
             }
@@ -135,10 +170,15 @@ impl Format {
                 .map(|(port, value)| (port.name(), port.ty(), self.show(value, port.ty())))
                 .collect()
         };
-        let entry =
-            |(name, ty, value): &(_, Type, _)| json!({"name": name, "value": value, "type": ty.to_string()});
-        let text = shown.iter().map(|(name, _, value)| format!("{name} = {value}\n")).collect();
-        Ok(Outputs { json: shown.iter().map(entry).collect(), text })
+        let entry = |(name, ty, value): &(_, Type, _)| json!({"name": name, "value": value, "type": ty.to_string()});
+        let text = shown
+            .iter()
+            .map(|(name, _, value)| format!("{name} = {value}\n"))
+            .collect();
+        Ok(Outputs {
+            json: shown.iter().map(entry).collect(),
+            text,
+        })
     }
 
     fn show(&self, value: &Value, ty: Type) -> String {

@@ -60,7 +60,11 @@ pub struct Logic {
 
 impl Default for Logic {
     fn default() -> Self {
-        Self { nodes: vec![Node::False], inputs: 0, known: FxHashMap::default() }
+        Self {
+            nodes: vec![Node::False],
+            inputs: 0,
+            known: FxHashMap::default(),
+        }
     }
 }
 
@@ -96,7 +100,10 @@ impl Logic {
 
     pub fn xor(&mut self, a: Signal, b: Signal) -> Signal {
         let invert = a.is_inverted() != b.is_inverted();
-        let (a, b) = (Signal::new(a.node().min(b.node()), false), Signal::new(a.node().max(b.node()), false));
+        let (a, b) = (
+            Signal::new(a.node().min(b.node()), false),
+            Signal::new(a.node().max(b.node()), false),
+        );
         let plain = if a == b {
             Signal::FALSE
         } else if a == Signal::FALSE {
@@ -133,7 +140,9 @@ impl Logic {
     /// The number of AND and XOR nodes that `outputs` depend on.
     pub fn gates_in_use(&self, outputs: &[Signal]) -> usize {
         let nodes = self.nodes.iter().zip(self.nodes_in_use(outputs));
-        nodes.filter(|(node, used)| *used && matches!(node, Node::And(..) | Node::Xor(..))).count()
+        nodes
+            .filter(|(node, used)| *used && matches!(node, Node::And(..) | Node::Xor(..)))
+            .count()
     }
 
     /// The values of `outputs` on 64 input patterns at once, one in each bit position.

@@ -12,7 +12,11 @@ pub fn rotate<W: Word>(polynomial: &[W], exponent: usize, rotated: &mut [W]) {
     let size = polynomial.len();
     for (index, &coefficient) in polynomial.iter().enumerate() {
         let target = (index + exponent) & (2 * size - 1);
-        rotated[target & (size - 1)] = if target < size { coefficient } else { coefficient.negated() };
+        rotated[target & (size - 1)] = if target < size {
+            coefficient
+        } else {
+            coefficient.negated()
+        };
     }
 }
 
@@ -22,8 +26,14 @@ pub fn schoolbook_product<W: Word>(torus: &[W], integers: &[i64]) -> Vec<W> {
     let mut product = vec![W::default(); size];
     for (shift, &integer) in integers.iter().enumerate() {
         let (factor, (straight, wrapped)) = (W::from_signed(integer), torus.split_at(size - shift));
-        product[shift..].iter_mut().zip(straight).for_each(|(sum, &x)| *sum = sum.plus(x.times(factor)));
-        product.iter_mut().zip(wrapped).for_each(|(sum, &x)| *sum = sum.minus(x.times(factor)));
+        product[shift..]
+            .iter_mut()
+            .zip(straight)
+            .for_each(|(sum, &x)| *sum = sum.plus(x.times(factor)));
+        product
+            .iter_mut()
+            .zip(wrapped)
+            .for_each(|(sum, &x)| *sum = sum.minus(x.times(factor)));
     }
     product
 }
@@ -53,17 +63,34 @@ impl ExactProduct {
         let room = exact_operand_bits(size) - (terms.max(1) as f64).log2();
         let split = |count: u32| {
             // A signed limb of b bits has magnitude at most 2^(b − 1).
-            let integer = Limbs { bits: (integer_bits + 1).div_ceil(count), count: count as usize };
-            let bits = ((room - f64::from(integer.bits - 1)) as u32 + 1).min(W::BITS / 2).min(31);
-            (bits > 1 && integer.bits <= 31)
-                .then(|| (Limbs { bits, count: W::BITS.div_ceil(bits) as usize }, integer))
+            let integer = Limbs {
+                bits: (integer_bits + 1).div_ceil(count),
+                count: count as usize,
+            };
+            let bits = ((room - f64::from(integer.bits - 1)) as u32 + 1)
+                .min(W::BITS / 2)
+                .min(31);
+            (bits > 1 && integer.bits <= 31).then(|| {
+                (
+                    Limbs {
+                        bits,
+                        count: W::BITS.div_ceil(bits) as usize,
+                    },
+                    integer,
+                )
+            })
         };
         let cheapest = (1..=integer_bits + 1)
             .filter_map(split)
             .min_by_key(|(torus, integer)| torus.count * integer.count);
         let (torus, integer) =
             cheapest.expect("a size and a number of terms that leave an FFT some precision");
-        Self { fft: Fft::new(size, backend), torus, integer, terms }
+        Self {
+            fft: Fft::new(size, backend),
+            torus,
+            integer,
+            terms,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -73,7 +100,9 @@ impl ExactProduct {
     pub fn torus_spectra<W: Word>(&self, polynomial: &[W]) -> Spectra {
         let Limbs { bits, count } = self.torus;
         // With half the base added to every limb, plain bit fields are the balanced limbs plus that half.
-        let halves = (1..=count as u32).map(|limb| limb * bits - 1).filter(|&bit| bit < W::BITS);
+        let halves = (1..=count as u32)
+            .map(|limb| limb * bits - 1)
+            .filter(|&bit| bit < W::BITS);
         let bias = halves.fold(W::default(), |sum, bit| sum.plus(W::from_signed(1) << bit));
         self.spectra(count, 1.0, polynomial, |word, limb| {
             let field = (word.plus(bias) >> (limb * bits)).to_signed() & ((1 << bits) - 1);
@@ -84,11 +113,19 @@ impl ExactProduct {
     pub fn integer_spectra<I: Copy + Into<i64>>(&self, polynomial: &[I]) -> Spectra {
         let Limbs { bits, count } = self.integer;
         let bias: i64 = (1..count as u32).map(|limb| 1 << (limb * bits - 1)).sum();
-        self.spectra(count, self.fft.normalisation(), polynomial, |integer, limb| {
-            let upper = (integer.into() + bias) >> (limb * bits);
-            (if limb as usize + 1 == count { upper } else { (upper & ((1 << bits) - 1)) - (1 << (bits - 1)) })
-                as i32
-        })
+        self.spectra(
+            count,
+            self.fft.normalisation(),
+            polynomial,
+            |integer, limb| {
+                let upper = (integer.into() + bias) >> (limb * bits);
+                (if limb as usize + 1 == count {
+                    upper
+                } else {
+                    (upper & ((1 << bits) - 1)) - (1 << (bits - 1))
+                }) as i32
+            },
+        )
     }
 
     fn spectra<T: Copy>(
@@ -103,7 +140,10 @@ impl ExactProduct {
         let mut storage = Zeroizing::new(Buffer::zeroed((count + 1) * size));
         let (spectra, limbs) = storage.split_at_mut(count * size);
         for (limb, spectrum) in (0..).zip(spectra.chunks_exact_mut(size)) {
-            limbs.iter_mut().zip(polynomial).for_each(|(to, &from)| *to = limb_of(from, limb).into());
+            limbs
+                .iter_mut()
+                .zip(polynomial)
+                .for_each(|(to, &from)| *to = limb_of(from, limb).into());
             self.fft.forward(limbs, scale, spectrum);
         }
         Spectra(storage)
@@ -115,14 +155,18 @@ impl ExactProduct {
         terms: impl Iterator<Item = (&'a Spectra, &'a Spectra)> + Clone,
         sum: &mut [W],
     ) {
-        assert!(terms.clone().count() <= self.terms, "more terms than stay exact");
+        assert!(
+            terms.clone().count() <= self.terms,
+            "more terms than stay exact"
+        );
         let size = self.size();
         let mut scratch = Zeroizing::new(Buffer::zeroed(2 * size));
         let (spectrum, product) = scratch.split_at_mut(size);
         for (torus_limb, integer_limb) in
             (0..self.torus.count).flat_map(|t| (0..self.integer.count).map(move |i| (t, i)))
         {
-            let shift = torus_limb as u32 * self.torus.bits + integer_limb as u32 * self.integer.bits;
+            let shift =
+                torus_limb as u32 * self.torus.bits + integer_limb as u32 * self.integer.bits;
             if shift < W::BITS {
                 spectrum.fill(0.0);
                 for (torus, integer) in terms.clone() {
@@ -151,7 +195,9 @@ mod tests {
         let mut random = vec![W::default(); size];
         rng.fill_uniform(&mut random);
         let bound = 1i64 << integer_bits;
-        let integers: Vec<i64> = (0..size).map(|_| rng.below(2 * bound as u64 + 1) as i64 - bound).collect();
+        let integers: Vec<i64> = (0..size)
+            .map(|_| rng.below(2 * bound as u64 + 1) as i64 - bound)
+            .collect();
         let extreme = W::power(1).minus(W::from_signed(1));
         let terms = [
             (random, integers),
@@ -167,11 +213,20 @@ mod tests {
         }
         for backend in Backend::available() {
             let exact = ExactProduct::new::<W>(size, integer_bits, terms.len(), backend);
-            let spectra: Vec<_> =
-                terms.iter().map(|(t, i)| (exact.torus_spectra(t), exact.integer_spectra(i))).collect();
+            let spectra: Vec<_> = terms
+                .iter()
+                .map(|(t, i)| (exact.torus_spectra(t), exact.integer_spectra(i)))
+                .collect();
             let mut found = vec![W::default(); size];
-            exact.add_products(spectra.iter().map(|(torus, integers)| (torus, integers)), &mut found);
-            assert!(found == expected, "{} bits by {integer_bits} at size {size}", W::BITS);
+            exact.add_products(
+                spectra.iter().map(|(torus, integers)| (torus, integers)),
+                &mut found,
+            );
+            assert!(
+                found == expected,
+                "{} bits by {integer_bits} at size {size}",
+                W::BITS
+            );
         }
     }
 

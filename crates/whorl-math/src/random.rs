@@ -31,7 +31,8 @@ pub trait Source {
 
     /// A number below `bound`, without branches and with a bias under 2^-64.
     fn below(&mut self, bound: u64) -> u64 {
-        let [high, low] = [self.next_u64(), self.next_u64()].map(|bits| u128::from(bits) * u128::from(bound));
+        let [high, low] =
+            [self.next_u64(), self.next_u64()].map(|bits| u128::from(bits) * u128::from(bound));
         ((high + (low >> 64)) >> 64) as u64
     }
 }
@@ -70,8 +71,9 @@ sources!(MaskRng, SecretRng);
 impl SecretRng {
     pub fn from_system() -> std::io::Result<Self> {
         let mut seed = Zeroizing::new(Seed::default());
-        getrandom::fill(&mut *seed)
-            .map_err(|error| std::io::Error::other(format!("the system gave no random numbers: {error}")))?;
+        getrandom::fill(&mut *seed).map_err(|error| {
+            std::io::Error::other(format!("the system gave no random numbers: {error}"))
+        })?;
         Ok(Self(ChaCha20Rng::from_seed(*seed)))
     }
 
@@ -98,7 +100,10 @@ impl SecretRng {
 
     /// +1 and −1, each with this probability, and otherwise 0.
     pub fn ternary(&mut self, probability: f64) -> i8 {
-        let (draw, share) = (self.next_u64() >> 1, (probability * (1u64 << 63) as f64) as u64);
+        let (draw, share) = (
+            self.next_u64() >> 1,
+            (probability * (1u64 << 63) as f64) as u64,
+        );
         i8::from(draw < 2 * share) - 2 * i8::from(draw < share)
     }
 
@@ -111,7 +116,10 @@ impl SecretRng {
         let (cos, sin) = cos_sin(((bits as i64 >> 2) as f64) / (1u64 << 62) as f64 * FRAC_PI_2);
         // The angle covers one quadrant, and the two spare bits choose which.
         let signed = |x: f64, bit: u64| f64::from_bits(x.to_bits() ^ bit << 63);
-        [signed(radius * (cos - sin), bits & 1), signed(radius * (cos + sin), bits >> 1 & 1)]
+        [
+            signed(radius * (cos - sin), bits & 1),
+            signed(radius * (cos + sin), bits >> 1 & 1),
+        ]
     }
 
     /// Adds rounded Gaussian noise to each word. `sigma` is relative to the torus and at most 2^-4.
@@ -158,7 +166,9 @@ fn logarithm(x: f64) -> f64 {
     let exponent = (x.to_bits() as i64 - FRAC_1_SQRT_2.to_bits() as i64) >> 52;
     let mantissa = f64::from_bits((x.to_bits() as i64 - (exponent << 52)) as u64);
     let z = (mantissa - 1.0) / (mantissa + 1.0);
-    let series = (0..11).rev().fold(0.0, |sum, term| sum * (z * z) + 1.0 / f64::from(2 * term + 1));
+    let series = (0..11).rev().fold(0.0, |sum, term| {
+        sum * (z * z) + 1.0 / f64::from(2 * term + 1)
+    });
     exponent as f64 * LN_2 + 2.0 * z * series
 }
 
@@ -166,7 +176,9 @@ fn logarithm(x: f64) -> f64 {
 #[inline(always)]
 fn cos_sin(angle: f64) -> (f64, f64) {
     let series = |odd: i32| {
-        let factors = (1..9).rev().map(|term| 1.0 / f64::from((2 * term + odd) * (2 * term + odd - 1)));
+        let factors = (1..9)
+            .rev()
+            .map(|term| 1.0 / f64::from((2 * term + odd) * (2 * term + odd - 1)));
         factors.fold(1.0, |sum, factor| 1.0 - sum * (angle * angle * factor))
     };
     (series(0), angle * series(1))
@@ -208,9 +220,15 @@ mod tests {
             SecretRng::insecure_for_tests(1).add_noise(sigma, &mut words);
             for threshold in [-3.0, -1.5, -0.5, 0.0, 1.0, 2.5] {
                 let expected = libm::erfc(-threshold * FRAC_1_SQRT_2) / 2.0;
-                let found = words.iter().filter(|word| word.to_fraction() < threshold * sigma).count();
+                let found = words
+                    .iter()
+                    .filter(|word| word.to_fraction() < threshold * sigma)
+                    .count();
                 let deviation = (1e5 * expected * (1.0 - expected)).sqrt();
-                assert!((found as f64 - 1e5 * expected).abs() < 4.0 * deviation, "{threshold}: {found}");
+                assert!(
+                    (found as f64 - 1e5 * expected).abs() < 4.0 * deviation,
+                    "{threshold}: {found}"
+                );
             }
             assert!((49_000..51_000).contains(&words.iter().filter(|&word| word & 1 == 1).count()));
         }
@@ -224,8 +242,10 @@ mod tests {
             ternary[(rng.ternary(0.1) + 1) as usize] += 1;
             below[rng.below(3) as usize] += 1;
         }
-        for (found, expected) in
-            ternary.into_iter().chain(below).zip([3000, 24_000, 3000, 10_000, 10_000, 10_000])
+        for (found, expected) in ternary
+            .into_iter()
+            .chain(below)
+            .zip([3000, 24_000, 3000, 10_000, 10_000, 10_000])
         {
             assert!((found - expected).abs() < 300, "{found} against {expected}");
         }

@@ -121,11 +121,18 @@ mod tests {
                 let mut digits = vec![0; levels as usize];
                 for &value in &values {
                     let rest = decompose(value, base_log, &mut digits);
-                    let parts =
-                        (1..).zip(&digits).map(|(i, &d)| W::from_signed(d).times(W::power(i * base_log)));
+                    let parts = (1..)
+                        .zip(&digits)
+                        .map(|(i, &d)| W::from_signed(d).times(W::power(i * base_log)));
                     assert_eq!(parts.fold(rest, W::plus), value);
-                    assert!(digits.iter().all(|digit| digit.abs() <= 1 << (base_log - 1)));
-                    assert!(rest.to_fraction().abs() <= 0.5f64.powi((base_log * levels + 1) as i32));
+                    assert!(
+                        digits
+                            .iter()
+                            .all(|digit| digit.abs() <= 1 << (base_log - 1))
+                    );
+                    assert!(
+                        rest.to_fraction().abs() <= 0.5f64.powi((base_log * levels + 1) as i32)
+                    );
                 }
             }
         }

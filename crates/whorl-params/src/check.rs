@@ -28,7 +28,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn field(field: &str, problem: impl Display) -> Self {
-        Self::Field { field: field.into(), problem: problem.to_string() }
+        Self::Field {
+            field: field.into(),
+            problem: problem.to_string(),
+        }
     }
 }
 
@@ -40,7 +43,14 @@ pub(crate) fn within<T: PartialOrd + Display>(
     if range.contains(&value) {
         return Ok(());
     }
-    Err(Error::field(field, format!("is {value}, but must be from {} to {}", range.start(), range.end())))
+    Err(Error::field(
+        field,
+        format!(
+            "is {value}, but must be from {} to {}",
+            range.start(),
+            range.end()
+        ),
+    ))
 }
 
 pub(crate) fn check(set: &Literal) -> Result<(), Error> {
@@ -51,11 +61,16 @@ pub(crate) fn check(set: &Literal) -> Result<(), Error> {
 }
 
 pub(crate) fn name(name: &str) -> Result<(), Error> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     if plain && (1..=64).contains(&name.len()) {
         return Ok(());
     }
-    Err(Error::field("name", "must be 1 to 64 ASCII letters, digits, dots, hyphens or underscores"))
+    Err(Error::field(
+        "name",
+        "must be 1 to 64 ASCII letters, digits, dots, hyphens or underscores",
+    ))
 }
 
 pub(crate) fn rotation(rotation: Rotation) -> Result<(), Error> {
@@ -81,23 +96,47 @@ fn ranges(set: &Literal) -> Result<(), Error> {
         within("ring_secret.ternary", probability, 0.01..=0.5)?;
     }
     rotation(set.rotation)?;
-    within("rotation_gadget.base_log", set.rotation_gadget.base_log, 1..=MAX_ROTATION_BITS)?;
-    within("rotation_gadget.levels", set.rotation_gadget.levels, 1..=MAX_ROTATION_BITS as usize)?;
-    within("key_switch.gadget.base_log", set.key_switch.gadget.base_log, 1..=MAX_SWITCH_BASE_LOG)?;
-    within("key_switch.gadget.levels", set.key_switch.gadget.levels, 1..=32)?;
+    within(
+        "rotation_gadget.base_log",
+        set.rotation_gadget.base_log,
+        1..=MAX_ROTATION_BITS,
+    )?;
+    within(
+        "rotation_gadget.levels",
+        set.rotation_gadget.levels,
+        1..=MAX_ROTATION_BITS as usize,
+    )?;
+    within(
+        "key_switch.gadget.base_log",
+        set.key_switch.gadget.base_log,
+        1..=MAX_SWITCH_BASE_LOG,
+    )?;
+    within(
+        "key_switch.gadget.levels",
+        set.key_switch.gadget.levels,
+        1..=32,
+    )?;
     if ![16, 32].contains(&set.key_switch.word_bits) {
         let problem = format!("is {}, but must be 16 or 32", set.key_switch.word_bits);
         return Err(Error::field("key_switch.word_bits", problem));
     }
     within("table_bits", set.table_bits, 1..=MAX_TABLE_BITS)?;
-    within("max_squared_weight", set.max_squared_weight, 1..=MAX_SQUARED_WEIGHT)?;
+    within(
+        "max_squared_weight",
+        set.max_squared_weight,
+        1..=MAX_SQUARED_WEIGHT,
+    )?;
     within("parties", set.parties, 1..=MAX_PARTIES)
 }
 
 fn consistency(set: &Literal) -> Result<(), Error> {
     for (field, gadget, most) in [
         ("rotation_gadget", set.rotation_gadget, MAX_ROTATION_BITS),
-        ("key_switch.gadget", set.key_switch.gadget, set.key_switch.word_bits),
+        (
+            "key_switch.gadget",
+            set.key_switch.gadget,
+            set.key_switch.word_bits,
+        ),
     ] {
         let bits = gadget.base_log * gadget.levels as u32;
         if bits > most {
@@ -108,14 +147,21 @@ fn consistency(set: &Literal) -> Result<(), Error> {
         }
     }
     if set.key_switch.shared && set.parties > 1 {
-        return Err(Error::field("key_switch.shared", "must be false when `parties` is more than 1"));
+        return Err(Error::field(
+            "key_switch.shared",
+            "must be false when `parties` is more than 1",
+        ));
     }
     if set.ring_secret == RingSecret::Binary && set.parties > 1 {
-        return Err(Error::field("ring_secret", "must be ternary when `parties` is more than 1"));
+        return Err(Error::field(
+            "ring_secret",
+            "must be ternary when `parties` is more than 1",
+        ));
     }
     if set.key_switch.shared && set.lwe_dimension > set.glwe_dimension() {
         let (lwe, ring) = (set.lwe_dimension, set.glwe_dimension());
-        let problem = format!("is {lwe}, but a shared key must fit in glwe_rank × polynomial_size = {ring}");
+        let problem =
+            format!("is {lwe}, but a shared key must fit in glwe_rank × polynomial_size = {ring}");
         return Err(Error::field("lwe_dimension", problem));
     }
     let bytes = set.sizes().prepared_key;
@@ -134,16 +180,25 @@ fn consistency(set: &Literal) -> Result<(), Error> {
 /// A noisy set may serve an experiment, but not one that fails one bootstrap in three.
 fn usefulness(set: &Literal) -> Result<(), Error> {
     let noise = Noise::of(set);
-    let (sigma, margin) = (noise.at_rotation(set.max_squared_weight).sqrt(), noise::margin(set.table_bits));
+    let (sigma, margin) = (
+        noise.at_rotation(set.max_squared_weight).sqrt(),
+        noise::margin(set.table_bits),
+    );
     if sigma < margin {
         return Ok(());
     }
     let (field, others) = if noise.at_rotation(1).sqrt() < margin {
         ("max_squared_weight", "is too large")
     } else if noise.rotation >= noise.key_switch.max(noise.modulus_switch) {
-        ("rotation_gadget", "and `glwe_log2_sigma` make the rotation too noisy")
+        (
+            "rotation_gadget",
+            "and `glwe_log2_sigma` make the rotation too noisy",
+        )
     } else if noise.key_switch >= noise.modulus_switch {
-        ("key_switch.gadget", "and `lwe_log2_sigma` make the key switch too noisy")
+        (
+            "key_switch.gadget",
+            "and `lwe_log2_sigma` make the key switch too noisy",
+        )
     } else {
         ("polynomial_size", "is too small for `lwe_dimension`")
     };

@@ -28,10 +28,13 @@ impl Cost {
     pub fn of(set: &Literal) -> Self {
         let (columns, levels) = (set.glwe_rank + 1, set.rotation_gadget.levels);
         let size = set.polynomial_size as f64;
-        let transforms = (set.rotation_steps() * columns * (levels + 1)) as f64 * size * size.log2() * FFT_NS;
-        let multiplies = (set.rotation_keys() * columns * (columns * levels + 1)) as f64 * size / 2.0;
+        let transforms =
+            (set.rotation_steps() * columns * (levels + 1)) as f64 * size * size.log2() * FFT_NS;
+        let multiplies =
+            (set.rotation_keys() * columns * (columns * levels + 1)) as f64 * size / 2.0;
         let batched = transforms + multiplies * MULTIPLY_NS;
-        let alone = batched.max(transforms * EXPOSED_FFT + set.prepared_rotation_bytes() as f64 * MEMORY_NS);
+        let alone = batched
+            .max(transforms * EXPOSED_FFT + set.prepared_rotation_bytes() as f64 * MEMORY_NS);
         let switch_bytes = set.prepared_switch_bytes() as f64;
         Self {
             latency_ms: (alone + switch_bytes * SWITCH_NS.0) / 1e6,

@@ -22,7 +22,10 @@ pub(crate) fn read(text: &str) -> Result<Literal, Error> {
     else {
         return Err(Error::Syntax("expected a JSON object".into()));
     };
-    let mut file = Fields { prefix: String::new(), fields };
+    let mut file = Fields {
+        prefix: String::new(),
+        fields,
+    };
     if file.fields.contains_key("version") {
         let version: u64 = file.take("version")?;
         if version != VERSION {
@@ -58,7 +61,10 @@ pub(crate) fn read(text: &str) -> Result<Literal, Error> {
 }
 
 fn gadget(fields: &mut Fields) -> Result<Gadget, Error> {
-    Ok(Gadget { base_log: fields.take("base_log")?, levels: fields.take("levels")? })
+    Ok(Gadget {
+        base_log: fields.take("base_log")?,
+        levels: fields.take("levels")?,
+    })
 }
 
 struct Fields {
@@ -69,23 +75,37 @@ struct Fields {
 impl Fields {
     fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Error> {
         let path = format!("{}{name}", self.prefix);
-        let value = self.fields.remove(name).ok_or_else(|| Error::field(&path, "is missing"))?;
+        let value = self
+            .fields
+            .remove(name)
+            .ok_or_else(|| Error::field(&path, "is missing"))?;
         serde_json::from_value(value).map_err(|error| {
-            Error::field(&path, format!("cannot be read: {}", printable(&error.to_string())))
+            Error::field(
+                &path,
+                format!("cannot be read: {}", printable(&error.to_string())),
+            )
         })
     }
 
-    fn nested<T>(&mut self, name: &str, read: impl Fn(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        let mut inner = Self { prefix: format!("{}{name}.", self.prefix), fields: self.take(name)? };
+    fn nested<T>(
+        &mut self,
+        name: &str,
+        read: impl Fn(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut inner = Self {
+            prefix: format!("{}{name}.", self.prefix),
+            fields: self.take(name)?,
+        };
         let value = read(&mut inner)?;
         inner.finish(value)
     }
 
     fn finish<T>(self, value: T) -> Result<T, Error> {
         match self.fields.keys().next() {
-            Some(name) => {
-                Err(Error::field(&(self.prefix + &printable(name)), "is not a field of a parameter set"))
-            }
+            Some(name) => Err(Error::field(
+                &(self.prefix + &printable(name)),
+                "is not a field of a parameter set",
+            )),
             None => Ok(value),
         }
     }
@@ -93,5 +113,14 @@ impl Fields {
 
 /// A file's own text, made safe to quote in a message.
 fn printable(text: &str) -> String {
-    text.chars().take(200).map(|character| if character.is_control() { '?' } else { character }).collect()
+    text.chars()
+        .take(200)
+        .map(|character| {
+            if character.is_control() {
+                '?'
+            } else {
+                character
+            }
+        })
+        .collect()
 }

@@ -33,11 +33,16 @@ pub(crate) fn adapt_search(set: &mut Literal) {
 /// V0 by the thesis's equation 4.12, as printed, for comparison. No set is chosen or judged by it.
 pub fn thesis_variance(set: &Literal) -> f64 {
     let (parties, size) = (set.parties as f64, set.polynomial_size as f64);
-    let (steps, ring_norm) = (parties * set.lwe_dimension as f64, 2.0 * RING_PROBABILITY * parties * size);
+    let (steps, ring_norm) = (
+        parties * set.lwe_dimension as f64,
+        2.0 * RING_PROBABILITY * parties * size,
+    );
     let digits = |gadget: Gadget| size * gadget.levels as f64 * noise::digit_moment(gadget);
-    let rounding = |gadget: Gadget| noise::rounding_variance(gadget.base_log * gadget.levels as u32);
+    let rounding =
+        |gadget: Gadget| noise::rounding_variance(gadget.base_log * gadget.levels as u32);
     let (rotation, switch) = (set.rotation_gadget, set.key_switch.gadget);
-    let step = 3.0 * digits(rotation) * (2.0 * set.glwe_log2_sigma).exp2() + rounding(rotation) / 2.0;
+    let step =
+        3.0 * digits(rotation) * (2.0 * set.glwe_log2_sigma).exp2() + rounding(rotation) / 2.0;
     steps * step * (1.0 + ring_norm)
         + parties * digits(switch) * (2.0 * set.lwe_log2_sigma).exp2()
         + ring_norm * rounding(switch)
@@ -59,8 +64,11 @@ impl Decryption {
     /// Samples are rounded to this many bytes a word before they are sent.
     pub const SENT_BYTES: usize = 13;
     /// What an attacker faces in a party's wide key, and in each temporary key.
-    pub const PROBLEM: Problem =
-        Problem { dimension: Self::SIZE, log2_sigma: Self::LOG2_SIGMA, secret: Secret::Ternary };
+    pub const PROBLEM: Problem = Problem {
+        dimension: Self::SIZE,
+        log2_sigma: Self::LOG2_SIGMA,
+        secret: Secret::Ternary,
+    };
 
     pub fn among(parties: usize) -> Self {
         let (base_log, levels) = match parties {
@@ -68,28 +76,41 @@ impl Decryption {
             17..=128 => (23, 3),
             _ => (19, 4),
         };
-        Self { parties, gadget: Gadget { base_log, levels }, flood_depth: 3 + parties.ilog2() }
+        Self {
+            parties,
+            gadget: Gadget { base_log, levels },
+            flood_depth: 3 + parties.ilog2(),
+        }
     }
 
     /// The words that the party in this place sends for one bit: a GLWE sample from the first, else a GGSW.
     pub fn term_len(&self, place: usize) -> usize {
-        2 * Self::SIZE * if place == 0 { 1 } else { 2 * self.gadget.levels }
+        2 * Self::SIZE
+            * if place == 0 {
+                1
+            } else {
+                2 * self.gadget.levels
+            }
     }
 
     /// The expected variance of the wide ciphertext that the shares decrypt.
     pub fn variance(&self) -> f64 {
-        let (products, ring_norm) =
-            ((self.parties - 1) as f64, (self.parties * Self::SIZE) as f64 * 2.0 / 3.0);
+        let (products, ring_norm) = (
+            (self.parties - 1) as f64,
+            (self.parties * Self::SIZE) as f64 * 2.0 / 3.0,
+        );
         let row = (1.0 + 2.0 * ring_norm) * (2.0 * Self::LOG2_SIGMA).exp2()
             + (1.0 + ring_norm) * noise::rounding_variance(8 * Self::SENT_BYTES as u32);
-        let digits = (2 * self.gadget.levels * Self::SIZE) as f64 * noise::digit_moment(self.gadget);
+        let digits =
+            (2 * self.gadget.levels * Self::SIZE) as f64 * noise::digit_moment(self.gadget);
         let rounding = noise::rounding_variance(self.gadget.base_log * self.gadget.levels as u32);
         row + products * (digits * row + (1.0 + ring_norm) * rounding)
     }
 
     /// The wide ciphertext's noise passes this less than once in 2^128 times.
     pub fn noise_bound(&self) -> f64 {
-        (self.variance() / noise::allowed_variance(0, security::LOG2_FAILURE)).sqrt() * noise::margin(0)
+        (self.variance() / noise::allowed_variance(0, security::LOG2_FAILURE)).sqrt()
+            * noise::margin(0)
     }
 
     /// log2 of the standard deviation of one share's noise over [`Self::noise_bound`].
@@ -115,8 +136,11 @@ const TABLE_4_3: [ThesisRow; 11] = [
     (512, 730, -18.98, (3, 5), 4096, (27, 1)),
 ];
 
-fn thesis_set((parties, lwe_dimension, lwe_log2_sigma, switch, size, rotation): ThesisRow) -> Literal {
-    let [switch, rotation_gadget] = [switch, rotation].map(|(base_log, levels)| Gadget { base_log, levels });
+fn thesis_set(
+    (parties, lwe_dimension, lwe_log2_sigma, switch, size, rotation): ThesisRow,
+) -> Literal {
+    let [switch, rotation_gadget] =
+        [switch, rotation].map(|(base_log, levels)| Gadget { base_log, levels });
     Literal {
         name: format!("paper-multikey{parties}"),
         lwe_dimension,
@@ -127,7 +151,11 @@ fn thesis_set((parties, lwe_dimension, lwe_log2_sigma, switch, size, rotation): 
         ring_secret: RingSecret::Ternary(RING_PROBABILITY),
         rotation: Rotation::Classic,
         rotation_gadget,
-        key_switch: KeySwitch { gadget: switch, shared: false, word_bits: 32 },
+        key_switch: KeySwitch {
+            gadget: switch,
+            shared: false,
+            word_bits: 32,
+        },
         order: Order::RotateThenSwitch,
         table_bits: 2,
         max_squared_weight: 2,
@@ -153,7 +181,10 @@ struct Row {
 
 impl Row {
     fn literal(&self) -> Literal {
-        let switch = Gadget { base_log: self.switch.0, levels: self.switch.1 };
+        let switch = Gadget {
+            base_log: self.switch.0,
+            levels: self.switch.1,
+        };
         Literal {
             name: self.name.into(),
             lwe_dimension: self.lwe.0,
@@ -163,8 +194,15 @@ impl Row {
             glwe_log2_sigma: self.ring.2,
             ring_secret: RingSecret::Ternary(RING_PROBABILITY),
             rotation: self.rotation.0,
-            rotation_gadget: Gadget { base_log: self.rotation.1, levels: self.rotation.2 },
-            key_switch: KeySwitch { gadget: switch, shared: false, word_bits: self.switch.2 },
+            rotation_gadget: Gadget {
+                base_log: self.rotation.1,
+                levels: self.rotation.2,
+            },
+            key_switch: KeySwitch {
+                gadget: switch,
+                shared: false,
+                word_bits: self.switch.2,
+            },
             order: Order::SwitchThenRotate,
             table_bits: self.table.0,
             max_squared_weight: self.table.1,
@@ -232,10 +270,14 @@ const ROWS: &[Row] = &[
 pub(crate) fn presets() -> Vec<Preset> {
     let ours = ROWS.iter().map(|row| (row.about, row.literal()));
     // The set for 512 parties is left out: the rounding errors of an `f64` FFT alone would make it fail.
-    let thesis =
-        TABLE_4_3.into_iter().filter(|row| row.0 < 512).map(|row| ("Klemsa, Table 4.3", thesis_set(row)));
-    let preset =
-        |(about, set)| Preset { about, params: Params::new(set).expect("the tests check every preset") };
+    let thesis = TABLE_4_3
+        .into_iter()
+        .filter(|row| row.0 < 512)
+        .map(|row| ("Klemsa, Table 4.3", thesis_set(row)));
+    let preset = |(about, set)| Preset {
+        about,
+        params: Params::new(set).expect("the tests check every preset"),
+    };
     ours.chain(thesis).map(preset).collect()
 }
 
@@ -248,11 +290,17 @@ mod tests {
 
     #[test]
     fn the_calculated_variances_of_table_4_3() {
-        let printed = [4.69, 4.64, 3.96, 3.76, 4.43, 4.56, 3.58, 3.41, 2.40, 0.187, 2.53];
+        let printed = [
+            4.69, 4.64, 3.96, 3.76, 4.43, 4.56, 3.58, 3.41, 2.40, 0.187, 2.53,
+        ];
         for (row, printed) in TABLE_4_3.into_iter().zip(printed) {
             let set = thesis_set(row);
             let calculated = thesis_variance(&set) * 1e4;
-            assert!((calculated / printed - 1.0).abs() < 0.003, "{}: {calculated}", set.name);
+            assert!(
+                (calculated / printed - 1.0).abs() < 0.003,
+                "{}: {calculated}",
+                set.name
+            );
             assert_eq!(
                 presets::get(&set.name).map(|set| set.is_secure()),
                 (set.parties < 512).then_some(false)
@@ -264,16 +312,26 @@ mod tests {
     fn flooding_has_its_margin_and_leaves_room_to_decrypt_for_any_number_of_parties() {
         for parties in 1..=1024 {
             let decryption = Decryption::among(parties);
-            assert!(decryption.log2_margin() >= 40.0, "{parties}: {}", decryption.log2_margin());
+            assert!(
+                decryption.log2_margin() >= 40.0,
+                "{parties}: {}",
+                decryption.log2_margin()
+            );
             let floods = parties as f64 * 0.5f64.powi(decryption.flood_depth as i32);
             assert!(floods + decryption.noise_bound() < 0.25 - 1e-6);
-            assert!(noise::log2_tail(decryption.noise_bound() / decryption.variance().sqrt()) < -128.0);
+            assert!(
+                noise::log2_tail(decryption.noise_bound() / decryption.variance().sqrt()) < -128.0
+            );
         }
     }
 
     #[test]
     fn the_search_reaches_128_parties() {
-        let request = Request { parties: 128, rotations: vec![Rotation::Block(4)], ..Request::new(2, 16) };
+        let request = Request {
+            parties: 128,
+            rotations: vec![Rotation::Block(4)],
+            ..Request::new(2, 16)
+        };
         let set = search(&request).unwrap();
         assert!(set.is_secure() && set.parties == 128);
     }
@@ -282,7 +340,11 @@ mod tests {
     fn the_presets_for_2_to_16_parties_are_secure() {
         for parties in [2, 4, 8, 16] {
             let set = presets::get(&format!("multikey{parties}")).unwrap();
-            assert!(set.is_secure() && set.parties == parties, "{:?}", set.security());
+            assert!(
+                set.is_secure() && set.parties == parties,
+                "{:?}",
+                set.security()
+            );
         }
     }
 

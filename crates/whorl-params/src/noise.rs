@@ -56,11 +56,20 @@ impl KeyNoise {
         let single = Self {
             rotation_row: rounded_gaussian(set.glwe_log2_sigma, 64),
             switch_row: rounded_gaussian(set.lwe_log2_sigma, set.key_switch.word_bits),
-            ring_norm: own * own_moment + if set.key_switch.shared { lwe_weight } else { 0.0 },
+            ring_norm: own * own_moment
+                + if set.key_switch.shared {
+                    lwe_weight
+                } else {
+                    0.0
+                },
             switched_spread: own * own_variance,
             lwe_spread: lwe_weight * (1.0 - density),
         };
-        if set.parties > 1 { multikey::key_noise(set, single) } else { single }
+        if set.parties > 1 {
+            multikey::key_noise(set, single)
+        } else {
+            single
+        }
     }
 
     /// The variance that a blind rotation leaves.
@@ -71,7 +80,10 @@ impl KeyNoise {
             Rotation::QuietBlock(_) => (set.rotation_keys() as f64, set.rotation_steps() as f64),
             rotation => {
                 let active = |width| 1.0 - 1.0 / (rotation.keys_in_step(width) + 1) as f64;
-                (2.0 * set.rotation_keys() as f64, 2.0 * set.sum_over_steps(active))
+                (
+                    2.0 * set.rotation_keys() as f64,
+                    2.0 * set.sum_over_steps(active),
+                )
             }
         };
         let gadget = set.rotation_gadget;
@@ -81,14 +93,16 @@ impl KeyNoise {
         // The FFT errs in proportion to the unreduced sum of digits times uniform key coefficients.
         let passes = f64::from(set.polynomial_size.ilog2());
         let fft = digits / 12.0 * FFT_ERROR_PER_PASS * passes * power_of_two(-106);
-        digits * self.rotation_row + (1.0 + self.ring_norm) * (rounding + fft + rounding_variance(32))
+        digits * self.rotation_row
+            + (1.0 + self.ring_norm) * (rounding + fft + rounding_variance(32))
     }
 
     /// The variance that the key switch adds.
     pub fn key_switch(&self, set: &Literal) -> f64 {
         let gadget = set.key_switch.gadget;
         let digits = (set.switched_coefficients() * gadget.levels) as f64 * digit_moment(gadget);
-        let rounding = rounding_variance(gadget.base_log * gadget.levels as u32) - rounding_variance(32);
+        let rounding =
+            rounding_variance(gadget.base_log * gadget.levels as u32) - rounding_variance(32);
         digits * self.switch_row + self.switched_spread * rounding
     }
 
@@ -101,8 +115,11 @@ impl KeyNoise {
 impl Noise {
     pub fn of(set: &Literal) -> Self {
         let keys = KeyNoise::of(set);
-        let (rotation, key_switch, modulus_switch) =
-            (keys.rotation(set), keys.key_switch(set), keys.modulus_switch(set));
+        let (rotation, key_switch, modulus_switch) = (
+            keys.rotation(set),
+            keys.key_switch(set),
+            keys.modulus_switch(set),
+        );
         let public = (set.glwe_dimension() as f64 / 2.0 + keys.ring_norm + 1.0)
             * rounded_gaussian(set.glwe_log2_sigma.max(-31.0), 32);
         let under_ring_key = rotation.max(public);
@@ -113,7 +130,13 @@ impl Noise {
                 (fresh.max(under_ring_key + key_switch), modulus_switch)
             }
         };
-        Self { rotation, key_switch, modulus_switch, wire, lookup }
+        Self {
+            rotation,
+            key_switch,
+            modulus_switch,
+            wire,
+            lookup,
+        }
     }
 
     /// The variance with which a sum of that squared weight reaches the rotation.
@@ -142,7 +165,11 @@ pub fn allowed_variance(table_bits: u32, log2_failure: f64) -> f64 {
     let (mut low, mut high) = (0.0, (-2.0 * LN_2 * log2_failure).sqrt());
     for _ in 0..40 {
         let middle = (low + high) / 2.0;
-        if log2_tail(middle) <= log2_failure { high = middle } else { low = middle }
+        if log2_tail(middle) <= log2_failure {
+            high = middle
+        } else {
+            low = middle
+        }
     }
     (margin(table_bits) / high).powi(2) / HEADROOM
 }

@@ -18,7 +18,9 @@ pub fn historical_security_bits(dimension: usize, alpha: f64) -> f64 {
         n.log2() - 2.0 * log2_advantage + 0.009 / (log2_delta * log2_delta) - 27.0
     };
     // The paper's Figure 1 also counts the collision attack.
-    (1..=256).map(|bits| attack(-f64::from(bits))).fold(n / 2.0, f64::min)
+    (1..=256)
+        .map(|bits| attack(-f64::from(bits)))
+        .fold(n / 2.0, f64::min)
 }
 
 /// The bound on a bootstrap's output variance in Chillotti et al., Corollary 4.7, or for groups of addends in
@@ -41,10 +43,11 @@ pub fn variance_bound(set: &Literal) -> f64 {
 /// sample for each positive balanced digit (their Table 3).
 pub fn block_paper_key_mib(set: &Literal) -> (f64, f64) {
     let columns = set.glwe_rank + 1;
-    let rotation = set.rotation_keys() * columns * columns * set.rotation_gadget.levels * set.polynomial_size;
+    let rotation =
+        set.rotation_keys() * columns * columns * set.rotation_gadget.levels * set.polynomial_size;
     let gadget = set.key_switch.gadget;
-    let switch =
-        ((set.switched_coefficients() * gadget.levels) << (gadget.base_log - 1)) * (set.lwe_dimension + 1);
+    let switch = ((set.switched_coefficients() * gadget.levels) << (gadget.base_log - 1))
+        * (set.lwe_dimension + 1);
     let mib = |words: usize| words as f64 / f64::from(1 << 18);
     (mib(rotation), mib(switch))
 }
@@ -61,9 +64,11 @@ mod tests {
 
     #[test]
     fn the_security_table_of_chillotti_et_al() {
-        for (dimension, alpha, bits) in
-            [(500, 0.5f64.powi(15), 136.0), (1024, 9e-9, 194.0), (1024, 3.25e-10, 141.0)]
-        {
+        for (dimension, alpha, bits) in [
+            (500, 0.5f64.powi(15), 136.0),
+            (1024, 9e-9, 194.0),
+            (1024, 3.25e-10, 141.0),
+        ] {
             assert_eq!(historical_security_bits(dimension, alpha).floor(), bits);
         }
     }
@@ -77,8 +82,14 @@ mod tests {
 
     #[test]
     fn the_output_variance_of_zhou_et_al() {
-        assert_eq!(format!("{:.2e}", variance_bound(&preset("paper-addends2"))), "2.41e-5");
-        assert_eq!(format!("{:.2e}", variance_bound(&preset("paper-addends3"))), "2.84e-5");
+        assert_eq!(
+            format!("{:.2e}", variance_bound(&preset("paper-addends2"))),
+            "2.41e-5"
+        );
+        assert_eq!(
+            format!("{:.2e}", variance_bound(&preset("paper-addends3"))),
+            "2.84e-5"
+        );
     }
 
     #[test]
@@ -92,10 +103,16 @@ mod tests {
         ];
         for (length, (may, rotation, switch)) in (2..).zip(tables) {
             let set = preset(&format!("paper-block{length}"));
-            assert!((Key::lwe(&set).may_bits().unwrap() - may).abs() < 0.002, "{length}");
+            assert!(
+                (Key::lwe(&set).may_bits().unwrap() - may).abs() < 0.002,
+                "{length}"
+            );
             let sizes = block_paper_key_mib(&set);
             // The paper rounds 5.497 up.
-            assert!((sizes.0 - rotation).abs().max((sizes.1 - switch).abs()) < 0.51, "{length}: {sizes:?}");
+            assert!(
+                (sizes.0 - rotation).abs().max((sizes.1 - switch).abs()) < 0.51,
+                "{length}: {sizes:?}"
+            );
         }
     }
 }

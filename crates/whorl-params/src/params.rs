@@ -15,7 +15,10 @@ pub struct Params {
 impl Params {
     pub fn new(literal: Literal) -> Result<Self, Error> {
         check::check(&literal)?;
-        Ok(Self { noise: Noise::of(&literal), literal })
+        Ok(Self {
+            noise: Noise::of(&literal),
+            literal,
+        })
     }
 
     pub fn from_json(text: &str) -> Result<Self, Error> {
@@ -56,7 +59,8 @@ impl Params {
 
     /// The bound on one bootstrap's failure, at `max_squared_weight`.
     pub fn log2_failure(&self) -> f64 {
-        self.noise.log2_failure_bound(self.table_bits, self.max_squared_weight)
+        self.noise
+            .log2_failure_bound(self.table_bits, self.max_squared_weight)
     }
 
     /// Estimates the attacks on both keys, which takes some milliseconds.

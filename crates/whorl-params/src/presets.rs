@@ -14,12 +14,18 @@ pub struct Preset {
 
 /// The preset of that name.
 pub fn get(name: &str) -> Option<Params> {
-    all().into_iter().map(|preset| preset.params).find(|params| params.name == name)
+    all()
+        .into_iter()
+        .map(|preset| preset.params)
+        .find(|params| params.name == name)
 }
 
 /// Every preset that bootstraps, under one key or under many.
 pub fn all() -> Vec<Preset> {
-    let single = ROWS.iter().map(|row| Preset { about: row.about, params: row.params() });
+    let single = ROWS.iter().map(|row| Preset {
+        about: row.about,
+        params: row.params(),
+    });
     single.chain(multikey::presets()).collect()
 }
 
@@ -51,9 +57,15 @@ impl Row {
             glwe_log2_sigma: self.ring.2,
             ring_secret: RingSecret::Binary,
             rotation: self.rotation.0,
-            rotation_gadget: Gadget { base_log: self.rotation.1, levels: self.rotation.2 },
+            rotation_gadget: Gadget {
+                base_log: self.rotation.1,
+                levels: self.rotation.2,
+            },
             key_switch: KeySwitch {
-                gadget: Gadget { base_log: self.switch.0, levels: self.switch.1 },
+                gadget: Gadget {
+                    base_log: self.switch.0,
+                    levels: self.switch.1,
+                },
                 shared: self.shared,
                 word_bits: self.switch.2,
             },
@@ -67,7 +79,11 @@ impl Row {
 }
 
 /// What our own sets have in common.
-const TUNED: Row = Row { shared: true, order: Order::SwitchThenRotate, ..PAPER_TFHE };
+const TUNED: Row = Row {
+    shared: true,
+    order: Order::SwitchThenRotate,
+    ..PAPER_TFHE
+};
 
 /// The paper's Gaussian parameters α are σ·√(π/2). A gate adds two wires and forgives 1/8.
 const PAPER_TFHE: Row = Row {
@@ -93,7 +109,12 @@ const PAPER_BASELINE: Row = Row {
 };
 
 const fn paper_addends(name: &'static str, group: usize) -> Row {
-    Row { name, about: "Zhou et al. §3.3", rotation: (Rotation::Addends(group), 9, 2), ..PAPER_TFHE }
+    Row {
+        name,
+        about: "Zhou et al. §3.3",
+        rotation: (Rotation::Addends(group), 9, 2),
+        ..PAPER_TFHE
+    }
 }
 
 const fn paper_block(name: &'static str, length: usize, dimension: usize) -> Row {

@@ -7,7 +7,9 @@ use crate::check::{self, within};
 use crate::cost::Cost;
 use crate::noise::{self, KeyNoise};
 use crate::security::{self, Estimator, Key};
-use crate::{Error, Gadget, KeySwitch, Literal, Noise, Order, Params, RingSecret, Rotation, multikey};
+use crate::{
+    Error, Gadget, KeySwitch, Literal, Noise, Order, Params, RingSecret, Rotation, multikey,
+};
 
 const LWE_DIMENSIONS: (usize, usize) = (400, 3200);
 const LOG2_POLYNOMIAL_SIZES: (u32, u32) = (8, 15);
@@ -37,7 +39,10 @@ impl Request {
     /// A secure single-key set with any rotation that the policy allows.
     pub fn new(table_bits: u32, squared_weight: u64) -> Self {
         let blocks = (2..=security::MAX_BLOCK_LENGTH).rev();
-        let blocks = blocks.clone().map(Rotation::Block).chain(blocks.map(Rotation::QuietBlock));
+        let blocks = blocks
+            .clone()
+            .map(Rotation::Block)
+            .chain(blocks.map(Rotation::QuietBlock));
         Self {
             name: "searched".into(),
             table_bits,
@@ -45,7 +50,11 @@ impl Request {
             security: security::LEVEL,
             log2_failure: security::LOG2_FAILURE,
             rotations: blocks
-                .chain([Rotation::Addends(2), Rotation::Addends(3), Rotation::Classic])
+                .chain([
+                    Rotation::Addends(2),
+                    Rotation::Addends(3),
+                    Rotation::Classic,
+                ])
                 .collect(),
             parties: 1,
             max_server_key_bytes: u64::MAX,
@@ -70,21 +79,37 @@ pub fn search(request: &Request) -> Result<Params, Error> {
     let estimator = Estimator::new();
     let mut best: Option<Literal> = None;
     for &rotation in &request.rotations {
-        let to_beat = best.as_ref().map_or(f64::INFINITY, |set| Cost::of(set).typical_ms());
-        best = Family::new(request, &estimator, rotation).fastest_secure(to_beat).or(best);
+        let to_beat = best
+            .as_ref()
+            .map_or(f64::INFINITY, |set| Cost::of(set).typical_ms());
+        best = Family::new(request, &estimator, rotation)
+            .fastest_secure(to_beat)
+            .or(best);
     }
     let mut set = best.ok_or_else(|| Error::Impossible(binding_constraint(request, &estimator)))?;
     let weight = Noise::of(&set).max_squared_weight(request.table_bits, request.log2_failure);
-    set.max_squared_weight =
-        weight.clamp(request.squared_weight.min(check::MAX_SQUARED_WEIGHT), check::MAX_SQUARED_WEIGHT);
+    set.max_squared_weight = weight.clamp(
+        request.squared_weight.min(check::MAX_SQUARED_WEIGHT),
+        check::MAX_SQUARED_WEIGHT,
+    );
     Params::new(set)
 }
 
 /// Says which part of an impossible request to relax, and how far.
 fn binding_constraint(request: &Request, estimator: &Estimator) -> String {
-    let Request { table_bits, squared_weight, security, log2_failure, parties, .. } = *request;
+    let Request {
+        table_bits,
+        squared_weight,
+        security,
+        log2_failure,
+        parties,
+        ..
+    } = *request;
     if request.max_server_key_bytes < u64::MAX {
-        return match search(&Request { max_server_key_bytes: u64::MAX, ..request.clone() }) {
+        return match search(&Request {
+            max_server_key_bytes: u64::MAX,
+            ..request.clone()
+        }) {
             Ok(set) => format!(
                 "the limit on the server key binds; without it the fastest set has a key of {:.1} MB",
                 set.sizes().server_key as f64 / 1e6
@@ -98,11 +123,20 @@ fn binding_constraint(request: &Request, estimator: &Estimator) -> String {
         .iter()
         .flat_map(|&rotation| Family::new(request, estimator, rotation).quietest())
         .collect();
-    let most_weight = quietest.iter().map(|noise| noise.max_squared_weight(table_bits, log2_failure)).max();
-    let least_failure =
-        quietest.iter().map(|noise| noise.log2_failure_bound(table_bits, 1)).fold(0.0, f64::min).ceil() + 0.0;
+    let most_weight = quietest
+        .iter()
+        .map(|noise| noise.max_squared_weight(table_bits, log2_failure))
+        .max();
+    let least_failure = quietest
+        .iter()
+        .map(|noise| noise.log2_failure_bound(table_bits, 1))
+        .fold(0.0, f64::min)
+        .ceil()
+        + 0.0;
     match most_weight {
-        None => format!("the security level binds: no key within the size limits has {security} bits"),
+        None => {
+            format!("the security level binds: no key within the size limits has {security} bits")
+        }
         Some(0) => format!(
             "the precision and the failure rate bind: at {security}-bit security, {table_bits}-bit tables fail at \
              about 2^{least_failure} at best, not 2^{log2_failure}; ask for fewer bits or allow more failures"
@@ -112,7 +146,9 @@ fn binding_constraint(request: &Request, estimator: &Estimator) -> String {
              rate, not {squared_weight}; ask for less weight or fewer bits"
         ),
         Some(_) => {
-            format!("the key size binds: a set for {parties} parties would need a server key above 256 GiB")
+            format!(
+                "the key size binds: a set for {parties} parties would need a server key above 256 GiB"
+            )
         }
     }
 }
@@ -128,7 +164,12 @@ struct Family<'a> {
 
 impl<'a> Family<'a> {
     fn new(request: &'a Request, estimator: &'a Estimator, rotation: Rotation) -> Self {
-        Self { request, estimator, rotation, extra_bits: [0.0; 2] }
+        Self {
+            request,
+            estimator,
+            rotation,
+            extra_bits: [0.0; 2],
+        }
     }
 
     /// Block guessing is too slow to estimate for each candidate. So only a winner is checked, and if it falls
@@ -153,13 +194,20 @@ impl<'a> Family<'a> {
     }
 
     fn fastest(&self, mut to_beat: f64) -> Option<Literal> {
-        let Request { table_bits, squared_weight, log2_failure, max_server_key_bytes, .. } = *self.request;
+        let Request {
+            table_bits,
+            squared_weight,
+            log2_failure,
+            max_server_key_bytes,
+            ..
+        } = *self.request;
         let allowed = noise::allowed_variance(table_bits, log2_failure);
         let mut best = None;
         self.each_shape(self.rotation.width(), |set| {
             let fits = |set: &Literal| {
                 let sizes = set.sizes();
-                sizes.server_key <= max_server_key_bytes && sizes.prepared_key <= check::MAX_PREPARED_BYTES
+                sizes.server_key <= max_server_key_bytes
+                    && sizes.prepared_key <= check::MAX_PREPARED_BYTES
             };
             // All three only grow with the LWE dimension, or all but: the least key switch is next to nothing.
             if Cost::of(set).typical_ms() >= to_beat
@@ -177,7 +225,10 @@ impl<'a> Family<'a> {
                 for switch in &switches {
                     (set.key_switch, set.lwe_log2_sigma) = *switch;
                     let cost = Cost::of(set).typical_ms();
-                    if cost < to_beat && Noise::of(set).at_rotation(squared_weight) <= allowed && fits(set) {
+                    if cost < to_beat
+                        && Noise::of(set).at_rotation(squared_weight) <= allowed
+                        && fits(set)
+                    {
                         (to_beat, best) = (cost, Some(set.clone()));
                     }
                 }
@@ -208,7 +259,9 @@ impl<'a> Family<'a> {
     fn each_shape(&self, dimension_step: usize, mut visit: impl FnMut(&mut Literal) -> bool) {
         let start = self.start();
         let lwe_keys = self.lwe_keys(dimension_step);
-        for polynomial_size in (LOG2_POLYNOMIAL_SIZES.0..=LOG2_POLYNOMIAL_SIZES.1).map(|log| 1 << log) {
+        for polynomial_size in
+            (LOG2_POLYNOMIAL_SIZES.0..=LOG2_POLYNOMIAL_SIZES.1).map(|log| 1 << log)
+        {
             for glwe_rank in 1..=(MAX_RANKED_DIMENSION / polynomial_size).clamp(1, MAX_RANK) {
                 for &(lwe_dimension, lwe_log2_sigma) in &lwe_keys {
                     let mut set = Literal {
@@ -227,7 +280,10 @@ impl<'a> Family<'a> {
     }
 
     fn start(&self) -> Literal {
-        let gadget = Gadget { base_log: 1, levels: 1 };
+        let gadget = Gadget {
+            base_log: 1,
+            levels: 1,
+        };
         let mut set = Literal {
             name: self.request.name.clone(),
             lwe_dimension: 0,
@@ -238,7 +294,11 @@ impl<'a> Family<'a> {
             ring_secret: RingSecret::Binary,
             rotation: self.rotation,
             rotation_gadget: gadget,
-            key_switch: KeySwitch { gadget, shared: true, word_bits: 16 },
+            key_switch: KeySwitch {
+                gadget,
+                shared: true,
+                word_bits: 16,
+            },
             order: Order::SwitchThenRotate,
             table_bits: self.request.table_bits,
             max_squared_weight: 1,
@@ -254,14 +314,24 @@ impl<'a> Family<'a> {
     fn lwe_keys(&self, step: usize) -> Vec<(usize, f64)> {
         let mut set = self.start();
         let mut keys = Vec::new();
-        for dimension in (LWE_DIMENSIONS.0.next_multiple_of(step)..=LWE_DIMENSIONS.1).step_by(step) {
+        for dimension in (LWE_DIMENSIONS.0.next_multiple_of(step)..=LWE_DIMENSIONS.1).step_by(step)
+        {
             set.lwe_dimension = dimension;
             let key = Key::lwe(&set);
-            if key.may_bits().is_some_and(|bits| bits < self.request.security) {
+            if key
+                .may_bits()
+                .is_some_and(|bits| bits < self.request.security)
+            {
                 continue;
             }
-            keys.extend(self.least_noise(key, 32, self.extra_bits[0]).map(|sigma| (dimension, sigma)));
-            if keys.last().is_some_and(|&(_, sigma)| sigma == security::least_log2_sigma(32)) {
+            keys.extend(
+                self.least_noise(key, 32, self.extra_bits[0])
+                    .map(|sigma| (dimension, sigma)),
+            );
+            if keys
+                .last()
+                .is_some_and(|&(_, sigma)| sigma == security::least_log2_sigma(32))
+            {
                 break;
             }
         }
@@ -279,30 +349,44 @@ impl<'a> Family<'a> {
         let sigma = |steps: i32| f64::from(steps) / f64::from(STEPS_PER_BIT);
         let mut is_enough = |steps| {
             key.problem.log2_sigma = sigma(steps);
-            self.estimator.modelled(&key.problem).is_some_and(|bits| bits >= required)
+            self.estimator
+                .modelled(&key.problem)
+                .is_some_and(|bits| bits >= required)
         };
-        let (mut low, mut high) =
-            (security::least_log2_sigma(word_bits) as i32 * STEPS_PER_BIT, -6 * STEPS_PER_BIT);
+        let (mut low, mut high) = (
+            security::least_log2_sigma(word_bits) as i32 * STEPS_PER_BIT,
+            -6 * STEPS_PER_BIT,
+        );
         if !is_enough(high) {
             return None;
         }
         while low < high {
             let middle = (low + high).div_euclid(2);
-            if is_enough(middle) { high = middle } else { low = middle + 1 }
+            if is_enough(middle) {
+                high = middle
+            } else {
+                low = middle + 1
+            }
         }
         Some(sigma(high))
     }
 }
 
 /// The quietest gadget for each number of levels, for as long as one more level is quieter.
-fn useful_gadgets(word_bits: u32, max_base_log: u32, mut variance: impl FnMut(Gadget) -> f64) -> Vec<Gadget> {
+fn useful_gadgets(
+    word_bits: u32,
+    max_base_log: u32,
+    mut variance: impl FnMut(Gadget) -> f64,
+) -> Vec<Gadget> {
     let (mut gadgets, mut least) = (Vec::new(), f64::INFINITY);
     for levels in 1..=MAX_LEVELS {
         let bases = 1..=max_base_log.min(word_bits / levels as u32);
-        let candidates =
-            bases.map(|base_log| Gadget { base_log, levels }).map(|gadget| (gadget, variance(gadget)));
-        if let Some((gadget, here)) =
-            candidates.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 < least)
+        let candidates = bases
+            .map(|base_log| Gadget { base_log, levels })
+            .map(|gadget| (gadget, variance(gadget)));
+        if let Some((gadget, here)) = candidates
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .filter(|best| best.1 < least)
         {
             gadgets.push(gadget);
             least = here;
@@ -313,10 +397,14 @@ fn useful_gadgets(word_bits: u32, max_base_log: u32, mut variance: impl FnMut(Ga
 
 fn rotation_gadgets(set: &Literal) -> Vec<Gadget> {
     let (keys, mut set) = (KeyNoise::of(set), set.clone());
-    useful_gadgets(check::MAX_ROTATION_BITS, check::MAX_ROTATION_BITS, |gadget| {
-        set.rotation_gadget = gadget;
-        keys.rotation(&set)
-    })
+    useful_gadgets(
+        check::MAX_ROTATION_BITS,
+        check::MAX_ROTATION_BITS,
+        |gadget| {
+            set.rotation_gadget = gadget;
+            keys.rotation(&set)
+        },
+    )
 }
 
 /// Each useful key switch, with the LWE noise that its word needs.
@@ -325,15 +413,23 @@ fn switches(set: &Literal) -> Vec<(KeySwitch, f64)> {
     for word_bits in [16, 32] {
         let mut set = set.clone();
         set.key_switch.word_bits = word_bits;
-        set.lwe_log2_sigma = set.lwe_log2_sigma.max(security::least_log2_sigma(word_bits));
+        set.lwe_log2_sigma = set
+            .lwe_log2_sigma
+            .max(security::least_log2_sigma(word_bits));
         let keys = KeyNoise::of(&set);
         let gadgets = useful_gadgets(word_bits, check::MAX_SWITCH_BASE_LOG, |gadget| {
             set.key_switch.gadget = gadget;
             keys.key_switch(&set)
         });
-        found.extend(
-            gadgets.into_iter().map(|gadget| (KeySwitch { gadget, ..set.key_switch }, set.lwe_log2_sigma)),
-        );
+        found.extend(gadgets.into_iter().map(|gadget| {
+            (
+                KeySwitch {
+                    gadget,
+                    ..set.key_switch
+                },
+                set.lwe_log2_sigma,
+            )
+        }));
     }
     found
 }

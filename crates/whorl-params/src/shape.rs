@@ -60,7 +60,12 @@ impl Literal {
 
     /// The ring key's coefficients that the key switch must work on.
     pub fn switched_coefficients(&self) -> usize {
-        self.glwe_dimension() - if self.key_switch.shared { self.lwe_dimension } else { 0 }
+        self.glwe_dimension()
+            - if self.key_switch.shared {
+                self.lwe_dimension
+            } else {
+                0
+            }
     }
 
     pub(crate) fn prepared_rotation_bytes(&self) -> u64 {
@@ -73,7 +78,8 @@ impl Literal {
     }
 
     fn stored_rotation_bytes(&self) -> u64 {
-        let rows = self.rotation_keys() as u64 * ((self.glwe_rank + 1) * self.rotation_gadget.levels) as u64;
+        let rows = self.rotation_keys() as u64
+            * ((self.glwe_rank + 1) * self.rotation_gadget.levels) as u64;
         rows * self.polynomial_size as u64 * 8
     }
 

@@ -12,25 +12,42 @@ fn gate() -> Params {
 }
 
 fn single_key_presets() -> impl Iterator<Item = Params> {
-    presets::all().into_iter().map(|preset| preset.params).filter(|params| params.parties == 1)
+    presets::all()
+        .into_iter()
+        .map(|preset| preset.params)
+        .filter(|params| params.parties == 1)
 }
 
 #[test]
 fn only_the_papers_sets_and_the_toys_are_insecure() {
     for params in single_key_presets() {
         let labelled = params.name.starts_with("toy") || params.name.starts_with("paper");
-        assert_eq!(params.is_secure(), !labelled, "{}: {:?}", params.name, params.security());
+        assert_eq!(
+            params.is_secure(),
+            !labelled,
+            "{}: {:?}",
+            params.name,
+            params.security()
+        );
     }
 }
 
 #[test]
 fn every_secure_preset_has_its_own_estimator_runs() {
     let estimator = Estimator::new();
-    let secure = presets::all().into_iter().map(|preset| preset.params).filter(Params::is_secure);
+    let secure = presets::all()
+        .into_iter()
+        .map(|preset| preset.params)
+        .filter(Params::is_secure);
     let keys = secure.flat_map(|params| [Key::lwe(&params), Key::ring(&params)]);
-    let missing: Vec<Problem> =
-        keys.map(|key| key.problem).filter(|problem| estimator.recorded(problem).is_none()).collect();
-    assert!(missing.is_empty(), "add to data/preset-runs.csv: {missing:?}");
+    let missing: Vec<Problem> = keys
+        .map(|key| key.problem)
+        .filter(|problem| estimator.recorded(problem).is_none())
+        .collect();
+    assert!(
+        missing.is_empty(),
+        "add to data/preset-runs.csv: {missing:?}"
+    );
 }
 
 #[test]
@@ -41,7 +58,8 @@ fn presets_are_what_the_search_finds() {
             request.rotations = vec![preset.rotation];
         }
         // Presets stay as they are when the cost model is calibrated anew.
-        let ratio = Cost::of(&preset).typical_ms() / Cost::of(&search(&request).unwrap()).typical_ms();
+        let ratio =
+            Cost::of(&preset).typical_ms() / Cost::of(&search(&request).unwrap()).typical_ms();
         assert!((0.8..1.03).contains(&ratio), "{}: {ratio}", preset.name);
     }
 }
@@ -68,9 +86,13 @@ fn each_rule_of_the_policy_can_fail() {
     assert!(shortfall(|set| set.glwe_log2_sigma -= 1.0).contains("ring key has"));
     assert!(shortfall(|set| set.max_squared_weight += 1).contains("fails at a rate"));
     assert!(shortfall(|set| set.rotation = Rotation::Block(5)).contains("longer than 4"));
-    assert!(shortfall(|set| (set.rotation, set.lwe_dimension) = (Rotation::Block(4), 780)).contains("May"));
     assert!(
-        shortfall(|set| (set.key_switch.word_bits, set.lwe_log2_sigma) = (16, -15.1)).contains("2 units")
+        shortfall(|set| (set.rotation, set.lwe_dimension) = (Rotation::Block(4), 780))
+            .contains("May")
+    );
+    assert!(
+        shortfall(|set| (set.key_switch.word_bits, set.lwe_log2_sigma) = (16, -15.1))
+            .contains("2 units")
     );
     assert!(shortfall(|set| set.lwe_dimension = 90).contains("too far"));
 }
@@ -78,8 +100,18 @@ fn each_rule_of_the_policy_can_fail() {
 #[test]
 fn the_model_agrees_with_published_sets() {
     // The Homomorphic Encryption Standard's 128-bit moduli for ternary keys and σ = 3.2.
-    for (dimension, log2_q) in [(1024, 27.0), (2048, 54.0), (4096, 109.0), (8192, 218.0), (16384, 438.0)] {
-        let problem = Problem { dimension, log2_sigma: 1.68 - log2_q, secret: Secret::Ternary };
+    for (dimension, log2_q) in [
+        (1024, 27.0),
+        (2048, 54.0),
+        (4096, 109.0),
+        (8192, 218.0),
+        (16384, 438.0),
+    ] {
+        let problem = Problem {
+            dimension,
+            log2_sigma: 1.68 - log2_q,
+            secret: Secret::Ternary,
+        };
         let bits = Estimator::new().modelled(&problem).unwrap();
         assert!((123.0..130.0).contains(&bits), "{dimension}: {bits}");
     }
@@ -94,13 +126,22 @@ fn gaussian_tails_match_known_values() {
 
 #[test]
 fn a_search_meets_its_request() {
-    for (table_bits, squared_weight, security, log2_failure) in
-        [(1, 1, 128.0, -128.0), (3, 500, 80.0, -40.0), (6, 3, 192.0, -160.0), (8, 1000, 128.0, -128.0)]
-    {
-        let request = Request { security, log2_failure, ..Request::new(table_bits, squared_weight) };
+    for (table_bits, squared_weight, security, log2_failure) in [
+        (1, 1, 128.0, -128.0),
+        (3, 500, 80.0, -40.0),
+        (6, 3, 192.0, -160.0),
+        (8, 1000, 128.0, -128.0),
+    ] {
+        let request = Request {
+            security,
+            log2_failure,
+            ..Request::new(table_bits, squared_weight)
+        };
         let found = search(&request).unwrap();
         assert!(found.table_bits == table_bits && found.max_squared_weight >= squared_weight);
-        assert!(found.log2_failure() <= log2_failure && found.security().bits().unwrap() >= security);
+        assert!(
+            found.log2_failure() <= log2_failure && found.security().bits().unwrap() >= security
+        );
         assert_eq!(found.is_secure(), security >= 128.0);
     }
 }
@@ -113,12 +154,17 @@ fn no_neighbour_of_a_found_set_is_faster_and_as_good() {
         |set| set.polynomial_size /= 2,
         |set| set.lwe_dimension -= 24,
         |set| {
-            (set.key_switch.gadget.levels, set.key_switch.gadget.base_log) =
-                (set.key_switch.gadget.levels - 1, set.key_switch.gadget.base_log + 1)
+            (set.key_switch.gadget.levels, set.key_switch.gadget.base_log) = (
+                set.key_switch.gadget.levels - 1,
+                set.key_switch.gadget.base_log + 1,
+            )
         },
     ];
     for change in changes {
-        let mut set = Literal { max_squared_weight: 50, ..found.literal().clone() };
+        let mut set = Literal {
+            max_squared_weight: 50,
+            ..found.literal().clone()
+        };
         change(&mut set);
         assert!(Cost::of(&set).typical_ms() < Cost::of(&found).typical_ms());
         assert!(!Params::new(set).is_ok_and(|params| params.is_secure()));
@@ -127,14 +173,41 @@ fn no_neighbour_of_a_found_set_is_faster_and_as_good() {
 
 #[test]
 fn an_impossible_request_names_the_constraint_that_binds() {
-    let block = |bits, weight| Request { rotations: vec![Rotation::Block(4)], ..Request::new(bits, weight) };
+    let block = |bits, weight| Request {
+        rotations: vec![Rotation::Block(4)],
+        ..Request::new(bits, weight)
+    };
     for (request, constraint) in [
         (block(8, u64::MAX), "squared weight binds"),
-        (Request { log2_failure: -5000.0, ..block(8, 1) }, "failure rate bind"),
-        (Request { max_server_key_bytes: 1_000_000, ..block(2, 2) }, "server key binds"),
+        (
+            Request {
+                log2_failure: -5000.0,
+                ..block(8, 1)
+            },
+            "failure rate bind",
+        ),
+        (
+            Request {
+                max_server_key_bytes: 1_000_000,
+                ..block(2, 2)
+            },
+            "server key binds",
+        ),
         (block(9, 1), "`table_bits`"),
-        (Request { security: 1000.0, ..block(2, 2) }, "`security`"),
-        (Request { log2_failure: f64::NAN, ..block(2, 2) }, "`log2_failure`"),
+        (
+            Request {
+                security: 1000.0,
+                ..block(2, 2)
+            },
+            "`security`",
+        ),
+        (
+            Request {
+                log2_failure: f64::NAN,
+                ..block(2, 2)
+            },
+            "`log2_failure`",
+        ),
     ] {
         let message = search(&request).unwrap_err().to_string();
         assert!(message.contains(constraint), "{message}");
@@ -146,7 +219,11 @@ fn files_round_trip() {
     for presets::Preset { params, .. } in presets::all() {
         assert_eq!(Params::from_json(&params.to_json()).unwrap(), params);
         assert_eq!(
-            Params::from_json(&format!("\u{feff}{}", params.to_json().replace('\n', "\r\n"))).unwrap(),
+            Params::from_json(&format!(
+                "\u{feff}{}",
+                params.to_json().replace('\n', "\r\n")
+            ))
+            .unwrap(),
             params
         );
     }
@@ -156,7 +233,11 @@ fn files_round_trip() {
 fn a_version_1_file_keeps_loading() {
     let params = Params::from_json(include_str!("../data/version1.json")).unwrap();
     assert_eq!(
-        (params.lwe_dimension, params.rotation, params.glwe_dimension()),
+        (
+            params.lwe_dimension,
+            params.rotation,
+            params.glwe_dimension()
+        ),
         (783, Rotation::Block(3), 1536)
     );
     assert!(params.is_secure());
@@ -192,12 +273,12 @@ fn an_absurd_value_in_any_field_is_refused_by_name() {
         "max_squared_weight",
         "parties",
     ];
-    let values =
-        json!([0, -1000, u32::MAX as u64 * 1024, u64::MAX, 1e300, "\u{1b}<", null, [], {"block": 0}]);
+    let values = json!([0, -1000, u32::MAX as u64 * 1024, u64::MAX, 1e300, "\u{1b}<", null, [], {"block": 0}]);
     for field in fields {
         for value in values.as_array().unwrap() {
-            let message =
-                gate_with(&format!("/{}", field.replace('.', "/")), value.clone()).unwrap_err().to_string();
+            let message = gate_with(&format!("/{}", field.replace('.', "/")), value.clone())
+                .unwrap_err()
+                .to_string();
             assert!(
                 message.starts_with(&format!("`{field}")) && !message.contains('\u{1b}'),
                 "{value}: {message}"
@@ -214,18 +295,34 @@ fn an_inconsistent_file_is_refused_by_name() {
         ("/rotation_gadget/levels", json!(9), "rotation_gadget"),
         ("/key_switch/gadget/levels", json!(30), "key_switch.gadget"),
         ("/parties", json!(2), "key_switch.shared"),
-        ("/max_squared_weight", json!(1u64 << 39), "max_squared_weight"),
+        (
+            "/max_squared_weight",
+            json!(1u64 << 39),
+            "max_squared_weight",
+        ),
         ("/rotation_gadget/base_log", json!(2), "rotation_gadget"),
         ("/lwe_log2_sigma", json!(-3), "key_switch.gadget"),
     ] {
         let error = gate_with(pointer, value).unwrap_err();
-        assert!(matches!(&error, Error::Field { field: named, .. } if named == field), "{error}");
+        assert!(
+            matches!(&error, Error::Field { field: named, .. } if named == field),
+            "{error}"
+        );
     }
-    let huge =
-        Literal { polynomial_size: 65536, glwe_rank: 16, lwe_dimension: 16000, ..gate().literal().clone() };
+    let huge = Literal {
+        polynomial_size: 65536,
+        glwe_rank: 16,
+        lwe_dimension: 16000,
+        ..gate().literal().clone()
+    };
     assert!(Params::new(huge).unwrap_err().to_string().contains("GiB"));
     let claim = gate().to_json().replacen('{', r#"{"secure": true,"#, 1);
-    assert!(Params::from_json(&claim).unwrap_err().to_string().starts_with("`secure` is not a field"));
+    assert!(
+        Params::from_json(&claim)
+            .unwrap_err()
+            .to_string()
+            .starts_with("`secure` is not a field")
+    );
     for text in ["", "[]", "{", &"[".repeat(100_000)] {
         assert!(matches!(Params::from_json(text), Err(Error::Syntax(_))));
     }
@@ -233,9 +330,21 @@ fn an_inconsistent_file_is_refused_by_name() {
 
 #[test]
 fn a_short_last_step_is_counted() {
-    let set = |rotation| Literal { lwe_dimension: 500, rotation, ..gate().literal().clone() };
-    let counts = |rotation| (set(rotation).rotation_steps(), set(rotation).rotation_keys());
+    let set = |rotation| Literal {
+        lwe_dimension: 500,
+        rotation,
+        ..gate().literal().clone()
+    };
+    let counts = |rotation| {
+        (
+            set(rotation).rotation_steps(),
+            set(rotation).rotation_keys(),
+        )
+    };
     assert_eq!(counts(Rotation::Addends(3)), (167, 166 * 7 + 3));
     assert_eq!(counts(Rotation::QuietBlock(3)), (167, 667));
-    assert!(Noise::of(&set(Rotation::QuietBlock(3))).rotation < Noise::of(&set(Rotation::Block(3))).rotation);
+    assert!(
+        Noise::of(&set(Rotation::QuietBlock(3))).rotation
+            < Noise::of(&set(Rotation::Block(3))).rotation
+    );
 }

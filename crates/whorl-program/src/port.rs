@@ -14,7 +14,11 @@ pub struct Type {
 
 impl Type {
     pub const fn unsigned(width: u32) -> Self {
-        Self { width, signed: false, fraction: 0 }
+        Self {
+            width,
+            signed: false,
+            fraction: 0,
+        }
     }
 }
 
@@ -33,7 +37,11 @@ impl Port {
         let mut next = 0;
         let port = |(name, ty): (String, Type)| {
             next += ty.width;
-            Self { name, ty, positions: (next - ty.width..next).collect() }
+            Self {
+                name,
+                ty,
+                positions: (next - ty.width..next).collect(),
+            }
         };
         values.into_iter().map(port).collect()
     }
@@ -73,7 +81,11 @@ impl Port {
                 }
                 *copy += 1;
             }
-            ports.push(Self { name: unique, ty: Type::unsigned(positions.len() as u32), positions });
+            ports.push(Self {
+                name: unique,
+                ty: Type::unsigned(positions.len() as u32),
+                positions,
+            });
         }
         ports
     }
@@ -89,8 +101,10 @@ impl Port {
             return false;
         }
         let mut seen = vec![false; bits];
-        let mut is_new =
-            |&at: &u32| seen.get_mut(at as usize).is_some_and(|seen| !std::mem::replace(seen, true));
+        let mut is_new = |&at: &u32| {
+            seen.get_mut(at as usize)
+                .is_some_and(|seen| !std::mem::replace(seen, true))
+        };
         ports.iter().all(|port| {
             port.ty.width > 0
                 && port.ty.width as usize == port.positions.len()
@@ -111,12 +125,19 @@ mod tests {
     fn grouped(names: &str) -> String {
         let ports = Port::group(&names.split(' ').collect::<Vec<_>>());
         assert!(Port::cover(&ports, names.split(' ').count()));
-        ports.iter().map(|port| format!("{}{:?}", port.name, port.positions)).collect::<Vec<_>>().join(" ")
+        ports
+            .iter()
+            .map(|port| format!("{}{:?}", port.name, port.positions))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn indexed_bits_form_values() {
-        assert_eq!(grouped("a[1] c a[0] b[5] b[4] [12]"), "a[2, 0] c[1] b[4, 3] [12][5]");
+        assert_eq!(
+            grouped("a[1] c a[0] b[5] b[4] [12]"),
+            "a[2, 0] c[1] b[4, 3] [12][5]"
+        );
         assert_eq!(grouped("m[0][0] m[0][1] m[1][0]"), "m[0][0, 1] m[1][2]");
     }
 

@@ -14,7 +14,9 @@ pub struct Table {
 impl Table {
     /// The table with these values on the lower half of the torus. `bits` is at least 1.
     pub fn new(bits: u32, lower_half: impl FnMut(u32) -> Torus) -> Self {
-        Self { entries: (0..1 << (bits - 1)).map(lower_half).collect() }
+        Self {
+            entries: (0..1 << (bits - 1)).map(lower_half).collect(),
+        }
     }
 
     pub fn bits(&self) -> u32 {
@@ -68,19 +70,34 @@ impl Program {
         lookups: Vec<Lookup>,
         outputs: Vec<Sum>,
     ) -> Option<Self> {
-        let reads_below = |sum: &Sum, end| sum.terms().iter().all(|&(wire, _)| (wire.0 as usize) < end);
+        let reads_below =
+            |sum: &Sum, end| sum.terms().iter().all(|&(wire, _)| (wire.0 as usize) < end);
         let well_formed = (1..=12).contains(&unit_bits)
-            && lookups.iter().enumerate().all(|(index, Lookup { sum, table })| {
-                (*table as usize) < tables.len()
-                    && !sum.terms().is_empty()
-                    && reads_below(sum, inputs + index)
-            })
+            && lookups
+                .iter()
+                .enumerate()
+                .all(|(index, Lookup { sum, table })| {
+                    (*table as usize) < tables.len()
+                        && !sum.terms().is_empty()
+                        && reads_below(sum, inputs + index)
+                })
             && outputs
                 .iter()
                 .all(|sum| sum.squared_weight() <= 1 && reads_below(sum, inputs + lookups.len()));
-        let program = Self { unit_bits, inputs, tables, lookups, outputs };
-        let trial = |period: usize| (0..inputs).map(|index| index % period == 1).collect::<Vec<_>>();
-        (well_formed && (1..=3).all(|period| program.is_exact_on(&trial(period)))).then_some(program)
+        let program = Self {
+            unit_bits,
+            inputs,
+            tables,
+            lookups,
+            outputs,
+        };
+        let trial = |period: usize| {
+            (0..inputs)
+                .map(|index| index % period == 1)
+                .collect::<Vec<_>>()
+        };
+        (well_formed && (1..=3).all(|period| program.is_exact_on(&trial(period))))
+            .then_some(program)
     }
 
     /// An input or output bit is encoded as `bit / 2^unit_bits`.
@@ -108,7 +125,12 @@ impl Program {
     pub fn depth(&self) -> usize {
         let mut depths = vec![0; self.inputs];
         for lookup in &self.lookups {
-            let deepest = lookup.sum.terms().iter().map(|&(wire, _)| depths[wire.0 as usize]).max();
+            let deepest = lookup
+                .sum
+                .terms()
+                .iter()
+                .map(|&(wire, _)| depths[wire.0 as usize])
+                .max();
             depths.push(deepest.unwrap_or(0) + 1);
         }
         depths.into_iter().max().unwrap_or(0)
@@ -118,14 +140,18 @@ impl Program {
     pub fn fits(&self, budget: &Budget) -> bool {
         self.unit_bits == budget.unit_bits
             && self.lookups.iter().all(|lookup| {
-                lookup.sum.squared_weight() <= budget.max_weight(self.tables[lookup.table as usize].bits())
+                lookup.sum.squared_weight()
+                    <= budget.max_weight(self.tables[lookup.table as usize].bits())
             })
     }
 
     /// A bound on the probability that any lookup of one run fails, as a base-2 logarithm.
     pub fn log2_failure(&self, budget: &Budget) -> f64 {
         let each = self.lookups.iter().map(|lookup| {
-            budget.failure(self.tables[lookup.table as usize].bits(), lookup.sum.squared_weight())
+            budget.failure(
+                self.tables[lookup.table as usize].bits(),
+                lookup.sum.squared_weight(),
+            )
         });
         each.sum::<f64>().clamp(f64::MIN_POSITIVE, 1.0).log2()
     }
@@ -133,9 +159,15 @@ impl Program {
     /// Every wire's value in the clear.
     pub fn trace(&self, inputs: &[bool]) -> Vec<Torus> {
         assert_eq!(inputs.len(), self.inputs, "one bit for each input");
-        let mut wires: Vec<Torus> = inputs.iter().map(|&bit| torus(bit.into(), self.unit_bits)).collect();
+        let mut wires: Vec<Torus> = inputs
+            .iter()
+            .map(|&bit| torus(bit.into(), self.unit_bits))
+            .collect();
         for lookup in &self.lookups {
-            let (point, table) = (lookup.sum.evaluate(&wires), &self.tables[lookup.table as usize]);
+            let (point, table) = (
+                lookup.sum.evaluate(&wires),
+                &self.tables[lookup.table as usize],
+            );
             wires.push(table.evaluate(point));
         }
         wires
@@ -144,8 +176,14 @@ impl Program {
     /// Runs the program in the clear.
     pub fn evaluate(&self, inputs: &[bool]) -> Vec<bool> {
         let wires = self.trace(inputs);
-        debug_assert!(self.is_exact(&wires), "a sum is off its table's slots, or an output is not a bit");
-        self.outputs.iter().map(|sum| sum.evaluate(&wires) != 0).collect()
+        debug_assert!(
+            self.is_exact(&wires),
+            "a sum is off its table's slots, or an output is not a bit"
+        );
+        self.outputs
+            .iter()
+            .map(|sum| sum.evaluate(&wires) != 0)
+            .collect()
     }
 
     /// Whether, on these inputs, every sum lies on a slot of its table and every output is a bit.
@@ -155,8 +193,9 @@ impl Program {
     }
 
     fn is_exact(&self, wires: &[Torus]) -> bool {
-        let on_slot =
-            |lookup: &Lookup| lookup.sum.evaluate(wires) << self.tables[lookup.table as usize].bits() == 0;
+        let on_slot = |lookup: &Lookup| {
+            lookup.sum.evaluate(wires) << self.tables[lookup.table as usize].bits() == 0
+        };
         let is_bit = |sum: &Sum| sum.evaluate(wires) & !torus(1, self.unit_bits) == 0;
         self.lookups.iter().all(on_slot) && self.outputs.iter().all(is_bit)
     }
@@ -171,7 +210,10 @@ impl Program {
             .map(|i| builder.recode(&Wire(i).into(), budget.unit_bits, self.unit_bits));
         let mut wires = inputs.collect::<Result<Vec<_>, _>>()?;
         for lookup in &self.lookups {
-            wires.push(builder.lookup(lookup.sum.substituted(&wires), &self.tables[lookup.table as usize])?);
+            wires.push(builder.lookup(
+                lookup.sum.substituted(&wires),
+                &self.tables[lookup.table as usize],
+            )?);
         }
         let outputs = self
             .outputs
@@ -184,7 +226,9 @@ impl Program {
 
 /// A lookup that would break the failure bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a {bits}-bit table with squared weight {weight} is past these parameters, which allow {allowed}")]
+#[error(
+    "a {bits}-bit table with squared weight {weight} is past these parameters, which allow {allowed}"
+)]
 pub struct OverBudget {
     pub bits: u32,
     pub weight: u64,
@@ -203,8 +247,19 @@ impl Builder {
     /// Input `i` is `Wire(i)`.
     pub fn new(budget: Budget, inputs: usize) -> Self {
         let unit_bits = budget.unit_bits;
-        let program = Program { unit_bits, inputs, tables: vec![], lookups: vec![], outputs: vec![] };
-        Self { budget, program, known_tables: FxHashMap::default(), known_lookups: FxHashMap::default() }
+        let program = Program {
+            unit_bits,
+            inputs,
+            tables: vec![],
+            lookups: vec![],
+            outputs: vec![],
+        };
+        Self {
+            budget,
+            program,
+            known_tables: FxHashMap::default(),
+            known_lookups: FxHashMap::default(),
+        }
     }
 
     pub fn budget(&self) -> &Budget {
@@ -228,7 +283,11 @@ impl Builder {
         let (bits, weight) = (table.bits(), sum.squared_weight());
         let allowed = self.budget.max_weight(bits);
         if weight > allowed {
-            return Err(OverBudget { bits, weight, allowed });
+            return Err(OverBudget {
+                bits,
+                weight,
+                allowed,
+            });
         }
         let program = &mut self.program;
         let table = self.known_tables.get(table).copied().unwrap_or_else(|| {
@@ -242,8 +301,11 @@ impl Builder {
             Wire((program.inputs + program.lookups.len() - 1) as u32)
         };
         let lookup = Lookup { sum, table };
-        let wire =
-            if reuse { *self.known_lookups.entry(lookup).or_insert_with_key(push) } else { push(&lookup) };
+        let wire = if reuse {
+            *self.known_lookups.entry(lookup).or_insert_with_key(push)
+        } else {
+            push(&lookup)
+        };
         Ok(wire.into())
     }
 
@@ -252,12 +314,18 @@ impl Builder {
         let half_unit = torus(1, to_bits + 1);
         // A constant table is −half just below zero and +half from zero on.
         let step = Table::new(from_bits, |_| half_unit);
-        Ok(self.lookup(bit.clone().shifted(torus(-1, from_bits)), &step)?.shifted(half_unit))
+        Ok(self
+            .lookup(bit.clone().shifted(torus(-1, from_bits)), &step)?
+            .shifted(half_unit))
     }
 
     /// Like [`Self::refresh`], but free where the encodings are the same.
     pub fn recode(&mut self, bit: &Sum, from_bits: u32, to_bits: u32) -> Result<Sum, OverBudget> {
-        if from_bits == to_bits { Ok(bit.clone()) } else { self.refresh(bit, from_bits, to_bits) }
+        if from_bits == to_bits {
+            Ok(bit.clone())
+        } else {
+            self.refresh(bit, from_bits, to_bits)
+        }
     }
 
     /// Ends the program with these bits, refreshing the noisy ones and dropping unused lookups.
@@ -278,7 +346,9 @@ fn without_unused_lookups(mut program: Program) -> Program {
     let mut used = vec![false; inputs + program.lookups.len()];
     used[..inputs].fill(true);
     let mark = |sum: &Sum, used: &mut [bool]| {
-        sum.terms().iter().for_each(|&(wire, _)| used[wire.0 as usize] = true);
+        sum.terms()
+            .iter()
+            .for_each(|&(wire, _)| used[wire.0 as usize] = true);
     };
     program.outputs.iter().for_each(|sum| mark(sum, &mut used));
     for (index, lookup) in program.lookups.iter().enumerate().rev() {
@@ -288,12 +358,24 @@ fn without_unused_lookups(mut program: Program) -> Program {
     }
     let renumbered: Vec<Wire> = used
         .iter()
-        .scan(0, |next, &used| Some(Wire(std::mem::replace(next, *next + u32::from(used)))))
+        .scan(0, |next, &used| {
+            Some(Wire(std::mem::replace(next, *next + u32::from(used))))
+        })
         .collect();
     let mut lookup_is_used = used[inputs..].iter();
-    program.lookups.retain(|_| lookup_is_used.next() == Some(&true));
-    for sum in program.lookups.iter_mut().map(|lookup| &mut lookup.sum).chain(&mut program.outputs) {
-        let terms = sum.terms().iter().map(|&(wire, weight)| (renumbered[wire.0 as usize], weight));
+    program
+        .lookups
+        .retain(|_| lookup_is_used.next() == Some(&true));
+    for sum in program
+        .lookups
+        .iter_mut()
+        .map(|lookup| &mut lookup.sum)
+        .chain(&mut program.outputs)
+    {
+        let terms = sum
+            .terms()
+            .iter()
+            .map(|&(wire, weight)| (renumbered[wire.0 as usize], weight));
         *sum = Sum::new(terms, sum.constant());
     }
     program

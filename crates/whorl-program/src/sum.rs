@@ -39,7 +39,10 @@ impl Sum {
 
     /// A public value.
     pub fn of_constant(constant: Torus) -> Self {
-        Self { terms: Vec::new(), constant }
+        Self {
+            terms: Vec::new(),
+            constant,
+        }
     }
 
     /// The wires in increasing order, each with its non-zero weight.
@@ -59,13 +62,18 @@ impl Sum {
 
     /// Σ weight²: the sum's noise variance, in units of one wire's.
     pub fn squared_weight(&self) -> u64 {
-        let squares = self.terms.iter().map(|&(_, weight)| u64::from(weight.unsigned_abs()).pow(2));
+        let squares = self
+            .terms
+            .iter()
+            .map(|&(_, weight)| u64::from(weight.unsigned_abs()).pow(2));
         squares.fold(0, u64::saturating_add)
     }
 
     /// The weight of `wire`, which is 0 if it is absent.
     pub fn weight_of(&self, wire: Wire) -> i32 {
-        self.terms.binary_search_by_key(&wire, |&(wire, _)| wire).map_or(0, |at| self.terms[at].1)
+        self.terms
+            .binary_search_by_key(&wire, |&(wire, _)| wire)
+            .map_or(0, |at| self.terms[at].1)
     }
 
     /// This sum with each weight changed.
@@ -79,15 +87,23 @@ impl Sum {
 
     /// This sum with each wire replaced by a sum.
     pub fn substituted(&self, wires: &[Sum]) -> Self {
-        Self::combination(self.terms.iter().map(|&(wire, weight)| (&wires[wire.0 as usize], weight)))
-            .shifted(self.constant)
+        Self::combination(
+            self.terms
+                .iter()
+                .map(|&(wire, weight)| (&wires[wire.0 as usize], weight)),
+        )
+        .shifted(self.constant)
     }
 
     /// Σ factor·sum.
     pub fn combination<'a>(parts: impl IntoIterator<Item = (&'a Sum, i32)>) -> Self {
         let (mut terms, mut constant) = (Vec::new(), 0 as Torus);
         for (sum, factor) in parts {
-            terms.extend(sum.terms.iter().map(|&(wire, weight)| (wire, weight.wrapping_mul(factor))));
+            terms.extend(
+                sum.terms
+                    .iter()
+                    .map(|&(wire, weight)| (wire, weight.wrapping_mul(factor))),
+            );
             constant = constant.wrapping_add(sum.constant.wrapping_mul(factor as u32));
         }
         Self::new(terms, constant)
@@ -95,22 +111,30 @@ impl Sum {
 
     /// The value in the clear, given every wire's.
     pub fn evaluate(&self, wires: &[Torus]) -> Torus {
-        self.terms.iter().fold(self.constant, |total, &(wire, weight)| {
-            total.wrapping_add(wires[wire.0 as usize].wrapping_mul(weight as u32))
-        })
+        self.terms
+            .iter()
+            .fold(self.constant, |total, &(wire, weight)| {
+                total.wrapping_add(wires[wire.0 as usize].wrapping_mul(weight as u32))
+            })
     }
 }
 
 impl From<Wire> for Sum {
     fn from(wire: Wire) -> Self {
-        Self { terms: vec![(wire, 1)], constant: 0 }
+        Self {
+            terms: vec![(wire, 1)],
+            constant: 0,
+        }
     }
 }
 
 impl Add for &Sum {
     type Output = Sum;
     fn add(self, other: Self) -> Sum {
-        Sum::new(self.terms.iter().chain(&other.terms).copied(), self.constant.wrapping_add(other.constant))
+        Sum::new(
+            self.terms.iter().chain(&other.terms).copied(),
+            self.constant.wrapping_add(other.constant),
+        )
     }
 }
 
@@ -131,7 +155,10 @@ impl Neg for &Sum {
 impl Mul<i32> for &Sum {
     type Output = Sum;
     fn mul(self, factor: i32) -> Sum {
-        let terms = self.terms.iter().map(|&(wire, weight)| (wire, weight.wrapping_mul(factor)));
+        let terms = self
+            .terms
+            .iter()
+            .map(|&(wire, weight)| (wire, weight.wrapping_mul(factor)));
         Sum::new(terms, self.constant.wrapping_mul(factor as u32))
     }
 }

@@ -137,7 +137,9 @@ impl ServerKey {
         options: &Options,
         work: impl FnOnce(Vector) -> Vector + Send,
     ) -> PyResult<Ciphertext> {
-        options.run(py, |options| work(self.0.attach(&x.0, options)).finish().map(Ciphertext))
+        options.run(py, |options| {
+            work(self.0.attach(&x.0, options)).finish().map(Ciphertext)
+        })
     }
 }
 

@@ -24,12 +24,20 @@ pub struct Options {
 #[pymethods]
 impl Options {
     #[new]
-    fn new(threads: usize, memory_limit: Option<u64>, insecure: bool, progress: Option<Py<PyAny>>) -> Self {
+    fn new(
+        threads: usize,
+        memory_limit: Option<u64>,
+        insecure: bool,
+        progress: Option<Py<PyAny>>,
+    ) -> Self {
         let mut plain = whorl::Options::new().threads(threads).insecure(insecure);
         if let Some(bytes) = memory_limit {
             plain = plain.memory_limit(bytes);
         }
-        Self { plain, progress: progress.map(Arc::new) }
+        Self {
+            plain,
+            progress: progress.map(Arc::new),
+        }
     }
 }
 
@@ -43,7 +51,10 @@ impl Options {
     ) -> PyResult<T> {
         let (options, interruption) = self.watched();
         let result = released(py, || work(&options));
-        let interruption = interruption.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let interruption = interruption
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         interruption.map_or(result, Err)
     }
 
@@ -55,8 +66,9 @@ impl Options {
         work: impl FnOnce(&whorl::Options) -> whorl::Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let (options, (sender, receiver)) = (self.plain.clone(), mpsc::channel());
-        let thread =
-            std::thread::Builder::new().stack_size(8 << 20).spawn(move || drop(sender.send(work(&options))));
+        let thread = std::thread::Builder::new()
+            .stack_size(8 << 20)
+            .spawn(move || drop(sender.send(work(&options))));
         thread.map_err(|failure| error("Io", format_args!("cannot start a thread: {failure}")))?;
         py.detach(move || {
             loop {
@@ -71,11 +83,15 @@ impl Options {
 
     fn watched(&self) -> (whorl::Options, Arc<Mutex<Option<PyErr>>>) {
         let interruption = Arc::new(Mutex::new(None));
-        let (callback, slot, last) =
-            (self.progress.clone(), Arc::clone(&interruption), Mutex::new(Instant::now()));
+        let (callback, slot, last) = (
+            self.progress.clone(),
+            Arc::clone(&interruption),
+            Mutex::new(Instant::now()),
+        );
         let hook = move |progress: whorl::Progress| {
             let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-            if last.elapsed() < INTERVAL && (progress.total == 0 || progress.done < progress.total) {
+            if last.elapsed() < INTERVAL && (progress.total == 0 || progress.done < progress.total)
+            {
                 return ControlFlow::Continue(());
             }
             let outcome = Python::attach(|py| {
@@ -86,7 +102,9 @@ impl Options {
                 callback.as_ref().map(report).transpose().map(drop)
             });
             *last = Instant::now();
-            let Err(failure) = outcome else { return ControlFlow::Continue(()) };
+            let Err(failure) = outcome else {
+                return ControlFlow::Continue(());
+            };
             *slot.lock().unwrap_or_else(PoisonError::into_inner) = Some(failure);
             ControlFlow::Break(())
         };
@@ -95,8 +113,13 @@ impl Options {
 }
 
 /// Runs short `work` without the GIL.
-pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> whorl::Result<T> + Send) -> PyResult<T> {
-    py.detach(|| catch_unwind(AssertUnwindSafe(work))).map_err(|_| error("Bug", BUG))?.or_raise()
+pub fn released<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> whorl::Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(|| catch_unwind(AssertUnwindSafe(work)))
+        .map_err(|_| error("Bug", BUG))?
+        .or_raise()
 }
 
 /// Declares a frozen class around a stored type, with `save`, `load`, `to_bytes` and `from_bytes` and then

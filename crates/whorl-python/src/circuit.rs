@@ -50,10 +50,21 @@ impl Program {
     }
 
     fn seconds(&self, py: Python<'_>, options: &Options) -> PyResult<f64> {
-        options.run(py, |options| Ok(self.0.estimate_seconds(Speed::predicted(self.0.params()), options)))
+        options.run(py, |options| {
+            Ok(self
+                .0
+                .estimate_seconds(Speed::predicted(self.0.params()), options))
+        })
     }
 
     fn simulate(&self, py: Python<'_>, values: Vec<String>) -> PyResult<Vec<String>> {
-        released(py, || Ok(self.0.simulate(&values_from(&values)?)?.iter().map(value_text).collect()))
+        released(py, || {
+            Ok(self
+                .0
+                .simulate(&values_from(&values)?)?
+                .iter()
+                .map(value_text)
+                .collect())
+        })
     }
 }

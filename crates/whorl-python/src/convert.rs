@@ -30,7 +30,12 @@ impl<T> OrRaise<T> for whorl::Result<T> {
 pub type TypeTuple = (u32, bool, u32);
 
 pub fn type_from((width, signed, fraction): TypeTuple) -> Type {
-    if signed { Type::signed(width) } else { Type::unsigned(width) }.with_fraction_bits(fraction)
+    if signed {
+        Type::signed(width)
+    } else {
+        Type::unsigned(width)
+    }
+    .with_fraction_bits(fraction)
 }
 
 pub fn type_tuple(ty: Type) -> TypeTuple {
@@ -38,7 +43,10 @@ pub fn type_tuple(ty: Type) -> TypeTuple {
 }
 
 pub fn port_tuples(ports: &[Port]) -> Vec<(String, TypeTuple)> {
-    ports.iter().map(|port| (port.name().into(), type_tuple(port.ty()))).collect()
+    ports
+        .iter()
+        .map(|port| (port.name().into(), type_tuple(port.ty())))
+        .collect()
 }
 
 /// Values cross as text, which `Type._text` writes.

@@ -6,7 +6,9 @@ use pyo3::prelude::*;
 
 use crate::call::{Options, released, stored_class};
 use crate::circuit::{Circuit, Program};
-use crate::convert::{OrRaise, TypeTuple, port_tuples, type_from, type_tuple, value_text, values_from};
+use crate::convert::{
+    OrRaise, TypeTuple, port_tuples, type_from, type_tuple, value_text, values_from,
+};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(keygen, module)?)?;
@@ -40,7 +42,8 @@ impl Params {
 #[pyfunction]
 fn keygen(py: Python<'_>, params: &Params, options: &Options) -> PyResult<(SecretKey, ServerKey)> {
     let params = params.0.clone();
-    let (secret, server) = options.run_abandonable(py, move |options| whorl::keygen(&params, options))?;
+    let (secret, server) =
+        options.run_abandonable(py, move |options| whorl::keygen(&params, options))?;
     Ok((SecretKey(secret), ServerKey(server)))
 }
 

@@ -29,7 +29,9 @@ fn preset_for(py: Python<'_>, parties: usize) -> PyResult<Params> {
 #[pyfunction]
 fn aggregate(py: Python<'_>, messages: Messages<'_>, options: &Options) -> PyResult<ServerKey> {
     let messages = unwrapped(&messages);
-    options.run(py, |options| party::aggregate(&messages, options).map(ServerKey))
+    options.run(py, |options| {
+        party::aggregate(&messages, options).map(ServerKey)
+    })
 }
 
 #[pyfunction]
@@ -41,7 +43,10 @@ fn combine(
 ) -> PyResult<Vec<String>> {
     let shares = unwrapped(&shares);
     released(py, || {
-        Ok(party::combine(&result.0, &shares, key.map(|key| &key.0))?.iter().map(value_text).collect())
+        Ok(party::combine(&result.0, &shares, key.map(|key| &key.0))?
+            .iter()
+            .map(value_text)
+            .collect())
     })
 }
 
@@ -57,13 +62,27 @@ struct Setup(party::Setup);
 impl Setup {
     #[new]
     fn new(params: &Params, parties: Vec<String>, dynamic: bool) -> PyResult<Self> {
-        let make = if dynamic { party::Setup::dynamic } else { party::Setup::fixed };
-        make(&params.0, &parties.iter().map(String::as_str).collect::<Vec<_>>()).map(Self).or_raise()
+        let make = if dynamic {
+            party::Setup::dynamic
+        } else {
+            party::Setup::fixed
+        };
+        make(
+            &params.0,
+            &parties.iter().map(String::as_str).collect::<Vec<_>>(),
+        )
+        .map(Self)
+        .or_raise()
     }
 
     fn sizes(&self) -> (u64, u64, u64, u64) {
         let sizes = self.0.sizes();
-        (sizes.key_share, sizes.server_key, sizes.server_memory, sizes.opening_per_bit)
+        (
+            sizes.key_share,
+            sizes.server_key,
+            sizes.server_memory,
+            sizes.opening_per_bit,
+        )
     }
 }
 
@@ -140,7 +159,11 @@ impl Party {
         py: Python<'_>,
         messages: &Messages<'_>,
         options: &Options,
-        step: fn(&mut party::Party, &[party::Message], &whorl::Options) -> whorl::Result<party::Message>,
+        step: fn(
+            &mut party::Party,
+            &[party::Message],
+            &whorl::Options,
+        ) -> whorl::Result<party::Message>,
     ) -> PyResult<(Self, Message)> {
         let (mut party, messages) = (self.0.clone(), unwrapped(messages));
         let message = options.run(py, |options| step(&mut party, &messages, options))?;
@@ -155,7 +178,9 @@ struct Group(party::Group);
 impl Group {
     #[new]
     fn new(py: Python<'_>, params: &Params, parties: usize, options: &Options) -> PyResult<Self> {
-        options.run(py, |options| party::Group::generate(&params.0, parties, options).map(Self))
+        options.run(py, |options| {
+            party::Group::generate(&params.0, parties, options).map(Self)
+        })
     }
 
     fn server_key(&self) -> ServerKey {
@@ -166,9 +191,20 @@ impl Group {
         PublicKey(self.0.public_key().clone())
     }
 
-    fn decrypt(&self, py: Python<'_>, result: &Ciphertexts, options: &Options) -> PyResult<Vec<String>> {
-        options
-            .run(py, |options| Ok(self.0.decrypt_all(&result.0, options)?.iter().map(value_text).collect()))
+    fn decrypt(
+        &self,
+        py: Python<'_>,
+        result: &Ciphertexts,
+        options: &Options,
+    ) -> PyResult<Vec<String>> {
+        options.run(py, |options| {
+            Ok(self
+                .0
+                .decrypt_all(&result.0, options)?
+                .iter()
+                .map(value_text)
+                .collect())
+        })
     }
 }
 
@@ -177,5 +213,7 @@ fn unwrapped(messages: &Messages<'_>) -> Vec<party::Message> {
 }
 
 fn borrowed(names: &Names) -> Option<Vec<&str>> {
-    names.as_ref().map(|names| names.iter().map(String::as_str).collect())
+    names
+        .as_ref()
+        .map(|names| names.iter().map(String::as_str).collect())
 }

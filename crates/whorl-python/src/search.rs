@@ -28,7 +28,10 @@ struct Text(String, Option<usize>, bool);
 
 impl Text {
     fn get(&self) -> search::Text<'_> {
-        self.1.into_iter().fold(search::Text::new(&self.0).ascii(self.2), search::Text::padded_to)
+        self.1.into_iter().fold(
+            search::Text::new(&self.0).ascii(self.2),
+            search::Text::padded_to,
+        )
     }
 }
 
@@ -36,7 +39,10 @@ impl Text {
 type LimitsTuple = (Option<usize>, Option<usize>);
 
 fn limits_from((states, width): LimitsTuple) -> Limits {
-    width.into_iter().fold(states.into_iter().fold(Limits::new(), Limits::max_states), Limits::max_width)
+    width.into_iter().fold(
+        states.into_iter().fold(Limits::new(), Limits::max_states),
+        Limits::max_width,
+    )
 }
 
 #[pyfunction]
@@ -156,7 +162,9 @@ struct Matcher(search::Matcher);
 impl Matcher {
     #[staticmethod]
     fn from_patterns(py: Python<'_>, patterns: Vec<String>, limits: LimitsTuple) -> PyResult<Self> {
-        released(py, || search::Matcher::from_patterns(&patterns, &limits_from(limits)).map(Self))
+        released(py, || {
+            search::Matcher::from_patterns(&patterns, &limits_from(limits)).map(Self)
+        })
     }
 
     #[staticmethod]
@@ -167,7 +175,8 @@ impl Matcher {
         limits: LimitsTuple,
     ) -> PyResult<Self> {
         released(py, || {
-            search::Matcher::from_automaton(&transitions, &accepting, &limits_from(limits)).map(Self)
+            search::Matcher::from_automaton(&transitions, &accepting, &limits_from(limits))
+                .map(Self)
         })
     }
 
@@ -192,18 +201,34 @@ struct Diagram(search::Diagram);
 #[pymethods]
 impl Diagram {
     #[staticmethod]
-    fn from_table(py: Python<'_>, values: Vec<u64>, bits: u32, limits: LimitsTuple) -> PyResult<Self> {
-        released(py, || search::Diagram::from_table(&values, bits, &limits_from(limits)).map(Self))
+    fn from_table(
+        py: Python<'_>,
+        values: Vec<u64>,
+        bits: u32,
+        limits: LimitsTuple,
+    ) -> PyResult<Self> {
+        released(py, || {
+            search::Diagram::from_table(&values, bits, &limits_from(limits)).map(Self)
+        })
     }
 
     #[staticmethod]
-    fn from_truth_table(py: Python<'_>, values: Vec<u64>, bits: u32, limits: LimitsTuple) -> PyResult<Self> {
-        released(py, || search::Diagram::from_truth_table(&values, bits, &limits_from(limits)).map(Self))
+    fn from_truth_table(
+        py: Python<'_>,
+        values: Vec<u64>,
+        bits: u32,
+        limits: LimitsTuple,
+    ) -> PyResult<Self> {
+        released(py, || {
+            search::Diagram::from_truth_table(&values, bits, &limits_from(limits)).map(Self)
+        })
     }
 
     #[staticmethod]
     fn from_circuit(py: Python<'_>, circuit: &Circuit, limits: LimitsTuple) -> PyResult<Self> {
-        released(py, || search::Diagram::from_circuit(&circuit.0, &limits_from(limits)).map(Self))
+        released(py, || {
+            search::Diagram::from_circuit(&circuit.0, &limits_from(limits)).map(Self)
+        })
     }
 
     #[staticmethod]
@@ -215,13 +240,16 @@ impl Diagram {
         limits: LimitsTuple,
     ) -> PyResult<Self> {
         released(py, || {
-            search::Diagram::from_automaton(&transitions, &accepting, letters, &limits_from(limits)).map(Self)
+            search::Diagram::from_automaton(&transitions, &accepting, letters, &limits_from(limits))
+                .map(Self)
         })
     }
 
     #[staticmethod]
     fn product_bit(py: Python<'_>, p: u32, limits: LimitsTuple) -> PyResult<Self> {
-        released(py, || search::Diagram::product_bit(p, &limits_from(limits)).map(Self))
+        released(py, || {
+            search::Diagram::product_bit(p, &limits_from(limits)).map(Self)
+        })
     }
 
     fn inputs(&self) -> Vec<(String, TypeTuple)> {
@@ -237,7 +265,14 @@ impl Diagram {
     }
 
     fn simulate(&self, py: Python<'_>, values: Vec<String>) -> PyResult<Vec<String>> {
-        released(py, || Ok(self.0.simulate(&values_from(&values)?)?.iter().map(value_text).collect()))
+        released(py, || {
+            Ok(self
+                .0
+                .simulate(&values_from(&values)?)?
+                .iter()
+                .map(value_text)
+                .collect())
+        })
     }
 
     fn run(&self, py: Python<'_>, inputs: &EncryptedInputs, options: &Options) -> PyResult<Answer> {

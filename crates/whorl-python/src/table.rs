@@ -32,13 +32,19 @@ struct Raised(Mutex<Option<PyErr>>);
 impl Raised {
     fn call<T>(&self, call: impl FnOnce(Python<'_>) -> PyResult<T>) -> whorl::Result<T> {
         Python::attach(call).map_err(|raised| {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(raised);
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .get_or_insert(raised);
             cluster::failure("Python raised an exception")
         })
     }
 
     fn or<T>(self, result: PyResult<T>) -> PyResult<T> {
-        self.0.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(result, Err)
+        self.0
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .map_or(result, Err)
     }
 }
 
@@ -50,8 +56,20 @@ impl Columns {
     #[new]
     fn new(columns: Vec<(String, TypeTuple)>) -> Self {
         use whorl_program::port::{Port, Type};
-        let typed = |(name, (width, signed, fraction))| (name, Type { width, signed, fraction });
-        let (ports, mut logic) = (Port::consecutive(columns.into_iter().map(typed)), Logic::default());
+        let typed = |(name, (width, signed, fraction))| {
+            (
+                name,
+                Type {
+                    width,
+                    signed,
+                    fraction,
+                },
+            )
+        };
+        let (ports, mut logic) = (
+            Port::consecutive(columns.into_iter().map(typed)),
+            Logic::default(),
+        );
         for _ in 0..Port::total_width(&ports) {
             logic.input();
         }
@@ -62,7 +80,15 @@ impl Columns {
     /// A clock needs no column.
     #[staticmethod]
     fn of(circuit: &Circuit) -> Self {
-        Self(circuit.0.inputs().iter().filter(|port| !port.is_clock()).cloned().collect())
+        Self(
+            circuit
+                .0
+                .inputs()
+                .iter()
+                .filter(|port| !port.is_clock())
+                .cloned()
+                .collect(),
+        )
     }
 
     fn ports(&self) -> Vec<(String, TypeTuple)> {
@@ -70,7 +96,12 @@ impl Columns {
     }
 
     fn only(&self, places: Vec<usize>) -> Self {
-        Self(places.into_iter().filter_map(|place| self.0.get(place).cloned()).collect())
+        Self(
+            places
+                .into_iter()
+                .filter_map(|place| self.0.get(place).cloned())
+                .collect(),
+        )
     }
 
     fn read_csv(
@@ -80,8 +111,16 @@ impl Columns {
         comma: Option<bool>,
         options: &Options,
     ) -> PyResult<Rows> {
-        let mark = comma.map(|comma| if comma { DecimalMark::Comma } else { DecimalMark::Point });
-        options.run(py, |options| Csv::open(path, &self.0, mark, options)).map(Rows::new)
+        let mark = comma.map(|comma| {
+            if comma {
+                DecimalMark::Comma
+            } else {
+                DecimalMark::Point
+            }
+        });
+        options
+            .run(py, |options| Csv::open(path, &self.0, mark, options))
+            .map(Rows::new)
     }
 }
 
@@ -95,7 +134,12 @@ impl Rows {
     }
 
     fn batch(&self, count: usize) -> whorl::Result<Vec<Vec<Value>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).by_ref().take(count).collect()
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .by_ref()
+            .take(count)
+            .collect()
     }
 }
 
@@ -103,12 +147,22 @@ impl Rows {
 impl Rows {
     fn take(&self, py: Python<'_>, count: usize) -> PyResult<Vec<Vec<String>>> {
         released(py, || {
-            Ok(self.batch(count)?.iter().map(|row| row.iter().map(value_text).collect()).collect())
+            Ok(self
+                .batch(count)?
+                .iter()
+                .map(|row| row.iter().map(value_text).collect())
+                .collect())
         })
     }
 
     fn take_csv(&self, py: Python<'_>, count: usize) -> PyResult<String> {
-        released(py, || Ok(self.batch(count)?.iter().map(|row| table::csv_row(row)).collect()))
+        released(py, || {
+            Ok(self
+                .batch(count)?
+                .iter()
+                .map(|row| table::csv_row(row))
+                .collect())
+        })
     }
 }
 
@@ -118,7 +172,13 @@ struct EncryptedRows(Mutex<Box<dyn Iterator<Item = whorl::Result<whorl::Cipherte
 #[pymethods]
 impl EncryptedRows {
     fn next(&self, py: Python<'_>) -> PyResult<Option<Ciphertexts>> {
-        let row = released(py, || self.0.lock().unwrap_or_else(PoisonError::into_inner).next().transpose());
+        let row = released(py, || {
+            self.0
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .next()
+                .transpose()
+        });
         Ok(row?.map(Ciphertexts))
     }
 }
@@ -129,10 +189,20 @@ struct Destination(table::Destination);
 #[pymethods]
 impl Destination {
     #[new]
-    fn new(out: Option<PathBuf>, checkpoint: Option<PathBuf>, milliseconds: u64, shrunk: bool) -> Self {
+    fn new(
+        out: Option<PathBuf>,
+        checkpoint: Option<PathBuf>,
+        milliseconds: u64,
+        shrunk: bool,
+    ) -> Self {
         let to = out.map_or_else(table::Destination::temporary, table::Destination::file);
-        let to = checkpoint.into_iter().fold(to, |to, directory| to.checkpoint(directory));
-        Self(to.checkpoint_every(Duration::from_millis(milliseconds)).shrunk(shrunk))
+        let to = checkpoint
+            .into_iter()
+            .fold(to, |to, directory| to.checkpoint(directory));
+        Self(
+            to.checkpoint_every(Duration::from_millis(milliseconds))
+                .shrunk(shrunk),
+        )
     }
 }
 
@@ -141,15 +211,24 @@ struct Remote<'a>(&'a Py<PyAny>, &'a Raised);
 
 impl cluster::Cluster for Remote<'_> {
     fn start(&mut self, circuit: &[u8]) -> whorl::Result<()> {
-        self.1.call(|py| self.0.call_method1(py, "start", (PyBytes::new(py, circuit),)).map(drop))
+        self.1.call(|py| {
+            self.0
+                .call_method1(py, "start", (PyBytes::new(py, circuit),))
+                .map(drop)
+        })
     }
 
     fn threads(&mut self) -> whorl::Result<u64> {
-        self.1.call(|py| self.0.call_method0(py, "threads")?.extract(py))
+        self.1
+            .call(|py| self.0.call_method0(py, "threads")?.extract(py))
     }
 
     fn submit(&mut self, chunk: &[u8]) -> whorl::Result<()> {
-        self.1.call(|py| self.0.call_method1(py, "submit", (PyBytes::new(py, chunk),)).map(drop))
+        self.1.call(|py| {
+            self.0
+                .call_method1(py, "submit", (PyBytes::new(py, chunk),))
+                .map(drop)
+        })
     }
 
     fn oldest(&mut self) -> whorl::Result<Option<Vec<u8>>> {
@@ -205,13 +284,20 @@ impl Table {
             AnyKey::Public(key) => (&key.0).into(),
         };
         let raised = Raised::default();
-        let next_batch = || match raised.call(|py| batches.call0(py)?.extract::<Vec<Vec<String>>>(py)) {
-            Ok(batch) if batch.is_empty() => None,
-            Ok(batch) => Some(batch.iter().map(|row| values_from(row)).collect()),
-            Err(error) => Some(vec![Err(error)]),
-        };
+        let next_batch =
+            || match raised.call(|py| batches.call0(py)?.extract::<Vec<Vec<String>>>(py)) {
+                Ok(batch) if batch.is_empty() => None,
+                Ok(batch) => Some(batch.iter().map(|row| values_from(row)).collect()),
+                Err(error) => Some(vec![Err(error)]),
+            };
         let result = options.run(py, |options| {
-            table::Table::encrypt(&key, &columns.0, std::iter::from_fn(next_batch).flatten(), &to.0, options)
+            table::Table::encrypt(
+                &key,
+                &columns.0,
+                std::iter::from_fn(next_batch).flatten(),
+                &to.0,
+                options,
+            )
         });
         raised.or(result).map(Self)
     }
@@ -228,9 +314,14 @@ impl Table {
     ) -> PyResult<Self> {
         let (inputs, raised) = (inner(&inputs), Raised::default());
         let result = options.run(py, |options| match &remote {
-            Some(remote) => {
-                cluster::run(&mut Remote(remote, &raised), &program.0, &inputs, &server.0, &to.0, options)
-            }
+            Some(remote) => cluster::run(
+                &mut Remote(remote, &raised),
+                &program.0,
+                &inputs,
+                &server.0,
+                &to.0,
+                options,
+            ),
             None => table::Table::run(&program.0, &inputs, &server.0, &to.0, options),
         });
         raised.or(result).map(Self)
@@ -263,9 +354,14 @@ impl Table {
         };
         let raised = Raised::default();
         let result = options.run(py, |options| match &remote {
-            Some(remote) => {
-                cluster::fold(&mut Remote(remote, &raised), &self.0, &fold, &server.0, &to.0, options)
-            }
+            Some(remote) => cluster::fold(
+                &mut Remote(remote, &raised),
+                &self.0,
+                &fold,
+                &server.0,
+                &to.0,
+                options,
+            ),
             None => self.0.fold(&fold, &server.0, &to.0, options),
         });
         raised.or(result).map(Self)
@@ -273,7 +369,11 @@ impl Table {
 
     #[staticmethod]
     fn join(py: Python<'_>, tables: Vec<Py<Self>>, by_rows: bool) -> PyResult<Self> {
-        let join = if by_rows { table::Table::join_rows } else { table::Table::join_columns };
+        let join = if by_rows {
+            table::Table::join_rows
+        } else {
+            table::Table::join_columns
+        };
         released(py, || join(&inner(&tables)).map(Self))
     }
 
@@ -292,7 +392,9 @@ impl Table {
         to: &Destination,
         options: &Options,
     ) -> PyResult<Self> {
-        options.run(py, |options| self.0.shrink(&server.0, &to.0, options).map(Self))
+        options.run(py, |options| {
+            self.0.shrink(&server.0, &to.0, options).map(Self)
+        })
     }
 
     fn decrypt(&self, key: &SecretKey) -> PyResult<Rows> {
@@ -342,13 +444,19 @@ impl Worker {
     fn new(py: Python<'_>, server: &ServerKey, circuit: &[u8]) -> PyResult<Self> {
         released(py, || {
             server.0.prepare(&one_thread())?;
-            let program = whorl::Circuit::from_bytes(circuit)?.compile(server.0.params(), &one_thread())?;
+            let program =
+                whorl::Circuit::from_bytes(circuit)?.compile(server.0.params(), &one_thread())?;
             Ok(Self(server.0.clone(), program))
         })
     }
 
     fn run<'py>(&self, py: Python<'py>, chunk: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &released(py, || cluster::run_chunk(&self.1, chunk, &self.0, &one_thread()))?))
+        Ok(PyBytes::new(
+            py,
+            &released(py, || {
+                cluster::run_chunk(&self.1, chunk, &self.0, &one_thread())
+            })?,
+        ))
     }
 }
 

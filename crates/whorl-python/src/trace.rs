@@ -17,7 +17,11 @@ pub struct Term(inner::Term);
 impl Term {
     #[getter]
     fn r#type(&self) -> TypeTuple {
-        let Type { width, signed, fraction } = self.0.ty();
+        let Type {
+            width,
+            signed,
+            fraction,
+        } = self.0.ty();
         (width, signed, fraction)
     }
 
@@ -49,8 +53,12 @@ impl Trace {
         ty: Option<TypeTuple>,
     ) -> PyResult<Term> {
         let operands = operands.iter().map(operand).collect::<PyResult<Vec<_>>>()?;
-        let unknown =
-            || error("Circuit", format_args!("{name} is no operation on {} operands", operands.len()));
+        let unknown = || {
+            error(
+                "Circuit",
+                format_args!("{name} is no operation on {} operands", operands.len()),
+            )
+        };
         let trace = &mut self.0;
         raised(match (name, &operands[..], ty.map(type_from)) {
             ("convert", [value], Some(ty)) => trace.convert(value, ty),
@@ -64,7 +72,9 @@ impl Trace {
             ("round", [value, Operand::Integer(position)], _) => {
                 trace.round(value, position.try_into().map_err(|_| unknown())?)
             }
-            ("select", [condition, if_true, if_false], _) => trace.select(condition, if_true, if_false),
+            ("select", [condition, if_true, if_false], _) => {
+                trace.select(condition, if_true, if_false)
+            }
             ("sum", values, _) => trace.sum(values),
             ("lookup", [index, table @ ..], ty) => trace.lookup(table, index, ty),
             (_, [a, b], _) => trace.binary(binary(name).ok_or_else(unknown)?, a, b),
@@ -79,9 +89,18 @@ impl Trace {
         options: &Options,
     ) -> PyResult<Circuit> {
         let trace = this.borrow().0.clone();
-        let outputs: Vec<_> = outputs.into_iter().map(|(name, term)| (name, term.0)).collect();
-        let form = if signed_digits { Form::SignedDigits } else { Form::TwosComplement };
-        options.run_abandonable(this.py(), move |options| form.lower(&trace, &outputs, options).map(Circuit))
+        let outputs: Vec<_> = outputs
+            .into_iter()
+            .map(|(name, term)| (name, term.0))
+            .collect();
+        let form = if signed_digits {
+            Form::SignedDigits
+        } else {
+            Form::TwosComplement
+        };
+        options.run_abandonable(this.py(), move |options| {
+            form.lower(&trace, &outputs, options).map(Circuit)
+        })
     }
 }
 
@@ -120,7 +139,11 @@ fn operand(object: &Bound<'_, PyAny>) -> PyResult<Operand> {
 }
 
 fn type_from((width, signed, fraction): TypeTuple) -> Type {
-    Type { width, signed, fraction }
+    Type {
+        width,
+        signed,
+        fraction,
+    }
 }
 
 fn raised(result: Result<inner::Term, inner::Error>) -> PyResult<Term> {

@@ -6,7 +6,9 @@
 use std::time::Instant;
 
 use whorl_params::{Literal, presets};
-use whorl_tfhe::{Lwe, SecretKey, SecretRng, ServerKey, StoredServerKey, Table, Threading, Workspace};
+use whorl_tfhe::{
+    Lwe, SecretKey, SecretRng, ServerKey, StoredServerKey, Table, Threading, Workspace,
+};
 
 const DEFAULT_PRESETS: &str = "paper-tfhe paper-addends2 paper-addends3 paper-baseline paper-block2 paper-block3 \
     paper-block4 paper-block5 paper-block6 gate-classic gate-addends2 gate-addends3 gate lut5";
@@ -25,22 +27,42 @@ impl Subject {
         let mut rng = SecretRng::from_system().expect("random numbers");
         let secret = SecretKey::generate(set, &mut rng);
         let server = ServerKey::prepare(set, &StoredServerKey::generate(&secret, &mut rng, 2), 2);
-        let wires = secret.encrypt(&vec![0; server.batch_size()], &mut rng).expand(set);
-        Self { secret, workspace: server.workspace(), server, wires, times: Default::default() }
+        let wires = secret
+            .encrypt(&vec![0; server.batch_size()], &mut rng)
+            .expand(set);
+        Self {
+            secret,
+            workspace: server.workspace(),
+            server,
+            wires,
+            times: Default::default(),
+        }
     }
 
     fn take_turn(&mut self) {
         let full = self.wires.len();
-        let ways =
-            [(1, Threading::One), (1, Threading::Halves), (1, Threading::Bundles), (full, Threading::One)];
+        let ways = [
+            (1, Threading::One),
+            (1, Threading::Halves),
+            (1, Threading::Bundles),
+            (full, Threading::One),
+        ];
         for ((batch, threading), times) in ways.into_iter().zip(&mut self.times) {
-            let lookups: Vec<_> =
-                self.wires[..batch].iter().map(|wire| (wire, Table::Clear(&[1 << 30]))).collect();
+            let lookups: Vec<_> = self.wires[..batch]
+                .iter()
+                .map(|wire| (wire, Table::Clear(&[1 << 30])))
+                .collect();
             for _ in 0..if batch == 1 { 4 } else { 2 } {
                 let start = Instant::now();
-                let results = self.server.bootstrap_with(&mut self.workspace, &lookups, threading);
+                let results = self
+                    .server
+                    .bootstrap_with(&mut self.workspace, &lookups, threading);
                 times.push(start.elapsed().as_secs_f64() * 1e3 / batch as f64);
-                assert!(results.iter().all(|wire| self.secret.phase(wire).abs_diff(1 << 30) < 1 << 29));
+                assert!(
+                    results
+                        .iter()
+                        .all(|wire| self.secret.phase(wire).abs_diff(1 << 30) < 1 << 29)
+                );
             }
         }
         let samples = vec![Lwe::trivial(self.server.literal().glwe_dimension(), 0); full];
@@ -51,13 +73,20 @@ impl Subject {
 }
 
 fn main() {
-    let mut names: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let mut names: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     if names.is_empty() {
-        names = DEFAULT_PRESETS.split_whitespace().map(String::from).collect();
+        names = DEFAULT_PRESETS
+            .split_whitespace()
+            .map(String::from)
+            .collect();
     }
-    let mut subjects: Vec<_> =
-        names.iter().map(|name| Subject::new(&presets::get(name).expect("a preset's name"))).collect();
+    let mut subjects: Vec<_> = names
+        .iter()
+        .map(|name| Subject::new(&presets::get(name).expect("a preset's name")))
+        .collect();
     for _ in 0..ROUNDS {
         subjects.iter_mut().for_each(Subject::take_turn);
     }
@@ -71,6 +100,11 @@ fn main() {
             format!("{:.2}", times[times.len() / 2])
         });
         let set = subject.server.literal();
-        println!("| `{}` | {:?} | {} |", set.name, set.rotation, medians.join(" | "));
+        println!(
+            "| `{}` | {:?} | {} |",
+            set.name,
+            set.rotation,
+            medians.join(" | ")
+        );
     }
 }

@@ -11,7 +11,9 @@ use whorl_params::{Params, presets};
 use whorl_tfhe::{SeededLwes, ServerKey, StoredServerKey};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("set               alone ms  predicted  batched ms  predicted  switch alone  switch batched");
+    println!(
+        "set               alone ms  predicted  batched ms  predicted  switch alone  switch batched"
+    );
     for name in std::env::args().skip(1) {
         let set = match presets::get(&name) {
             Some(set) => set,
@@ -26,16 +28,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         let server = ServerKey::prepare(&set, &stored, 2);
         let (mut workspace, batch) = (server.workspace(), server.batch_size());
-        let fresh = SeededLwes { seed: [2; 32], bodies: vec![0; batch] };
+        let fresh = SeededLwes {
+            seed: [2; 32],
+            bodies: vec![0; batch],
+        };
         let wires = fresh.expand(&set);
         let lookups: Vec<_> = wires.iter().map(|wire| (wire, &[1 << 29][..])).collect();
-        let extracted: Vec<_> = (0..batch).map(|index| fresh.get(set.glwe_dimension(), index)).collect();
+        let extracted: Vec<_> = (0..batch)
+            .map(|index| fresh.get(set.glwe_dimension(), index))
+            .collect();
 
-        let [alone, batched] = [1, batch]
-            .map(|count| least_ms(|| server.bootstrap(&mut workspace, &lookups[..count], 0)) / count as f64);
-        let [switch_alone, switch_batched] =
-            [1, batch].map(|count| least_ms(|| server.switch_key(extracted[..count].iter())) / count as f64);
-        let Cost { latency_ms, batched_ms } = Cost::of(&set);
+        let [alone, batched] = [1, batch].map(|count| {
+            least_ms(|| server.bootstrap(&mut workspace, &lookups[..count], 0)) / count as f64
+        });
+        let [switch_alone, switch_batched] = [1, batch]
+            .map(|count| least_ms(|| server.switch_key(extracted[..count].iter())) / count as f64);
+        let Cost {
+            latency_ms,
+            batched_ms,
+        } = Cost::of(&set);
         println!(
             "{:16}{alone:10.3}{latency_ms:11.3}{batched:12.3}{batched_ms:11.3}{switch_alone:14.3}{switch_batched:16.3}",
             set.name

@@ -26,13 +26,25 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     for argument in &arguments[1..] {
         let (name, parties) = argument.split_once(':').unwrap_or((argument, ""));
-        let preset = presets::get(name).filter(|set| set.parties > 1).ok_or("not a multi-key preset")?;
-        let parties = if parties.is_empty() { preset.parties } else { parties.parse()? };
+        let preset = presets::get(name)
+            .filter(|set| set.parties > 1)
+            .ok_or("not a multi-key preset")?;
+        let parties = if parties.is_empty() {
+            preset.parties
+        } else {
+            parties.parse()?
+        };
         if !(2..=preset.parties).contains(&parties) {
             return Err(format!("{name} takes 2 to {} parties", preset.parties).into());
         }
         println!("{name}, {parties} parties");
-        experiment(&Literal { parties, ..preset.literal().clone() }, &mut SecretRng::from_system()?);
+        experiment(
+            &Literal {
+                parties,
+                ..preset.literal().clone()
+            },
+            &mut SecretRng::from_system()?,
+        );
     }
     Ok(())
 }
@@ -43,24 +55,37 @@ fn threads() -> usize {
 
 fn rehearse(set: &Literal, products: Products, rng: &mut SecretRng) -> Rehearsal {
     let (start, threads) = (Instant::now(), threads());
-    let keys = Rehearsal::with_products(products, Backend::detect(), set, set.parties, rng, threads);
+    let keys =
+        Rehearsal::with_products(products, Backend::detect(), set, set.parties, rng, threads);
     let megabytes = set.sizes().prepared_key / 1_000_000;
-    println!("  {products:?} key generation: {:.1?} on {threads} threads, {megabytes} MB", start.elapsed());
+    println!(
+        "  {products:?} key generation: {:.1?} on {threads} threads, {megabytes} MB",
+        start.elapsed()
+    );
     keys
 }
 
 fn wire_key<'a>(set: &Literal, keys: &'a Rehearsal) -> &'a [i8] {
-    if set.order == Order::SwitchThenRotate { &keys.ring_key } else { &keys.lwe_key }
+    if set.order == Order::SwitchThenRotate {
+        &keys.ring_key
+    } else {
+        &keys.lwe_key
+    }
 }
 
 fn encrypt(key: &[i8], messages: &[u32], rng: &mut SecretRng) -> Vec<Lwe> {
     let samples = SeededLwes::encrypt(key, -20.0, messages, rng);
-    (0..messages.len()).map(|index| samples.get(key.len(), index)).collect()
+    (0..messages.len())
+        .map(|index| samples.get(key.len(), index))
+        .collect()
 }
 
 /// The errors of samples that should hold 1/8.
 fn errors(samples: &[Lwe], key: &[i8]) -> Vec<f64> {
-    samples.iter().map(|sample| sample.phase(key).minus(EIGHTH).to_fraction()).collect()
+    samples
+        .iter()
+        .map(|sample| sample.phase(key).minus(EIGHTH).to_fraction())
+        .collect()
 }
 
 fn sigma(errors: &[f64]) -> f64 {
@@ -85,41 +110,70 @@ fn gates(set: &Literal, rng: &mut SecretRng) {
         });
         milliseconds.sort_by(f64::total_cmp);
         let [_, median, _] = milliseconds;
-        println!("  batch of {batch}: {median:.1} ms a gate, {:.2} ms a party", median / set.parties as f64);
+        println!(
+            "  batch of {batch}: {median:.1} ms a gate, {:.2} ms a party",
+            median / set.parties as f64
+        );
     }
 }
 
 fn fft(set: &Literal, rng: &mut SecretRng) {
-    println!("  predicted σ of a fresh result: {:.2e}", Noise::of(set).wire.sqrt());
+    println!(
+        "  predicted σ of a fresh result: {:.2e}",
+        Noise::of(set).wire.sqrt()
+    );
     for products in [Products::Exact, Products::Fft] {
         let keys = rehearse(set, products, rng);
         let key = wire_key(set, &keys);
         let mut wires = encrypt(key, &[0; 96], rng);
         parallel::for_each(wires.chunks_mut(8), threads(), |(), batch| {
             let lookups: Vec<_> = batch.iter().map(|wire| (wire, &[EIGHTH][..])).collect();
-            let results = keys.server.bootstrap(&mut keys.server.workspace(), &lookups, 0);
+            let results = keys
+                .server
+                .bootstrap(&mut keys.server.workspace(), &lookups, 0);
             batch.clone_from_slice(&results);
         });
         let errors = errors(&wires, key);
         let wrong = errors.iter().filter(|error| error.abs() > 0.125).count();
-        println!("  σ {:.2e}; {wrong} of {} results are out by more than 1/8", sigma(&errors), errors.len());
+        println!(
+            "  σ {:.2e}; {wrong} of {} results are out by more than 1/8",
+            sigma(&errors),
+            errors.len()
+        );
     }
 }
 
 fn multiples(set: &Literal, rng: &mut SecretRng) {
-    let secrets: Vec<_> = (0..set.parties).map(|_| SecretKey::generate(set, rng)).collect();
-    let lwe_key: Vec<i8> = secrets.iter().flat_map(SecretKey::lwe_key).copied().collect();
+    let secrets: Vec<_> = (0..set.parties)
+        .map(|_| SecretKey::generate(set, rng))
+        .collect();
+    let lwe_key: Vec<i8> = secrets
+        .iter()
+        .flat_map(SecretKey::lwe_key)
+        .copied()
+        .collect();
     let joint = |index| secrets.iter().map(|secret| secret.ring_key()[index]).sum();
-    let inputs = encrypt(&(0..set.glwe_dimension()).map(joint).collect::<Vec<i8>>(), &[EIGHTH; 1000], rng);
+    let inputs = encrypt(
+        &(0..set.glwe_dimension()).map(joint).collect::<Vec<i8>>(),
+        &[EIGHTH; 1000],
+        rng,
+    );
     for multiples in [Multiples::None, Multiples::PowersOfTwo, Multiples::All] {
         let share = |secret: &SecretKey| {
             MultiplesKey::share(set, multiples, secret.ring_key(), secret.lwe_key(), rng)
         };
-        let key = secrets.iter().map(share).reduce(MultiplesKey::join).expect("there are parties");
+        let key = secrets
+            .iter()
+            .map(share)
+            .reduce(MultiplesKey::join)
+            .expect("there are parties");
         let start = Instant::now();
         let switched: Vec<_> = inputs.iter().map(|input| key.switch(input)).collect();
         let time = start.elapsed() / inputs.len() as u32;
-        let (measured, predicted) = (sigma(&errors(&switched, &lwe_key)), multiples.variance(set).sqrt());
+        let (measured, predicted) = (
+            sigma(&errors(&switched, &lwe_key)),
+            multiples.variance(set).sqrt(),
+        );
         let megabytes = key.bytes() as f64 / 1e6;
         println!(
             "  {multiples:?}: σ {measured:.2e} ({predicted:.2e} predicted), {megabytes:.1} MB, {time:.2?} a switch"

@@ -28,7 +28,9 @@ pub fn encrypt_seeded<W: Word>(
     bodies: &mut [W],
 ) {
     let mut mask = vec![W::default(); key.rank() * key.size()];
-    for ((column, weight), body) in rows::<W>(key.rank(), gadget).zip(bodies.chunks_exact_mut(key.size())) {
+    for ((column, weight), body) in
+        rows::<W>(key.rank(), gadget).zip(bodies.chunks_exact_mut(key.size()))
+    {
         let scaled = weight.times(W::from_signed(message.into()));
         if column < key.rank() {
             for (word, &coefficient) in body.iter_mut().zip(key.polynomial(column)) {
@@ -46,7 +48,10 @@ pub fn encrypt_seeded<W: Word>(
 /// Writes the whole GGSW that [`encrypt_seeded`] gave the bodies of.
 pub fn expand<W: Word>(bodies: &[W], size: usize, mut masks: MaskRng, ggsw: &mut [W]) {
     let row_len = ggsw.len() / (bodies.len() / size);
-    for (row, body) in ggsw.chunks_exact_mut(row_len).zip(bodies.chunks_exact(size)) {
+    for (row, body) in ggsw
+        .chunks_exact_mut(row_len)
+        .zip(bodies.chunks_exact(size))
+    {
         let (mask, place) = row.split_at_mut(row_len - size);
         masks.fill_uniform(mask);
         place.copy_from_slice(body);
@@ -64,7 +69,10 @@ pub fn encrypt<W: Word>(
     let zero = vec![W::default(); key.size()];
     let row = |(column, weight): (usize, W)| {
         let mut row = key.encrypt(&zero, log2_sigma, rng);
-        for (word, &integer) in row[column * key.size()..][..key.size()].iter_mut().zip(message) {
+        for (word, &integer) in row[column * key.size()..][..key.size()]
+            .iter_mut()
+            .zip(message)
+        {
             *word = word.plus(weight.times(W::from_signed(integer)));
         }
         row
@@ -84,12 +92,18 @@ impl ExactGgswProduct {
     pub fn new<W: Word>(rank: usize, size: usize, gadget: Gadget) -> Self {
         let terms = (rank + 1) * gadget.levels;
         let exact = ExactProduct::new::<W>(size, gadget.base_log - 1, terms, Backend::detect());
-        Self { exact, columns: rank + 1, gadget }
+        Self {
+            exact,
+            columns: rank + 1,
+            gadget,
+        }
     }
 
     /// The spectra of every polynomial of a GGSW.
     pub fn prepare<W: Word>(&self, ggsw: &[W]) -> Vec<Spectra> {
-        ggsw.chunks_exact(self.exact.size()).map(|polynomial| self.exact.torus_spectra(polynomial)).collect()
+        ggsw.chunks_exact(self.exact.size())
+            .map(|polynomial| self.exact.torus_spectra(polynomial))
+            .collect()
     }
 
     /// The spectra of a GLWE sample's digits, one for each row of a GGSW.
@@ -100,7 +114,11 @@ impl ExactGgswProduct {
             decompose(word, base_log, digits);
         }
         let level_of = |digits: &[i64], level: usize| {
-            digits[level..].iter().step_by(levels).copied().collect::<Vec<_>>()
+            digits[level..]
+                .iter()
+                .step_by(levels)
+                .copied()
+                .collect::<Vec<_>>()
         };
         let rows = digits
             .chunks_exact(size * levels)
@@ -111,7 +129,8 @@ impl ExactGgswProduct {
     /// Adds ggsw ⊡ glwe to `sum`, given the results of [`Self::prepare`] and [`Self::decompose`].
     pub fn add_external<W: Word>(&self, ggsw: &[Spectra], digits: &[Spectra], sum: &mut [W]) {
         for (column, sum) in sum.chunks_exact_mut(self.exact.size()).enumerate() {
-            self.exact.add_products(ggsw[column..].iter().step_by(self.columns).zip(digits), sum);
+            self.exact
+                .add_products(ggsw[column..].iter().step_by(self.columns).zip(digits), sum);
         }
     }
 
@@ -120,7 +139,10 @@ impl ExactGgswProduct {
     pub fn product<W: Word>(&self, ggsw: &[W], samples: &[W]) -> Vec<W> {
         let (ggsw, glwe_len) = (self.prepare(ggsw), self.columns * self.exact.size());
         let mut products = vec![W::default(); samples.len()];
-        for (sample, product) in samples.chunks_exact(glwe_len).zip(products.chunks_exact_mut(glwe_len)) {
+        for (sample, product) in samples
+            .chunks_exact(glwe_len)
+            .zip(products.chunks_exact_mut(glwe_len))
+        {
             self.add_external(&ggsw, &self.decompose(sample), product);
         }
         products

@@ -20,9 +20,16 @@ impl<W: Word> RingKey<W> {
     /// `coefficients` are k polynomials of this size, one after another, with entries in −1..=1.
     pub fn new(coefficients: &[i8], size: usize) -> Self {
         let exact = ExactProduct::new::<W>(size, 0, coefficients.len() / size, Backend::detect());
-        let spectra =
-            coefficients.chunks_exact(size).map(|polynomial| exact.integer_spectra(polynomial)).collect();
-        Self { coefficients: Zeroizing::new(coefficients.to_vec()), spectra, exact, word: PhantomData }
+        let spectra = coefficients
+            .chunks_exact(size)
+            .map(|polynomial| exact.integer_spectra(polynomial))
+            .collect();
+        Self {
+            coefficients: Zeroizing::new(coefficients.to_vec()),
+            spectra,
+            exact,
+            word: PhantomData,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -57,14 +64,20 @@ impl<W: Word> RingKey<W> {
         let (masks, body) = sample.split_at(self.coefficients.len());
         let mut phase = Zeroizing::new(vec![W::default(); self.size()]);
         self.add_key_product(masks, &mut phase);
-        phase.iter_mut().zip(body).for_each(|(phase, body)| *phase = body.minus(*phase));
+        phase
+            .iter_mut()
+            .zip(body)
+            .for_each(|(phase, body)| *phase = body.minus(*phase));
         phase
     }
 
     fn add_key_product(&self, masks: &[W], sum: &mut [W]) {
         assert_eq!(masks.len(), self.coefficients.len());
-        let masks: Vec<_> =
-            masks.chunks_exact(self.size()).map(|mask| self.exact.torus_spectra(mask)).collect();
-        self.exact.add_products(masks.iter().zip(&self.spectra), sum);
+        let masks: Vec<_> = masks
+            .chunks_exact(self.size())
+            .map(|mask| self.exact.torus_spectra(mask))
+            .collect();
+        self.exact
+            .add_products(masks.iter().zip(&self.spectra), sum);
     }
 }

@@ -25,7 +25,10 @@ pub struct Lwe {
 impl Lwe {
     /// A public value in the form of a sample.
     pub fn trivial(dimension: usize, value: u32) -> Self {
-        Self { mask: vec![0; dimension], body: value }
+        Self {
+            mask: vec![0; dimension],
+            body: value,
+        }
     }
 
     /// Coefficient `index` of a GLWE sample with these masks, whose body has `body` there.
@@ -55,7 +58,9 @@ impl Lwe {
 
 pub(crate) fn inner_product(mask: &[u32], key: &[i8]) -> u32 {
     assert_eq!(mask.len(), key.len());
-    mask.iter().zip(key).fold(0, |sum, (&word, &coefficient)| sum.plus(word.times(coefficient as u32)))
+    mask.iter().zip(key).fold(0, |sum, (&word, &coefficient)| {
+        sum.plus(word.times(coefficient as u32))
+    })
 }
 
 /// Fresh samples. The mask of sample `i` is stream `i` of the seed.
@@ -69,18 +74,27 @@ impl SeededLwes {
     pub fn encrypt(key: &[i8], log2_sigma: f64, messages: &[u32], rng: &mut SecretRng) -> Self {
         let (seed, mut noisy) = (rng.seed(), Zeroizing::new(messages.to_vec()));
         rng.add_noise(log2_sigma.max(MIN_LOG2_SIGMA).exp2(), &mut noisy);
-        let body =
-            |(index, noisy): (usize, &u32)| noisy.plus(inner_product(&mask(&seed, index, key.len()), key));
-        Self { seed, bodies: noisy.iter().enumerate().map(body).collect() }
+        let body = |(index, noisy): (usize, &u32)| {
+            noisy.plus(inner_product(&mask(&seed, index, key.len()), key))
+        };
+        Self {
+            seed,
+            bodies: noisy.iter().enumerate().map(body).collect(),
+        }
     }
 
     pub fn get(&self, dimension: usize, index: usize) -> Lwe {
-        Lwe { mask: mask(&self.seed, index, dimension), body: self.bodies[index] }
+        Lwe {
+            mask: mask(&self.seed, index, dimension),
+            body: self.bodies[index],
+        }
     }
 
     /// Every sample, as a wire of this parameter set.
     pub fn expand(&self, set: &Literal) -> Vec<Lwe> {
-        (0..self.bodies.len()).map(|index| self.get(wire_dimension(set), index)).collect()
+        (0..self.bodies.len())
+            .map(|index| self.get(wire_dimension(set), index))
+            .collect()
     }
 }
 

@@ -20,12 +20,20 @@ pub(crate) struct Pace {
 impl Pace {
     pub fn choose(&self) -> Threading {
         let retry = self.rotations % RETRY_PERIOD == RETRY_PERIOD - 1;
-        if (self.times[1] < self.times[0]) != retry { Threading::Halves } else { Threading::One }
+        if (self.times[1] < self.times[0]) != retry {
+            Threading::Halves
+        } else {
+            Threading::One
+        }
     }
 
     pub fn record(&mut self, threading: Threading, time: Duration) {
         let recent = &mut self.times[usize::from(threading == Threading::Halves)];
-        *recent = if recent.is_zero() { time } else { (*recent + time) / 2 };
+        *recent = if recent.is_zero() {
+            time
+        } else {
+            (*recent + time) / 2
+        };
         self.rotations = self.rotations.wrapping_add(1);
     }
 }
@@ -37,13 +45,21 @@ mod tests {
     #[test]
     fn the_faster_way_is_found_again_when_the_machine_changes() {
         let mut pace = Pace::default();
-        for (halves_ms, faster) in [(6, Threading::Halves), (30, Threading::One), (6, Threading::Halves)] {
+        for (halves_ms, faster) in [
+            (6, Threading::Halves),
+            (30, Threading::One),
+            (6, Threading::Halves),
+        ] {
             let mut right = 0;
             for _ in 0..1000 {
                 let threading = pace.choose();
                 pace.record(
                     threading,
-                    Duration::from_millis(if threading == Threading::One { 10 } else { halves_ms }),
+                    Duration::from_millis(if threading == Threading::One {
+                        10
+                    } else {
+                        halves_ms
+                    }),
                 );
                 right += u32::from(threading == faster);
             }

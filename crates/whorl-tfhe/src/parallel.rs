@@ -8,7 +8,9 @@ pub fn for_each<T, S: Default>(
     threads: usize,
     work: impl Fn(&mut S, T) + Sync,
 ) {
-    let helpers = threads.min(items.size_hint().1.unwrap_or(threads)).saturating_sub(1);
+    let helpers = threads
+        .min(items.size_hint().1.unwrap_or(threads))
+        .saturating_sub(1);
     let items = Mutex::new(items);
     let next = || items.lock().unwrap_or_else(PoisonError::into_inner).next();
     let drain = || {

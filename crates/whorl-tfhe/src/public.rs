@@ -63,14 +63,22 @@ impl PublicKey {
         for (sample, body) in self.bodies.chunks_exact(size).enumerate() {
             let masks = masks(set, &self.seed, sample);
             key.extend(
-                masks.chunks_exact(size).chain([body]).map(|polynomial| exact.torus_spectra(polynomial)),
+                masks
+                    .chunks_exact(size)
+                    .chain([body])
+                    .map(|polynomial| exact.torus_spectra(polynomial)),
             );
         }
-        let mut packed = PackedLwes { masks: Vec::new(), bodies: Vec::new() };
+        let mut packed = PackedLwes {
+            masks: Vec::new(),
+            bodies: Vec::new(),
+        };
         for messages in messages.chunks(size) {
             let weights = Zeroizing::new((0..rank * size).map(|_| rng.bit()).collect::<Vec<_>>());
-            let weights: Vec<_> =
-                weights.chunks_exact(size).map(|weight| exact.integer_spectra(weight)).collect();
+            let weights: Vec<_> = weights
+                .chunks_exact(size)
+                .map(|weight| exact.integer_spectra(weight))
+                .collect();
             let mut sample = vec![0u32; (rank + 1) * size];
             rng.add_noise(log2_sigma(set).exp2(), &mut sample);
             for (column, sum) in sample.chunks_exact_mut(size).enumerate() {
@@ -78,7 +86,11 @@ impl PublicKey {
             }
             let (masks, pad) = sample.split_at_mut(rank * size);
             packed.masks.extend_from_slice(masks);
-            packed.bodies.extend(pad.iter().zip(messages).map(|(pad, &message)| pad.plus(message)));
+            packed.bodies.extend(
+                pad.iter()
+                    .zip(messages)
+                    .map(|(pad, &message)| pad.plus(message)),
+            );
             zeroize::Zeroize::zeroize(pad);
         }
         packed
@@ -104,7 +116,10 @@ impl PackedLwes {
     /// Every message with its noise.
     pub fn phases(&self, secret: &SecretKey) -> Vec<u32> {
         (0..self.bodies.len())
-            .map(|index| self.extract(secret.literal(), index).phase(secret.ring_key()))
+            .map(|index| {
+                self.extract(secret.literal(), index)
+                    .phase(secret.ring_key())
+            })
             .collect()
     }
 }

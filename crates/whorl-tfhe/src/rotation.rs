@@ -21,7 +21,9 @@ pub fn sample_lwe_key(set: &Literal, rng: &mut SecretRng) -> Zeroizing<Vec<i8>> 
     let mut key = Zeroizing::new(vec![0; set.lwe_dimension]);
     for block in key.chunks_mut(length) {
         let chosen = rng.below(block.len() as u64 + 1);
-        (0..).zip(block).for_each(|(place, bit)| *bit = i8::from(place == chosen));
+        (0..)
+            .zip(block)
+            .for_each(|(place, bit)| *bit = i8::from(place == chosen));
     }
     key
 }
@@ -55,16 +57,26 @@ impl Plan {
                     Rotation::QuietBlock(_) => ones.count_ones() <= 1,
                 };
                 let start = patterns.len();
-                patterns.extend(
-                    (0..1 << bits.len()).filter(possible).map(|ones| Pattern { bits: bits.clone(), ones }),
-                );
+                patterns.extend((0..1 << bits.len()).filter(possible).map(|ones| Pattern {
+                    bits: bits.clone(),
+                    ones,
+                }));
                 steps.push(start..patterns.len());
             }
         }
-        let update =
-            if matches!(set.rotation, Rotation::QuietBlock(_)) { Update::Replace } else { Update::Add };
+        let update = if matches!(set.rotation, Rotation::QuietBlock(_)) {
+            Update::Replace
+        } else {
+            Update::Add
+        };
         let key_mean = 1.0 / (set.rotation.block_length() + 1) as f64;
-        Self { steps, patterns, update, dimension: parties * set.lwe_dimension, key_mean }
+        Self {
+            steps,
+            patterns,
+            update,
+            dimension: parties * set.lwe_dimension,
+            key_mean,
+        }
     }
 
     /// For each step, the GGSWs that it reads.
@@ -88,8 +100,10 @@ impl Plan {
     /// What each GGSW encrypts.
     pub fn messages(&self, lwe_key: &[i8]) -> Zeroizing<Vec<i8>> {
         let matches = |pattern: &Pattern| {
-            let bits =
-                lwe_key[pattern.bits.clone()].iter().rev().fold(0, |bits, &bit| bits << 1 | bit as u32);
+            let bits = lwe_key[pattern.bits.clone()]
+                .iter()
+                .rev()
+                .fold(0, |bits, &bit| bits << 1 | bit as u32);
             i8::from(bits == pattern.ones)
         };
         Zeroizing::new(self.patterns.iter().map(matches).collect())
@@ -100,11 +114,20 @@ impl Plan {
     pub fn switch_modulus(&self, sample: &Lwe, size: usize) -> Lwe {
         assert_eq!(sample.mask.len(), self.dimension);
         let dropped = 31 - size.ilog2();
-        let mask: Vec<u32> =
-            sample.mask.iter().map(|word| word.plus(1 << (dropped - 1)) >> dropped).collect();
-        let errors =
-            sample.mask.iter().zip(&mask).map(|(word, rounded)| word.minus(rounded << dropped).to_signed());
-        let body = sample.body.minus(expected_share(errors.sum(), self.key_mean)) >> dropped;
+        let mask: Vec<u32> = sample
+            .mask
+            .iter()
+            .map(|word| word.plus(1 << (dropped - 1)) >> dropped)
+            .collect();
+        let errors = sample
+            .mask
+            .iter()
+            .zip(&mask)
+            .map(|(word, rounded)| word.minus(rounded << dropped).to_signed());
+        let body = sample
+            .body
+            .minus(expected_share(errors.sum(), self.key_mean))
+            >> dropped;
         Lwe { mask, body }
     }
 

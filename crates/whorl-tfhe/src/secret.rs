@@ -22,11 +22,19 @@ impl SecretKey {
             RingSecret::Binary => rng.bit(),
             RingSecret::Ternary(probability) => rng.ternary(probability),
         };
-        let mut ring = Zeroizing::new((0..set.glwe_dimension()).map(coefficient).collect::<Vec<_>>());
+        let mut ring = Zeroizing::new(
+            (0..set.glwe_dimension())
+                .map(coefficient)
+                .collect::<Vec<_>>(),
+        );
         if set.key_switch.shared {
             ring[..lwe.len()].copy_from_slice(&lwe);
         }
-        Self { set: set.clone(), lwe, ring }
+        Self {
+            set: set.clone(),
+            lwe,
+            ring,
+        }
     }
 
     pub fn literal(&self) -> &Literal {
@@ -71,7 +79,11 @@ impl SecretKey {
     /// One signed byte for each coefficient: the LWE key, then the ring key.
     pub fn to_bytes(&self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new(
-            self.lwe.iter().chain(self.ring.iter()).map(|&coefficient| coefficient as u8).collect(),
+            self.lwe
+                .iter()
+                .chain(self.ring.iter())
+                .map(|&coefficient| coefficient as u8)
+                .collect(),
         )
     }
 
@@ -80,17 +92,30 @@ impl SecretKey {
         if bytes.len() != Self::byte_len(set) {
             return None;
         }
-        let signed = |bytes: &[u8]| Zeroizing::new(bytes.iter().map(|&byte| byte as i8).collect::<Vec<_>>());
-        let (lwe, ring) = (signed(&bytes[..set.lwe_dimension]), signed(&bytes[set.lwe_dimension..]));
-        let lowest = if set.ring_secret == RingSecret::Binary { 0 } else { -1 };
+        let signed =
+            |bytes: &[u8]| Zeroizing::new(bytes.iter().map(|&byte| byte as i8).collect::<Vec<_>>());
+        let (lwe, ring) = (
+            signed(&bytes[..set.lwe_dimension]),
+            signed(&bytes[set.lwe_dimension..]),
+        );
+        let lowest = if set.ring_secret == RingSecret::Binary {
+            0
+        } else {
+            -1
+        };
         let weight = |block: &[i8]| block.iter().map(|&bit| u32::from(bit as u8)).sum::<u32>();
         // `&` and not `&&`, so that a good key's bits steer no branch.
-        let mut valid =
-            lwe.chunks(set.rotation.block_length()).fold(true, |valid, block| valid & (weight(block) <= 1));
-        valid &= ring
-            .iter()
-            .fold(true, |valid, &coefficient| valid & (coefficient >= lowest) & (coefficient <= 1));
+        let mut valid = lwe
+            .chunks(set.rotation.block_length())
+            .fold(true, |valid, block| valid & (weight(block) <= 1));
+        valid &= ring.iter().fold(true, |valid, &coefficient| {
+            valid & (coefficient >= lowest) & (coefficient <= 1)
+        });
         valid &= !set.key_switch.shared || ring[..lwe.len()] == lwe[..];
-        valid.then(|| Self { set: set.clone(), lwe, ring })
+        valid.then(|| Self {
+            set: set.clone(),
+            lwe,
+            ring,
+        })
     }
 }

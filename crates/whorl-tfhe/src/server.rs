@@ -102,9 +102,17 @@ impl ServerKey {
         Self::prepare_for(Backend::detect(), set, stored, threads)
     }
 
-    pub fn prepare_for(backend: Backend, set: &Literal, stored: &StoredServerKey, threads: usize) -> Self {
-        let switch = SwitchKey::from_seeded(Shape::of(set), backend, &stored.seed, &stored.switch_bodies);
-        Self::assemble(backend, set, 1, switch, threads, |index, words| stored.expand_ggsw(set, index, words))
+    pub fn prepare_for(
+        backend: Backend,
+        set: &Literal,
+        stored: &StoredServerKey,
+        threads: usize,
+    ) -> Self {
+        let switch =
+            SwitchKey::from_seeded(Shape::of(set), backend, &stored.seed, &stored.switch_bodies);
+        Self::assemble(backend, set, 1, switch, threads, |index, words| {
+            stored.expand_ggsw(set, index, words)
+        })
     }
 
     /// A key that rotates through the LWE keys of `parties` parties in a row. `fill_ggsw` writes each
@@ -118,27 +126,49 @@ impl ServerKey {
         fill_ggsw: impl Fn(usize, &mut [u64]) + Sync,
     ) -> Self {
         let (plan, gadget) = (Plan::new(set, parties), set.rotation_gadget);
-        let ring = Ring::new(set.glwe_rank, set.polynomial_size, gadget.base_log, gadget.levels, backend);
+        let ring = Ring::new(
+            set.glwe_rank,
+            set.polynomial_size,
+            gadget.base_log,
+            gadget.levels,
+            backend,
+        );
         let mut spectra = Buffer::zeroed(plan.ggsws() * ring.ggsw_len());
         let (mut rest, zero) = (&mut spectra[..], OnceLock::new());
-        let steps = plan
-            .steps()
-            .iter()
-            .filter_map(|step| Some((step.clone(), rest.split_off_mut(..step.len() * ring.ggsw_len())?)));
-        parallel::for_each(steps, threads, |(words, scratch): &mut (Vec<u64>, Scratch), (step, spectra)| {
-            words.resize(spectra.len(), 0);
-            step.clone()
-                .zip(words.chunks_exact_mut(ring.ggsw_len()))
-                .for_each(|(index, words)| fill_ggsw(index, words));
-            if step.start == 0 {
-                // The first row's message is a multiple of 1/B, so B times that row encrypts zero.
-                zero.get_or_init(|| {
-                    words[..ring.glwe_len()].iter().map(|word| word << gadget.base_log).collect()
-                });
-            }
-            ring.transform(words, spectra, scratch);
+        let steps = plan.steps().iter().filter_map(|step| {
+            Some((
+                step.clone(),
+                rest.split_off_mut(..step.len() * ring.ggsw_len())?,
+            ))
         });
-        Self { set: set.clone(), plan, ring, spectra, switch, zero: zero.into_inner().unwrap_or_default() }
+        parallel::for_each(
+            steps,
+            threads,
+            |(words, scratch): &mut (Vec<u64>, Scratch), (step, spectra)| {
+                words.resize(spectra.len(), 0);
+                step.clone()
+                    .zip(words.chunks_exact_mut(ring.ggsw_len()))
+                    .for_each(|(index, words)| fill_ggsw(index, words));
+                if step.start == 0 {
+                    // The first row's message is a multiple of 1/B, so B times that row encrypts zero.
+                    zero.get_or_init(|| {
+                        words[..ring.glwe_len()]
+                            .iter()
+                            .map(|word| word << gadget.base_log)
+                            .collect()
+                    });
+                }
+                ring.transform(words, spectra, scratch);
+            },
+        );
+        Self {
+            set: set.clone(),
+            plan,
+            ring,
+            spectra,
+            switch,
+            zero: zero.into_inner().unwrap_or_default(),
+        }
     }
 
     pub fn literal(&self) -> &Literal {
@@ -178,7 +208,10 @@ impl ServerKey {
         lookups: &[(&Lwe, &[u32])],
         helpers: usize,
     ) -> Vec<Lwe> {
-        let lookups: Vec<_> = lookups.iter().map(|&(wire, entries)| (wire, Table::Clear(entries))).collect();
+        let lookups: Vec<_> = lookups
+            .iter()
+            .map(|&(wire, entries)| (wire, Table::Clear(entries)))
+            .collect();
         if helpers == 0 || lookups.len() != 1 {
             return self.bootstrap_with(workspace, &lookups, Threading::One);
         }
@@ -197,11 +230,16 @@ impl ServerKey {
         match self.set.order {
             Order::SwitchThenRotate => {
                 let switched = self.switch_key(lookups.iter().map(|&(wire, _)| wire));
-                let lookups: Vec<_> =
-                    switched.iter().zip(lookups).map(|(sample, &(_, table))| (sample, table)).collect();
+                let lookups: Vec<_> = switched
+                    .iter()
+                    .zip(lookups)
+                    .map(|(sample, &(_, table))| (sample, table))
+                    .collect();
                 self.rotate(workspace, &lookups, threading)
             }
-            Order::RotateThenSwitch => self.switch_key(self.rotate(workspace, lookups, threading).iter()),
+            Order::RotateThenSwitch => {
+                self.switch_key(self.rotate(workspace, lookups, threading).iter())
+            }
         }
     }
 
@@ -214,15 +252,20 @@ impl ServerKey {
     pub fn to_wires(&self, samples: Vec<Lwe>) -> Vec<Lwe> {
         match self.set.order {
             Order::SwitchThenRotate => samples,
-            Order::RotateThenSwitch => {
-                samples.chunks(32).flat_map(|batch| self.switch_key(batch.iter())).collect()
-            }
+            Order::RotateThenSwitch => samples
+                .chunks(32)
+                .flat_map(|batch| self.switch_key(batch.iter()))
+                .collect(),
         }
     }
 
     /// Public-key ciphertexts as wires.
     pub fn unpack(&self, packed: &PackedLwes) -> Vec<Lwe> {
-        self.to_wires((0..packed.bodies.len()).map(|index| packed.extract(&self.set, index)).collect())
+        self.to_wires(
+            (0..packed.bodies.len())
+                .map(|index| packed.extract(&self.set, index))
+                .collect(),
+        )
     }
 
     /// The modulus switch, blind rotation and extraction: from the LWE key to the ring key.
@@ -233,28 +276,55 @@ impl ServerKey {
         threading: Threading,
     ) -> Vec<Lwe> {
         let (size, glwe_len) = (self.ring.size(), self.ring.glwe_len());
-        let Workspace { scratch, accumulators, exponents, dither, .. } = workspace;
+        let Workspace {
+            scratch,
+            accumulators,
+            exponents,
+            dither,
+            ..
+        } = workspace;
         if accumulators.len() < lookups.len() * glwe_len {
             *accumulators = Buffer::zeroed(lookups.len() * glwe_len);
         }
         let accumulators = &mut accumulators[..lookups.len() * glwe_len];
         exponents.clear();
-        for (&(sample, table), accumulator) in lookups.iter().zip(accumulators.chunks_exact_mut(glwe_len)) {
-            let centred = Lwe { mask: sample.mask.clone(), body: sample.body.plus(table.half_slot()) };
+        for (&(sample, table), accumulator) in
+            lookups.iter().zip(accumulators.chunks_exact_mut(glwe_len))
+        {
+            let centred = Lwe {
+                mask: sample.mask.clone(),
+                body: sample.body.plus(table.half_slot()),
+            };
             let switched = self.plan.switch_modulus(&centred, size);
             exponents.extend(self.plan.exponents(&switched));
-            self.start(table, 2 * size - switched.body as usize, dither.next_u64(), accumulator);
+            self.start(
+                table,
+                2 * size - switched.body as usize,
+                dither.next_u64(),
+                accumulator,
+            );
         }
-        let key =
-            RotationKey { steps: self.plan.steps(), spectra: &self.spectra, update: self.plan.update() };
+        let key = RotationKey {
+            steps: self.plan.steps(),
+            spectra: &self.spectra,
+            update: self.plan.update(),
+        };
         match (threading, lookups.len()) {
-            (Threading::Halves, 1) => self.ring.rotate_in_halves(key, exponents, accumulators, scratch),
-            (Threading::Bundles, 1) => self.ring.rotate_with_bundles(key, exponents, accumulators, scratch),
+            (Threading::Halves, 1) => {
+                self.ring
+                    .rotate_in_halves(key, exponents, accumulators, scratch)
+            }
+            (Threading::Bundles, 1) => {
+                self.ring
+                    .rotate_with_bundles(key, exponents, accumulators, scratch)
+            }
             _ => self.ring.rotate(key, exponents, accumulators, scratch),
         }
         let extract = |accumulator: &[f64]| {
-            let words: Vec<u32> =
-                accumulator[..=glwe_len - size].iter().map(|&fraction| nearest_u32(fraction)).collect();
+            let words: Vec<u32> = accumulator[..=glwe_len - size]
+                .iter()
+                .map(|&fraction| nearest_u32(fraction))
+                .collect();
             Lwe::extract(&words[..glwe_len - size], size, 0, words[glwe_len - size])
         };
         accumulators.chunks_exact(glwe_len).map(extract).collect()
@@ -279,12 +349,24 @@ impl ServerKey {
             Table::Encrypted { glwe, .. } => glwe,
         };
         let (mut sample, mut rotated) = (self.zero.clone(), vec![0; size]);
-        sample.iter_mut().rev().zip(words.iter().rev()).for_each(|(sum, &word)| *sum = sum.plus(word));
-        for (polynomial, fractions) in sample.chunks_exact(size).zip(accumulator.chunks_exact_mut(size)) {
+        sample
+            .iter_mut()
+            .rev()
+            .zip(words.iter().rev())
+            .for_each(|(sum, &word)| *sum = sum.plus(word));
+        for (polynomial, fractions) in sample
+            .chunks_exact(size)
+            .zip(accumulator.chunks_exact_mut(size))
+        {
             rotate(polynomial, exponent, &mut rotated);
-            fractions.iter_mut().zip(&rotated).for_each(|(fraction, word)| *fraction = word.to_fraction());
+            fractions
+                .iter_mut()
+                .zip(&rotated)
+                .for_each(|(fraction, word)| *fraction = word.to_fraction());
         }
-        let last_digit = u64::power(gadget.base_log * gadget.levels as u32).to_fraction().abs();
+        let last_digit = u64::power(gadget.base_log * gadget.levels as u32)
+            .to_fraction()
+            .abs();
         for (bit, coefficient) in accumulator.iter_mut().rev().take(64).enumerate() {
             *coefficient += last_digit * ((dither >> bit & 1) as f64 * 2.0 - 1.0);
         }

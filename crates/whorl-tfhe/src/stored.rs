@@ -24,7 +24,10 @@ fn bodies_per_ggsw(set: &Literal) -> usize {
 impl StoredServerKey {
     /// The words in `rotation_bodies` and in `switch_bodies`.
     pub fn lengths(set: &Literal) -> (usize, usize) {
-        (set.rotation_keys() * bodies_per_ggsw(set), Shape::of(set).rows())
+        (
+            set.rotation_keys() * bodies_per_ggsw(set),
+            Shape::of(set).rows(),
+        )
     }
 
     pub fn generate(secret: &SecretKey, rng: &mut SecretRng, threads: usize) -> Self {
@@ -32,7 +35,9 @@ impl StoredServerKey {
         let key = RingKey::new(secret.ring_key(), set.polynomial_size);
         let messages = Plan::new(set, 1).messages(secret.lwe_key());
         let mut rotation_bodies = vec![0; Self::lengths(set).0];
-        let ggsws = rotation_bodies.chunks_exact_mut(bodies_per_ggsw(set)).enumerate();
+        let ggsws = rotation_bodies
+            .chunks_exact_mut(bodies_per_ggsw(set))
+            .enumerate();
         parallel::for_each(
             ggsws.map(|ggsw| (ggsw, rng.split())),
             threads,
@@ -49,14 +54,28 @@ impl StoredServerKey {
                 );
             },
         );
-        let switch_bodies =
-            Shape::of(set).generate(secret.ring_key(), secret.lwe_key(), set.lwe_log2_sigma, &seed, rng);
-        Self { seed, rotation_bodies, switch_bodies }
+        let switch_bodies = Shape::of(set).generate(
+            secret.ring_key(),
+            secret.lwe_key(),
+            set.lwe_log2_sigma,
+            &seed,
+            rng,
+        );
+        Self {
+            seed,
+            rotation_bodies,
+            switch_bodies,
+        }
     }
 
     /// Writes one whole GGSW of the rotation key.
     pub(crate) fn expand_ggsw(&self, set: &Literal, index: usize, words: &mut [u64]) {
         let bodies = &self.rotation_bodies[index * bodies_per_ggsw(set)..][..bodies_per_ggsw(set)];
-        ggsw::expand(bodies, set.polynomial_size, MaskRng::new(&self.seed, index as u64), words);
+        ggsw::expand(
+            bodies,
+            set.polynomial_size,
+            MaskRng::new(&self.seed, index as u64),
+            words,
+        );
     }
 }

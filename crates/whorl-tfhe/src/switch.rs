@@ -32,7 +32,11 @@ impl Shape {
         Self {
             shared: set.glwe_dimension() - set.switched_coefficients(),
             switched: set.switched_coefficients(),
-            switched_mean: if set.ring_secret == RingSecret::Binary { 0.5 } else { 0.0 },
+            switched_mean: if set.ring_secret == RingSecret::Binary {
+                0.5
+            } else {
+                0.0
+            },
             target_dimension: set.lwe_dimension,
             gadget: set.key_switch.gadget,
             word_bits: set.key_switch.word_bits,
@@ -56,11 +60,16 @@ impl Shape {
         let (mut bodies, mut mask) = (vec![0u32; self.rows()], vec![0; self.target_dimension]);
         rng.add_noise((log2_sigma - f64::from(unused_bits)).exp2(), &mut bodies);
         for (row, body) in bodies.iter_mut().enumerate() {
-            let (coefficient, level) =
-                (source[self.shared + row / self.gadget.levels], row % self.gadget.levels);
-            let message = u32::power((level as u32 + 1) * self.gadget.base_log).times(coefficient as u32);
+            let (coefficient, level) = (
+                source[self.shared + row / self.gadget.levels],
+                row % self.gadget.levels,
+            );
+            let message =
+                u32::power((level as u32 + 1) * self.gadget.base_log).times(coefficient as u32);
             self.mask(seed, row, &mut mask);
-            *body = (*body << unused_bits).plus(message).plus(inner_product(&mask, target));
+            *body = (*body << unused_bits)
+                .plus(message)
+                .plus(inner_product(&mask, target));
         }
         bodies
     }
@@ -68,7 +77,8 @@ impl Shape {
     /// Writes a seeded row's mask.
     pub fn mask(&self, seed: &Seed, row: usize, mask: &mut [u32]) {
         MaskRng::new(seed, FIRST_STREAM + row as u64).fill_uniform(mask);
-        mask.iter_mut().for_each(|word| *word &= u32::MAX << (32 - self.word_bits));
+        mask.iter_mut()
+            .for_each(|word| *word &= u32::MAX << (32 - self.word_bits));
     }
 }
 
@@ -84,7 +94,12 @@ impl SwitchKey {
         Self {
             shape,
             backend,
-            rows: Matrix::new(shape.rows(), shape.target_dimension + 1, shape.word_bits, fill_row),
+            rows: Matrix::new(
+                shape.rows(),
+                shape.target_dimension + 1,
+                shape.word_bits,
+                fill_row,
+            ),
         }
     }
 
@@ -97,26 +112,45 @@ impl SwitchKey {
 
     /// Switches a batch, reading the key once.
     pub fn switch<'a>(&self, samples: impl ExactSizeIterator<Item = &'a Lwe>) -> Vec<Lwe> {
-        let Shape { shared, switched, target_dimension, gadget, .. } = self.shape;
+        let Shape {
+            shared,
+            switched,
+            target_dimension,
+            gadget,
+            ..
+        } = self.shape;
         let (digits_len, product_len) = (self.rows.digits_len(), self.rows.product_len());
-        let (mut digits, mut sums) =
-            (vec![0; samples.len() * digits_len], vec![0; samples.len() * product_len]);
+        let (mut digits, mut sums) = (
+            vec![0; samples.len() * digits_len],
+            vec![0; samples.len() * product_len],
+        );
         let mut levels = vec![0; gadget.levels];
-        for ((sample, digits), sum) in
-            samples.zip(digits.chunks_exact_mut(digits_len)).zip(sums.chunks_exact_mut(product_len))
+        for ((sample, digits), sum) in samples
+            .zip(digits.chunks_exact_mut(digits_len))
+            .zip(sums.chunks_exact_mut(product_len))
         {
             assert_eq!(sample.mask.len(), shared + switched);
             let mut left_out = 0;
-            for (&word, digits) in sample.mask[shared..].iter().zip(digits.chunks_exact_mut(gadget.levels)) {
+            for (&word, digits) in sample.mask[shared..]
+                .iter()
+                .zip(digits.chunks_exact_mut(gadget.levels))
+            {
                 left_out += decompose(word, gadget.base_log, &mut levels).to_signed();
-                digits.iter_mut().zip(&levels).for_each(|(digit, &level)| *digit = -level as i32);
+                digits
+                    .iter_mut()
+                    .zip(&levels)
+                    .for_each(|(digit, &level)| *digit = -level as i32);
             }
             sum[..shared].copy_from_slice(&sample.mask[..shared]);
-            sum[target_dimension] = sample.body.minus(expected_share(left_out, self.shape.switched_mean));
+            sum[target_dimension] = sample
+                .body
+                .minus(expected_share(left_out, self.shape.switched_mean));
         }
         self.rows.multiply_add(self.backend, &digits, &mut sums);
-        let sample =
-            |sum: &[u32]| Lwe { mask: sum[..target_dimension].to_vec(), body: sum[target_dimension] };
+        let sample = |sum: &[u32]| Lwe {
+            mask: sum[..target_dimension].to_vec(),
+            body: sum[target_dimension],
+        };
         sums.chunks_exact(product_len).map(sample).collect()
     }
 }

@@ -8,12 +8,17 @@ const ADDER: &[u8] = include_bytes!("../../../examples/add8.blif");
 fn serve(key: &[u8], request: &[u8]) -> Result<Vec<u8>> {
     let (key, options) = (ServerKey::from_bytes(key)?, Options::new());
     let program = Circuit::from_bytes(ADDER)?.compile(key.params(), &options)?;
-    Ok(key.run(&program, &[Ciphertexts::from_bytes(request)?], &options)?.to_bytes())
+    Ok(key
+        .run(&program, &[Ciphertexts::from_bytes(request)?], &options)?
+        .to_bytes())
 }
 
 fn main() -> Result<()> {
     let (secret, server) = whorl::keygen(&Params::default(), &Options::new())?;
-    let request = secret.encrypt_inputs(Circuit::from_bytes(ADDER)?.inputs(), &[200.into(), 99.into()])?;
+    let request = secret.encrypt_inputs(
+        Circuit::from_bytes(ADDER)?.inputs(),
+        &[200.into(), 99.into()],
+    )?;
 
     let reply = serve(&server.to_bytes(), &request.to_bytes())?;
 

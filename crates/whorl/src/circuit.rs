@@ -45,8 +45,13 @@ impl Circuit {
     }
 
     fn wrap(circuit: inner::Circuit, from_netlist: bool) -> Self {
-        let [mut inputs, outputs]: [Vec<Port>; 2] = [circuit.inputs(), circuit.outputs()]
-            .map(|ports| ports.iter().map(|port| Port::new(port, from_netlist)).collect());
+        let [mut inputs, outputs]: [Vec<Port>; 2] =
+            [circuit.inputs(), circuit.outputs()].map(|ports| {
+                ports
+                    .iter()
+                    .map(|port| Port::new(port, from_netlist))
+                    .collect()
+            });
         if let Some(clock) = circuit.clock().and_then(|index| inputs.get_mut(index)) {
             clock.mark_as_clock();
         }
@@ -95,7 +100,10 @@ impl Circuit {
             Reader::open(path)?.expect(Self::KIND)?;
         }
         // A pipe has no length, and shows its size only as it is read.
-        let (length, mut bytes) = (path.metadata().map_or(0, |metadata| metadata.len()), Vec::new());
+        let (length, mut bytes) = (
+            path.metadata().map_or(0, |metadata| metadata.len()),
+            Vec::new(),
+        );
         if length <= MAX_SOURCE_BYTES {
             File::open(path)
                 .and_then(|source| source.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
@@ -114,10 +122,23 @@ impl Circuit {
 
     fn parse(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Self> {
         if !file::starts_as_container(bytes) {
-            let circuit = netlist::parse(path, bytes, &netlist::Options { top: top.map(String::from) });
-            return Ok(Self::wrap(circuit.map_err(|error| Error::new(ErrorKind::Circuit, error))?, true));
+            let circuit = netlist::parse(
+                path,
+                bytes,
+                &netlist::Options {
+                    top: top.map(String::from),
+                },
+            );
+            return Ok(Self::wrap(
+                circuit.map_err(|error| Error::new(ErrorKind::Circuit, error))?,
+                true,
+            ));
         } else if top.is_some() {
-            bail!(Circuit, "{} is a saved circuit, which has no modules to choose from", path.display());
+            bail!(
+                Circuit,
+                "{} is a saved circuit, which has no modules to choose from",
+                path.display()
+            );
         }
         file::read(Reader::named(bytes, path.display().to_string())?)
     }
@@ -152,13 +173,22 @@ impl Circuit {
     /// Plans the bootstraps for these parameters, weighing their count against depth for the options' threads.
     pub fn compile(&self, params: &Params, options: &Options) -> Result<Program> {
         self.check_memory(params, options)?;
-        let program =
-            self.inner.compile(&params.budget(), options.thread_count(), self.cycles).map_err(refusal)?;
-        Ok(Program::new(program, params, Arc::clone(&self.inputs), Arc::clone(&self.outputs)))
+        let program = self
+            .inner
+            .compile(&params.budget(), options.thread_count(), self.cycles)
+            .map_err(refusal)?;
+        Ok(Program::new(
+            program,
+            params,
+            Arc::clone(&self.inputs),
+            Arc::clone(&self.outputs),
+        ))
     }
 
     fn check_memory(&self, params: &Params, options: &Options) -> Result<()> {
-        let bytes = self.inner.memory_to_compile(&params.budget(), options.thread_count(), self.cycles);
+        let bytes =
+            self.inner
+                .memory_to_compile(&params.budget(), options.thread_count(), self.cycles);
         options.check_memory("compiling the circuit", bytes)
     }
 
@@ -167,7 +197,9 @@ impl Circuit {
     pub fn precompiled(mut self, params: &Params, options: &Options) -> Result<Self> {
         self.check_memory(params, options)?;
         let circuit = Arc::make_mut(&mut self.inner);
-        circuit.precompile(&params.budget(), options.thread_count(), self.cycles).map_err(refusal)?;
+        circuit
+            .precompile(&params.budget(), options.thread_count(), self.cycles)
+            .map_err(refusal)?;
         Ok(self)
     }
 }
@@ -196,9 +228,10 @@ impl Stored for Circuit {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
+        let circuit = inner::Circuit::from_bytes(&body.blob()?)
+            .map_err(|error| refusal(error).at(body.name()))?;
         let circuit =
-            inner::Circuit::from_bytes(&body.blob()?).map_err(|error| refusal(error).at(body.name()))?;
-        let circuit = Self::wrap(circuit, body.detail("netlist")?).with_cycles(body.detail("cycles")?);
+            Self::wrap(circuit, body.detail("netlist")?).with_cycles(body.detail("cycles")?);
         for port in circuit.inputs().iter().chain(circuit.outputs()) {
             port.ty().check().map_err(|error| body.damaged(error))?;
         }
@@ -208,6 +241,11 @@ impl Stored for Circuit {
 
 impl fmt::Debug for Circuit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Circuit({} -> {})", Port::list(self.inputs()), Port::list(self.outputs()))
+        write!(
+            f,
+            "Circuit({} -> {})",
+            Port::list(self.inputs()),
+            Port::list(self.outputs())
+        )
     }
 }

@@ -48,12 +48,18 @@ impl Error {
 
     /// `message` starts in lower case and ends without a full stop.
     pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self {
+            kind,
+            message: message.to_string(),
+        }
     }
 
     /// "cannot `action` `path`: the system's reason".
     pub(crate) fn io(action: &str, path: &Path, error: io::Error) -> Self {
-        Self::new(ErrorKind::Io, format_args!("cannot {action} {}: {error}", path.display()))
+        Self::new(
+            ErrorKind::Io,
+            format_args!("cannot {action} {}: {error}", path.display()),
+        )
     }
 
     /// Puts a file, a row or a port in front of the message.

@@ -17,8 +17,9 @@ impl KeyId {
     /// The identity of a new key.
     pub(crate) fn random() -> Result<Self> {
         let mut bytes = [0; 8];
-        getrandom::fill(&mut bytes)
-            .map_err(|error| Error::new(ErrorKind::Io, error).at("the system gave no randomness"))?;
+        getrandom::fill(&mut bytes).map_err(|error| {
+            Error::new(ErrorKind::Io, error).at("the system gave no randomness")
+        })?;
         Ok(Self(bytes))
     }
 
@@ -39,7 +40,12 @@ impl KeyId {
     }
 
     /// Refuses a mismatch, naming both sides: `input.check("the input", key, "the server key")`.
-    pub(crate) fn check(self, what: impl Display, other: Self, other_what: impl Display) -> Result<()> {
+    pub(crate) fn check(
+        self,
+        what: impl Display,
+        other: Self,
+        other_what: impl Display,
+    ) -> Result<()> {
         if self != other {
             bail!(
                 KeyMismatch,

@@ -39,7 +39,12 @@ pub struct Progress {
 impl Options {
     /// All cores, a memory limit of 8 GiB, secure sets only, and no hook.
     pub fn new() -> Self {
-        Self { threads: 0, memory_limit: DEFAULT_MEMORY_LIMIT, insecure: false, hook: None }
+        Self {
+            threads: 0,
+            memory_limit: DEFAULT_MEMORY_LIMIT,
+            insecure: false,
+            hook: None,
+        }
     }
 
     /// Uses this many threads, up to 1,024; 0 means one for each core.
@@ -51,7 +56,10 @@ impl Options {
     /// Refuses, before it starts, any operation that is predicted to need more bytes than this.
     #[must_use]
     pub fn memory_limit(self, bytes: u64) -> Self {
-        Self { memory_limit: bytes, ..self }
+        Self {
+            memory_limit: bytes,
+            ..self
+        }
     }
 
     /// Allows making keys for parameter sets that are not secure, such as a paper's or a test's.
@@ -63,13 +71,22 @@ impl Options {
     /// Calls `hook` as work advances. If it returns `Break`, the operation stops soon after with
     /// [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
     #[must_use]
-    pub fn on_progress(self, hook: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { hook: Some(Arc::new(hook)), ..self }
+    pub fn on_progress(
+        self,
+        hook: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            hook: Some(Arc::new(hook)),
+            ..self
+        }
     }
 
     /// The same without the hook, for the inner steps of an operation that reports its own progress.
     pub(crate) fn silent(&self) -> Self {
-        Self { hook: None, ..self.clone() }
+        Self {
+            hook: None,
+            ..self.clone()
+        }
     }
 
     /// At least 1.
@@ -113,7 +130,11 @@ impl Options {
     /// Tells the hook, and fails if it asks to stop. Call it on the caller's thread where possible:
     /// only there can Python see Ctrl-C.
     pub(crate) fn report(&self, stage: &'static str, done: u64, total: u64) -> Result<()> {
-        if self.hook.as_ref().is_some_and(|hook| hook(Progress { stage, done, total }).is_break()) {
+        if self
+            .hook
+            .as_ref()
+            .is_some_and(|hook| hook(Progress { stage, done, total }).is_break())
+        {
             bail!(Cancelled, "cancelled");
         }
         Ok(())

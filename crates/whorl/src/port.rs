@@ -19,18 +19,29 @@ pub struct Type(pub(crate) inner::Type);
 impl Type {
     /// An integer from 0 to 2^width − 1.
     pub const fn unsigned(width: u32) -> Self {
-        Self(inner::Type { width, signed: false, fraction: 0 })
+        Self(inner::Type {
+            width,
+            signed: false,
+            fraction: 0,
+        })
     }
 
     /// An integer in two's complement.
     pub const fn signed(width: u32) -> Self {
-        Self(inner::Type { width, signed: true, fraction: 0 })
+        Self(inner::Type {
+            width,
+            signed: true,
+            fraction: 0,
+        })
     }
 
     /// The fixed-point type of the same width and sign, with this many of its bits after the point.
     #[must_use]
     pub const fn with_fraction_bits(self, bits: u32) -> Self {
-        Self(inner::Type { fraction: bits, ..self.0 })
+        Self(inner::Type {
+            fraction: bits,
+            ..self.0
+        })
     }
 
     /// All the bits, those after the point included.
@@ -63,15 +74,28 @@ impl Type {
         let sizes = text.strip_prefix(['u', 'i'])?;
         let (width, fraction) = sizes.split_once('.').unwrap_or((sizes, "0"));
         let (width, fraction) = (width.parse().ok()?, fraction.parse().ok()?);
-        Some(Self(inner::Type { width, signed: text.starts_with('i'), fraction }))
-            .filter(|ty| ty.check().is_ok())
+        Some(Self(inner::Type {
+            width,
+            signed: text.starts_with('i'),
+            fraction,
+        }))
+        .filter(|ty| ty.check().is_ok())
     }
 }
 
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.is_signed() { 'i' } else { 'u' }, self.width())?;
-        if self.fraction_bits() > 0 { write!(f, ".{}", self.fraction_bits()) } else { Ok(()) }
+        write!(
+            f,
+            "{}{}",
+            if self.is_signed() { 'i' } else { 'u' },
+            self.width()
+        )?;
+        if self.fraction_bits() > 0 {
+            write!(f, ".{}", self.fraction_bits())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -97,15 +121,37 @@ pub struct Port {
 impl Port {
     pub(crate) fn new(port: &inner::Port, from_netlist: bool) -> Self {
         let first = port.positions.first().copied().unwrap_or(0);
-        let consecutive = port.positions.iter().zip(first..).all(|(&position, next)| position == next);
-        let scattered = if consecutive { Vec::new() } else { port.positions.clone() };
+        let consecutive = port
+            .positions
+            .iter()
+            .zip(first..)
+            .all(|(&position, next)| position == next);
+        let scattered = if consecutive {
+            Vec::new()
+        } else {
+            port.positions.clone()
+        };
         let either_sign = from_netlist && !port.ty.signed;
-        Self { name: port.name.clone(), ty: Type(port.ty), scattered, first, either_sign, clock: false }
+        Self {
+            name: port.name.clone(),
+            ty: Type(port.ty),
+            scattered,
+            first,
+            either_sign,
+            clock: false,
+        }
     }
 
     /// A port of no circuit, whose bits start at position `first`.
     pub(crate) fn lone(name: &str, ty: Type, first: u32) -> Self {
-        Self { name: name.into(), ty, scattered: Vec::new(), first, either_sign: false, clock: false }
+        Self {
+            name: name.into(),
+            ty,
+            scattered: Vec::new(),
+            first,
+            either_sign: false,
+            clock: false,
+        }
     }
 
     /// The name, such as `a` for the wires `a[0]` to `a[7]`.
@@ -153,13 +199,20 @@ impl Port {
 
     /// This port's bits of `value`, least significant first.
     pub(crate) fn bits(&self, value: &Value) -> Result<Vec<bool>> {
-        value.to_bits_or_negative(self.ty, self.either_sign).map_err(|error| error.at(self.label()))
+        value
+            .to_bits_or_negative(self.ty, self.either_sign)
+            .map_err(|error| error.at(self.label()))
     }
 
     /// Refuses a ciphertext of another type.
     pub(crate) fn check_type(&self, given: Type) -> Result<()> {
         if given != self.ty && !(self.either_sign && given == Type::signed(self.ty.width())) {
-            bail!(Value, "{} takes {}, but its ciphertext holds {given}", self.label(), self.ty);
+            bail!(
+                Value,
+                "{} takes {}, but its ciphertext holds {given}",
+                self.label(),
+                self.ty
+            );
         }
         Ok(())
     }
@@ -180,37 +233,59 @@ impl Port {
     /// The bits of one value for each port, in the order that the wires were declared.
     pub(crate) fn bits_of(ports: &[Self], values: &[Value]) -> Result<Vec<bool>> {
         Self::check_count(ports, values.len())?;
-        let each = ports.iter().zip(values).map(|(port, value)| port.bits(value));
+        let each = ports
+            .iter()
+            .zip(values)
+            .map(|(port, value)| port.bits(value));
         Ok(Self::to_declared_order(ports, each.collect::<Result<_>>()?))
     }
 
     /// The inverse of [`Self::bits_of`].
     pub(crate) fn values_of(ports: &[Self], bits: &[bool]) -> Vec<Value> {
         let each = Self::from_declared_order(ports, bits.to_vec());
-        ports.iter().zip(each).map(|(port, bits)| Value::from_bits(&bits, port.ty)).collect()
+        ports
+            .iter()
+            .zip(each)
+            .map(|(port, bits)| Value::from_bits(&bits, port.ty))
+            .collect()
     }
 
     /// Merges each port's wires, least significant first, into the order that a program takes.
     pub(crate) fn to_declared_order<T>(ports: &[Self], wires: Vec<Vec<T>>) -> Vec<T> {
-        let mut placed: Vec<_> =
-            ports.iter().flat_map(Self::positions).zip(wires.into_iter().flatten()).collect();
+        let mut placed: Vec<_> = ports
+            .iter()
+            .flat_map(Self::positions)
+            .zip(wires.into_iter().flatten())
+            .collect();
         placed.sort_by_key(|&(position, _)| position);
         placed.into_iter().map(|(_, wire)| wire).collect()
     }
 
     /// The inverse of [`Self::to_declared_order`].
     pub(crate) fn from_declared_order<T>(ports: &[Self], wires: Vec<T>) -> Vec<Vec<T>> {
-        let mut by_position: Vec<(u32, usize)> = ports.iter().flat_map(Self::positions).zip(0..).collect();
+        let mut by_position: Vec<(u32, usize)> =
+            ports.iter().flat_map(Self::positions).zip(0..).collect();
         by_position.sort_unstable();
-        let mut placed: Vec<_> = by_position.into_iter().map(|(_, index)| index).zip(wires).collect();
+        let mut placed: Vec<_> = by_position
+            .into_iter()
+            .map(|(_, index)| index)
+            .zip(wires)
+            .collect();
         placed.sort_by_key(|&(index, _)| index);
         let mut wires = placed.into_iter().map(|(_, wire)| wire);
-        ports.iter().map(|port| wires.by_ref().take(port.ty.width() as usize).collect()).collect()
+        ports
+            .iter()
+            .map(|port| wires.by_ref().take(port.ty.width() as usize).collect())
+            .collect()
     }
 
     fn positions(&self) -> impl Iterator<Item = u32> {
-        let position =
-            |bit: u32| self.scattered.get(bit as usize).copied().unwrap_or(self.first.wrapping_add(bit));
+        let position = |bit: u32| {
+            self.scattered
+                .get(bit as usize)
+                .copied()
+                .unwrap_or(self.first.wrapping_add(bit))
+        };
         (0..self.ty.width()).map(position)
     }
 
@@ -221,9 +296,21 @@ impl Port {
     /// Such as "a: u8, b: u8", cut short if there are many.
     pub(crate) fn list<'a>(ports: impl IntoIterator<Item = &'a Self>) -> String {
         let mut ports = ports.into_iter();
-        let mut shown: Vec<_> = ports.by_ref().take(8).map(|port| shortened(&port.to_string())).collect();
-        shown.extend(Some(ports.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
-        if shown.is_empty() { "none".into() } else { shown.join(", ") }
+        let mut shown: Vec<_> = ports
+            .by_ref()
+            .take(8)
+            .map(|port| shortened(&port.to_string()))
+            .collect();
+        shown.extend(
+            Some(ports.count())
+                .filter(|&more| more > 0)
+                .map(|more| format!("and {more} more")),
+        );
+        if shown.is_empty() {
+            "none".into()
+        } else {
+            shown.join(", ")
+        }
     }
 }
 
@@ -246,7 +333,13 @@ pub(crate) struct StoredPort {
 
 impl StoredPort {
     pub fn list(ports: &[Port]) -> Vec<Self> {
-        let stored = |Port { name, ty, scattered, first, .. }: &Port| Self {
+        let stored = |Port {
+                          name,
+                          ty,
+                          scattered,
+                          first,
+                          ..
+                      }: &Port| Self {
             name: name.clone(),
             ty: ty.to_string(),
             first: *first,
@@ -257,12 +350,28 @@ impl StoredPort {
 
     /// The ports in the header's field `name`. Their widths are only claims until the body is read.
     pub fn read(file: &crate::file::Reader<'_>, name: &str) -> Result<Vec<Port>> {
-        let checked = |Self { name, ty, first, positions }| {
+        let checked = |Self {
+                           name,
+                           ty,
+                           first,
+                           positions,
+                       }| {
             let ty = Type::parse(&ty)
                 .filter(|ty| positions.is_empty() || positions.len() == ty.width() as usize)?;
-            Some(Port { name, ty, scattered: positions, first, either_sign: false, clock: false })
+            Some(Port {
+                name,
+                ty,
+                scattered: positions,
+                first,
+                either_sign: false,
+                clock: false,
+            })
         };
-        let ports: Option<_> = file.detail::<Vec<Self>>(name)?.into_iter().map(checked).collect();
+        let ports: Option<_> = file
+            .detail::<Vec<Self>>(name)?
+            .into_iter()
+            .map(checked)
+            .collect();
         ports.ok_or_else(|| file.damaged("a port has an impossible type"))
     }
 }
@@ -272,7 +381,10 @@ mod tests {
     use super::*;
 
     fn ports(names: &[&str], from_netlist: bool) -> Vec<Port> {
-        inner::Port::group(names).iter().map(|port| Port::new(port, from_netlist)).collect()
+        inner::Port::group(names)
+            .iter()
+            .map(|port| Port::new(port, from_netlist))
+            .collect()
     }
 
     #[test]
@@ -287,7 +399,10 @@ mod tests {
     #[test]
     fn only_a_netlist_takes_negative_values_on_unsigned_ports() {
         let names = ["a[0]", "a[1]", "a[2]"];
-        assert_eq!(Port::pack(&ports(&names, true), &[(-4).into()]).unwrap(), 4.into());
+        assert_eq!(
+            Port::pack(&ports(&names, true), &[(-4).into()]).unwrap(),
+            4.into()
+        );
         assert!(Port::pack(&ports(&names, true), &[(-5).into()]).is_err());
         assert!(Port::pack(&ports(&names, false), &[(-1).into()]).is_err());
     }

@@ -43,7 +43,11 @@ impl Speed {
     /// By the cost model, on the machine that it was calibrated on.
     pub fn predicted(params: &Params) -> Self {
         let cost = Cost::of(params.inner());
-        Self { latency: cost.latency_ms / 1e3, batched: cost.batched_ms / 1e3, batch_size: 8 }
+        Self {
+            latency: cost.latency_ms / 1e3,
+            batched: cost.batched_ms / 1e3,
+            batch_size: 8,
+        }
     }
 }
 
@@ -64,7 +68,12 @@ impl Program {
         inputs: Arc<[Port]>,
         outputs: Arc<[Port]>,
     ) -> Self {
-        Self { inner: Arc::new(program), params: params.clone(), inputs, outputs }
+        Self {
+            inner: Arc::new(program),
+            params: params.clone(),
+            inputs,
+            outputs,
+        }
     }
 
     pub(crate) fn inner(&self) -> &inner::Program {
@@ -98,8 +107,16 @@ impl Program {
     /// The seconds that one encrypted run should take on the options' threads, at a speed from
     /// [`Speed::predicted`] or measured with a server key.
     pub fn estimate_seconds(&self, speed: Speed, options: &Options) -> f64 {
-        let Speed { latency, batched, batch_size } = speed;
-        let speed = schedule::Speed { latency, batched, batch_size: batch_size.max(1) };
+        let Speed {
+            latency,
+            batched,
+            batch_size,
+        } = speed;
+        let speed = schedule::Speed {
+            latency,
+            batched,
+            batch_size: batch_size.max(1),
+        };
         schedule::estimate_seconds(&self.inner, 1, schedule_options(options).threads, speed)
     }
 
@@ -107,7 +124,10 @@ impl Program {
     pub fn simulate(&self, inputs: &[Value]) -> Result<Vec<Value>> {
         let bits = Port::bits_of(&self.inputs, inputs)?;
         if !self.inner.is_exact_on(&bits) {
-            bail!(Circuit, "the circuit computes something other than bits; save it again from its source");
+            bail!(
+                Circuit,
+                "the circuit computes something other than bits; save it again from its source"
+            );
         }
         Ok(Port::values_of(&self.outputs, &self.inner.evaluate(&bits)))
     }
@@ -116,7 +136,11 @@ impl Program {
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (inputs, outputs) = (Port::list(self.inputs()), Port::list(self.outputs()));
-        write!(f, "Program({inputs} -> {outputs}, {} bootstraps)", self.inner.lookups().len())
+        write!(
+            f,
+            "Program({inputs} -> {outputs}, {} bootstraps)",
+            self.inner.lookups().len()
+        )
     }
 }
 
@@ -148,6 +172,11 @@ pub(crate) fn execute<B: Backend>(
 ) -> Result<Vec<B::Wire>> {
     use std::ops::ControlFlow::{Break, Continue};
     let total = program.lookups().len() as u64;
-    let report = |done| options.report("bootstraps", done, total).map_or(Break(()), Continue);
-    schedule::run(program, backend, schedule_options(options), inputs, report).map_err(schedule_error)
+    let report = |done| {
+        options
+            .report("bootstraps", done, total)
+            .map_or(Break(()), Continue)
+    };
+    schedule::run(program, backend, schedule_options(options), inputs, report)
+        .map_err(schedule_error)
 }

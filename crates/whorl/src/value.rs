@@ -39,7 +39,9 @@ impl Value {
 
     /// The nearest floating-point number.
     pub fn to_f64(&self) -> f64 {
-        self.to_string().parse().expect("a value prints as a decimal number")
+        self.to_string()
+            .parse()
+            .expect("a value prints as a decimal number")
     }
 
     /// Such as `0x00ff` or `-0x05`, with at least `digits` digits; `None` for a fraction.
@@ -50,14 +52,22 @@ impl Value {
     }
 
     pub(crate) fn integer(integer: BigInt) -> Self {
-        Self { scaled: integer, places: 0 }
+        Self {
+            scaled: integer,
+            places: 0,
+        }
     }
 
     /// `units / 2^fraction`.
     pub(crate) fn from_units(units: BigInt, fraction: u32) -> Self {
-        let spare = units.trailing_zeros().map_or(fraction, |zeros| zeros.min(fraction.into()) as u32);
+        let spare = units
+            .trailing_zeros()
+            .map_or(fraction, |zeros| zeros.min(fraction.into()) as u32);
         let places = fraction - spare;
-        Self { scaled: (units >> spare) * BigInt::from(5).pow(places), places }
+        Self {
+            scaled: (units >> spare) * BigInt::from(5).pow(places),
+            places,
+        }
     }
 
     /// The number that `bits`, least significant first, stand for under `ty`.
@@ -78,13 +88,22 @@ impl Value {
     pub(crate) fn to_bits_or_negative(&self, ty: Type, either_sign: bool) -> Result<Vec<bool>> {
         ty.check()?;
         if self.places > 0 && ty.fraction_bits() == 0 {
-            bail!(Value, "{} is not an integer, which {ty} needs", self.brief());
+            bail!(
+                Value,
+                "{} is not an integer, which {ty} needs",
+                self.brief()
+            );
         }
         let divisor = BigUint::from(10u8).pow(self.places);
-        let nearest = ((self.scaled.magnitude() << ty.fraction_bits()) + (&divisor >> 1u8)) / divisor;
+        let nearest =
+            ((self.scaled.magnitude() << ty.fraction_bits()) + (&divisor >> 1u8)) / divisor;
         let units = BigInt::from_biguint(self.scaled.sign(), nearest);
         let power = |exponent: u32| BigInt::from(1) << exponent;
-        let least = if ty.is_signed() || either_sign { -power(ty.width() - 1) } else { BigInt::ZERO };
+        let least = if ty.is_signed() || either_sign {
+            -power(ty.width() - 1)
+        } else {
+            BigInt::ZERO
+        };
         let top_bits = ty.width() - u32::from(ty.is_signed());
         let greatest: BigInt = power(top_bits) - 1;
         if units < least || units > greatest {
@@ -97,15 +116,27 @@ impl Value {
             } else {
                 format!("-2^{} to 2^{top_bits} - 1", ty.width() - 1)
             };
-            bail!(Value, "{} does not fit {ty}, whose range is {range}", self.brief());
+            bail!(
+                Value,
+                "{} does not fit {ty}, whose range is {range}",
+                self.brief()
+            );
         }
         let (bytes, negative) = (units.to_signed_bytes_le(), units.sign() == Sign::Minus);
-        let bit = |index: usize| bytes.get(index / 8).map_or(negative, |byte| byte >> (index % 8) & 1 == 1);
+        let bit = |index: usize| {
+            bytes
+                .get(index / 8)
+                .map_or(negative, |byte| byte >> (index % 8) & 1 == 1)
+        };
         Ok((0..ty.width() as usize).map(bit).collect())
     }
 
     fn sign(&self) -> &'static str {
-        if self.scaled.sign() == Sign::Minus { "-" } else { "" }
+        if self.scaled.sign() == Sign::Minus {
+            "-"
+        } else {
+            ""
+        }
     }
 
     /// For messages.
@@ -117,7 +148,9 @@ impl Value {
 
 /// The start of a text that may be too long for a message.
 pub(crate) fn shortened(text: &str) -> String {
-    text.char_indices().nth(72).map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
+    text.char_indices()
+        .nth(72)
+        .map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
 }
 
 /// Reads `123`, `-5`, `0x7b`, `0b1111011`, `0o173` and `2.75`, with `_` allowed between digits.
@@ -133,7 +166,11 @@ impl FromStr for Value {
             )
         };
         let trimmed = text.trim();
-        let sign = if trimmed.starts_with('-') { Sign::Minus } else { Sign::Plus };
+        let sign = if trimmed.starts_with('-') {
+            Sign::Minus
+        } else {
+            Sign::Plus
+        };
         let unsigned = trimmed.strip_prefix(['-', '+']).unwrap_or(trimmed);
         let (radix, digits) = match unsigned.get(..2) {
             Some("0x" | "0X") => (16, &unsigned[2..]),
@@ -141,10 +178,15 @@ impl FromStr for Value {
             Some("0b" | "0B") => (2, &unsigned[2..]),
             _ => (10, unsigned),
         };
-        let (whole, fraction) = digits.split_once('.').filter(|_| radix == 10).unwrap_or((digits, ""));
+        let (whole, fraction) = digits
+            .split_once('.')
+            .filter(|_| radix == 10)
+            .unwrap_or((digits, ""));
         let well_formed = |part: &str| {
             part.is_empty()
-                || part.split('_').all(|group| !group.is_empty() && group.chars().all(|c| c.is_digit(radix)))
+                || part
+                    .split('_')
+                    .all(|group| !group.is_empty() && group.chars().all(|c| c.is_digit(radix)))
         };
         if whole.len() + fraction.len() == 0 || !well_formed(whole) || !well_formed(fraction) {
             return Err(malformed());
@@ -158,7 +200,10 @@ impl FromStr for Value {
         let fraction = fraction.trim_end_matches('0');
         let magnitude = BigUint::parse_bytes(format!("0{whole}{fraction}").as_bytes(), radix);
         let scaled = BigInt::from_biguint(sign, magnitude.ok_or_else(malformed)?);
-        Ok(Self { scaled, places: fraction.len() as u32 })
+        Ok(Self {
+            scaled,
+            places: fraction.len() as u32,
+        })
     }
 }
 
@@ -223,7 +268,9 @@ macro_rules! integer_conversions {
     )+};
 }
 
-integer_conversions!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+integer_conversions!(
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize
+);
 
 #[cfg(test)]
 mod tests {
@@ -235,14 +282,32 @@ mod tests {
 
     #[test]
     fn numbers_are_read_in_every_base_and_nothing_else_is() {
-        for text in ["123", "+123", "0x7b", "0X7B", "0b111_1011", "0o173", " 0123 ", "123.00", "123."] {
+        for text in [
+            "123",
+            "+123",
+            "0x7b",
+            "0X7B",
+            "0b111_1011",
+            "0o173",
+            " 0123 ",
+            "123.00",
+            "123.",
+        ] {
             assert_eq!(value(text), Value::from(123), "{text}");
         }
-        assert_eq!([value("-0x5"), value("-0"), value(".0")], [Value::from(-5), 0.into(), 0.into()]);
-        for text in
-            ["", "-", "0x", "--5", "0x-5", "1e3", "7b", "0b2", "1_", "_1", ".", "1.2.3", "0x1.8", "٣", "1 2"]
-        {
-            assert_eq!(text.parse::<Value>().unwrap_err().kind(), ErrorKind::Value, "{text}");
+        assert_eq!(
+            [value("-0x5"), value("-0"), value(".0")],
+            [Value::from(-5), 0.into(), 0.into()]
+        );
+        for text in [
+            "", "-", "0x", "--5", "0x-5", "1e3", "7b", "0b2", "1_", "_1", ".", "1.2.3", "0x1.8",
+            "٣", "1 2",
+        ] {
+            assert_eq!(
+                text.parse::<Value>().unwrap_err().kind(),
+                ErrorKind::Value,
+                "{text}"
+            );
         }
     }
 
@@ -250,12 +315,28 @@ mod tests {
     fn each_type_takes_exactly_its_range() {
         for width in [1, 2, 7, 8, 9, 63, 64, 65, 126] {
             let half = 1i128 << (width - 1);
-            for (ty, range) in [(Type::unsigned(width), 0..2 * half), (Type::signed(width), -half..half)] {
-                for number in [-half - 1, -half, -1, 0, 1, half - 1, half, 2 * half - 1, 2 * half] {
+            for (ty, range) in [
+                (Type::unsigned(width), 0..2 * half),
+                (Type::signed(width), -half..half),
+            ] {
+                for number in [
+                    -half - 1,
+                    -half,
+                    -1,
+                    0,
+                    1,
+                    half - 1,
+                    half,
+                    2 * half - 1,
+                    2 * half,
+                ] {
                     let bits = Value::from(number).to_bits(ty);
                     assert_eq!(bits.is_ok(), range.contains(&number), "{number} as {ty}");
                     if let Ok(bits) = bits {
-                        assert!((0..width).all(|index| bits[index as usize] == (number >> index & 1 == 1)));
+                        assert!(
+                            (0..width)
+                                .all(|index| bits[index as usize] == (number >> index & 1 == 1))
+                        );
                         assert_eq!(Value::from_bits(&bits, ty), number.into());
                     }
                 }
@@ -266,18 +347,34 @@ mod tests {
     #[test]
     fn a_misfit_names_the_value_and_the_range() {
         let message = |text, ty| value(text).to_bits(ty).unwrap_err().to_string();
-        assert_eq!(message("256", Type::unsigned(8)), "256 does not fit u8, whose range is 0 to 255");
-        assert_eq!(message("-1", Type::unsigned(512)), "-1 does not fit u512, whose range is 0 to 2^512 - 1");
-        assert_eq!(message("1.5", Type::signed(8)), "1.5 is not an integer, which i8 needs");
+        assert_eq!(
+            message("256", Type::unsigned(8)),
+            "256 does not fit u8, whose range is 0 to 255"
+        );
+        assert_eq!(
+            message("-1", Type::unsigned(512)),
+            "-1 does not fit u512, whose range is 0 to 2^512 - 1"
+        );
+        assert_eq!(
+            message("1.5", Type::signed(8)),
+            "1.5 is not an integer, which i8 needs"
+        );
     }
 
     #[test]
     fn fixed_point_rounds_to_the_nearest_and_prints_exactly() {
         let ty = Type::signed(8).with_fraction_bits(4);
-        for (given, kept) in
-            [("2.75", "2.75"), ("0.1", "0.125"), ("-0.05", "-0.0625"), ("-8", "-8"), ("0.01", "0")]
-        {
-            assert_eq!(Value::from_bits(&value(given).to_bits(ty).unwrap(), ty), value(kept));
+        for (given, kept) in [
+            ("2.75", "2.75"),
+            ("0.1", "0.125"),
+            ("-0.05", "-0.0625"),
+            ("-8", "-8"),
+            ("0.01", "0"),
+        ] {
+            assert_eq!(
+                Value::from_bits(&value(given).to_bits(ty).unwrap(), ty),
+                value(kept)
+            );
             assert_eq!(value(kept).to_string(), kept);
         }
         assert!(value("7.99").to_bits(ty).is_err());

@@ -38,17 +38,35 @@ pub fn boolean_gate(set: usize) -> Task {
 /// One lookup in a 4-bit table under `PARAM_MESSAGE_2_CARRY_2`.
 pub fn table_lookup() -> Task {
     let (client, server) = shortint::gen_keys(shortint::parameters::PARAM_MESSAGE_2_CARRY_2);
-    let (table, input) = (server.generate_lookup_table(|x| (x + 1) % 4), client.encrypt(2));
-    Box::new(move || assert_eq!(client.decrypt(&server.apply_lookup_table(&input, &table)), 3))
+    let (table, input) = (
+        server.generate_lookup_table(|x| (x + 1) % 4),
+        client.encrypt(2),
+    );
+    Box::new(move || {
+        assert_eq!(
+            client.decrypt(&server.apply_lookup_table(&input, &table)),
+            3
+        )
+    })
 }
 
 /// Add, less-than, max, × 3195 and multiply on `FheUint32`, on all cores.
 pub fn integer_operations(a: u32, b: u32) -> [Task; 5] {
     let (client, server) = tfhe::generate_keys(tfhe::ConfigBuilder::default());
     tfhe::set_server_key(server);
-    let expected = [a.wrapping_add(b), u32::from(a < b), a.max(b), a.wrapping_mul(3195), a.wrapping_mul(b)];
+    let expected = [
+        a.wrapping_add(b),
+        u32::from(a < b),
+        a.max(b),
+        a.wrapping_mul(3195),
+        a.wrapping_mul(b),
+    ];
     std::array::from_fn(|operation| {
-        let (x, y, client) = (FheUint32::encrypt(a, &client), FheUint32::encrypt(b, &client), client.clone());
+        let (x, y, client) = (
+            FheUint32::encrypt(a, &client),
+            FheUint32::encrypt(b, &client),
+            client.clone(),
+        );
         Box::new(move || {
             let found: u32 = match operation {
                 0 => (&x + &y).decrypt(&client),

@@ -30,17 +30,36 @@ impl Netlist {
         let wire_count = number(lines.next().expect("a header")[1]);
         let (mut depths, mut levels) = (vec![0; wire_count], Vec::<Vec<Gate>>::new());
         for words in lines.skip(2) {
-            let inputs: Vec<usize> = words[2..words.len() - 2].iter().map(|word| number(word)).collect();
-            let (output, kind) = (number(words[words.len() - 2]), words[words.len() - 1].to_string());
+            let inputs: Vec<usize> = words[2..words.len() - 2]
+                .iter()
+                .map(|word| number(word))
+                .collect();
+            let (output, kind) = (
+                number(words[words.len() - 2]),
+                words[words.len() - 1].to_string(),
+            );
             // Free gates get levels of their own, so that they do not spread the others thin.
             let deepest = inputs.iter().map(|&wire| depths[wire]).max().unwrap_or(0);
-            depths[output] = if inputs.len() == 1 { deepest + 1 } else { (deepest / 4 + 1) * 4 };
+            depths[output] = if inputs.len() == 1 {
+                deepest + 1
+            } else {
+                (deepest / 4 + 1) * 4
+            };
             levels.resize_with(levels.len().max(depths[output] + 1), Vec::new);
-            levels[depths[output]].push(Gate { kind, inputs, output });
+            levels[depths[output]].push(Gate {
+                kind,
+                inputs,
+                output,
+            });
         }
         let mut wires: Vec<_> = inputs.iter().map(|&bit| client.encrypt(bit)).collect();
         wires.resize(wire_count, server.trivial_encrypt(false));
-        Self { client, server, levels, wires }
+        Self {
+            client,
+            server,
+            levels,
+            wires,
+        }
     }
 
     pub fn levels(&self) -> usize {
@@ -59,12 +78,18 @@ impl Netlist {
                 }
             };
             let results: Vec<_> = level.par_iter().with_max_len(1).map(evaluate).collect();
-            level.iter().zip(results).for_each(|(gate, result)| self.wires[gate.output] = result);
+            level
+                .iter()
+                .zip(results)
+                .for_each(|(gate, result)| self.wires[gate.output] = result);
         }
     }
 
     /// The last wires, decrypted.
     pub fn outputs(&self, count: usize) -> Vec<bool> {
-        self.wires[self.wires.len() - count..].iter().map(|wire| self.client.decrypt(wire)).collect()
+        self.wires[self.wires.len() - count..]
+            .iter()
+            .map(|wire| self.client.decrypt(wire))
+            .collect()
     }
 }

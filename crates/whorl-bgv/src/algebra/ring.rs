@@ -21,7 +21,9 @@ impl Poly {
     pub fn build(primes: PrimeSet, threads: usize, limb: impl Fn(usize) -> Limb + Sync) -> Self {
         Self {
             primes,
-            limbs: parallel::map(threads, &primes.iter().collect::<Vec<_>>(), |&prime| limb(prime)),
+            limbs: parallel::map(threads, &primes.iter().collect::<Vec<_>>(), |&prime| {
+                limb(prime)
+            }),
         }
     }
 
@@ -32,16 +34,26 @@ impl Poly {
         limbs: impl Fn(usize) -> Vec<Limb> + Sync,
     ) -> Vec<Self> {
         let mut polys = Vec::new();
-        for limbs in parallel::map(threads, &primes.iter().collect::<Vec<_>>(), |&prime| limbs(prime)) {
-            polys.resize_with(limbs.len(), || Self { primes, limbs: Vec::new() });
-            polys.iter_mut().zip(limbs).for_each(|(poly, limb): (&mut Self, _)| poly.limbs.push(limb));
+        for limbs in parallel::map(threads, &primes.iter().collect::<Vec<_>>(), |&prime| {
+            limbs(prime)
+        }) {
+            polys.resize_with(limbs.len(), || Self {
+                primes,
+                limbs: Vec::new(),
+            });
+            polys
+                .iter_mut()
+                .zip(limbs)
+                .for_each(|(poly, limb): (&mut Self, _)| poly.limbs.push(limb));
         }
         polys
     }
 
     /// The values modulo `prime`, if it is one of this element's.
     pub fn get(&self, prime: usize) -> Option<&[f64]> {
-        self.primes.contains(prime).then(|| &*self.limbs[(self.primes & PrimeSet((1 << prime) - 1)).len()])
+        self.primes
+            .contains(prime)
+            .then(|| &*self.limbs[(self.primes & PrimeSet((1 << prime) - 1)).len()])
     }
 }
 
@@ -71,10 +83,20 @@ pub struct Ring {
 impl Ring {
     pub fn new(factors: &[u64], chain: &Chain, backend: Backend) -> Self {
         let shape = Cyclotomic::new(factors);
-        let transforms = chain.primes.iter().map(|&prime| Transform::new(&shape, prime, backend)).collect();
+        let transforms = chain
+            .primes
+            .iter()
+            .map(|&prime| Transform::new(&shape, prime, backend))
+            .collect();
         let mut ones = Limb::zeroed(shape.padded_len());
         ones[..shape.degree()].fill(1.0);
-        Self { shape, chain: chain.clone(), backend, transforms, ones }
+        Self {
+            shape,
+            chain: chain.clone(),
+            backend,
+            transforms,
+            ones,
+        }
     }
 
     pub fn zero(&self) -> Limb {
@@ -95,23 +117,31 @@ impl Ring {
     pub fn evaluate_at(&self, prime: usize, coefficients: &[f64], scale: u64) -> Limb {
         let mut padded = self.zero();
         padded[..coefficients.len()].copy_from_slice(coefficients);
-        let mut limb = self.sum(prime, &[Term::Scaled(&padded, self.chain.primes[prime].float(scale))]);
+        let mut limb = self.sum(
+            prime,
+            &[Term::Scaled(&padded, self.chain.primes[prime].float(scale))],
+        );
         self.transforms[prime].forward(&mut limb);
         padded.zeroize();
         limb
     }
 
     pub fn evaluate(&self, coefficients: &[f64], primes: PrimeSet, threads: usize) -> Poly {
-        Poly::build(primes, threads, |prime| self.evaluate_at(prime, coefficients, 1))
+        Poly::build(primes, threads, |prime| {
+            self.evaluate_at(prime, coefficients, 1)
+        })
     }
 
     /// The uniform element that a seed stands for. Stored keys depend on it.
     pub fn uniform(&self, seed: &Seed, primes: PrimeSet, threads: usize) -> Poly {
         Poly::build(primes, threads, |prime| {
-            let (q, mut rng, mut limb) =
-                (self.chain.primes[prime].get(), MaskRng::new(seed, prime as u64), self.zero());
-            let draws =
-                std::iter::repeat_with(|| rng.next_u64() >> q.leading_zeros()).filter(|&draw| draw < q);
+            let (q, mut rng, mut limb) = (
+                self.chain.primes[prime].get(),
+                MaskRng::new(seed, prime as u64),
+                self.zero(),
+            );
+            let draws = std::iter::repeat_with(|| rng.next_u64() >> q.leading_zeros())
+                .filter(|&draw| draw < q);
             self.shape
                 .natural_order()
                 .zip(draws)
@@ -123,7 +153,10 @@ impl Ring {
     /// Applies the positions that [`Cyclotomic::automorphism`] gives.
     pub fn permute(&self, limb: &[f64], sources: &[u32]) -> Limb {
         let mut permuted = self.zero();
-        permuted.iter_mut().zip(sources).for_each(|(value, &source)| *value = limb[source as usize]);
+        permuted
+            .iter_mut()
+            .zip(sources)
+            .for_each(|(value, &source)| *value = limb[source as usize]);
         permuted
     }
 
@@ -137,19 +170,28 @@ impl Ring {
     ) -> Lift<'_> {
         let shares = Poly::build(primes, threads, |prime| {
             let q = self.chain.primes[prime];
-            let factor = q.divide(scale(q), self.chain.product(primes - PrimeSet::one(prime), q));
+            let factor = q.divide(
+                scale(q),
+                self.chain.product(primes - PrimeSet::one(prime), q),
+            );
             let mut limb = self.sum(prime, &[Term::Scaled(&poly[prime], q.float(factor))]);
             self.transforms[prime].inverse(&mut limb);
             limb
         });
         let overflow = (primes.len() > 1).then(|| {
             let mut overflow = self.zero();
-            let residues: Vec<_> =
-                primes.iter().map(|prime| (&shares[prime], self.chain.primes[prime])).collect();
+            let residues: Vec<_> = primes
+                .iter()
+                .map(|prime| (&shares[prime], self.chain.primes[prime]))
+                .collect();
             whole_multiples(self.backend, &mut overflow, &residues);
             overflow
         });
-        Lift { ring: self, shares, overflow }
+        Lift {
+            ring: self,
+            shares,
+            overflow,
+        }
     }
 }
 
@@ -164,12 +206,18 @@ impl Lift<'_> {
     /// The coefficients times `scale`, modulo `modulus`.
     pub fn coefficients(&self, modulus: Modulus, scale: u64) -> Limb {
         let primes = self.shares.primes;
-        let weight = |set: PrimeSet| modulus.float(modulus.mul(self.ring.chain.product(set, modulus), scale));
+        let weight = |set: PrimeSet| {
+            modulus.float(modulus.mul(self.ring.chain.product(set, modulus), scale))
+        };
         let shares = primes
             .iter()
             .map(|prime| Term::Scaled(&self.shares[prime], weight(primes - PrimeSet::one(prime))));
-        let overflow = self.overflow.iter().map(|overflow| Term::Scaled(overflow, -weight(primes)));
-        self.ring.sum_modulo(modulus, &shares.chain(overflow).collect::<Vec<_>>())
+        let overflow = self
+            .overflow
+            .iter()
+            .map(|overflow| Term::Scaled(overflow, -weight(primes)));
+        self.ring
+            .sum_modulo(modulus, &shares.chain(overflow).collect::<Vec<_>>())
     }
 
     /// The values times `scale`, modulo one of the ring's primes.

@@ -25,31 +25,54 @@ pub struct Encoder {
 impl Encoder {
     pub fn new(params: &Params) -> Self {
         let hypercube = &params.hypercube;
-        let galois =
-            GaloisRing::new(params.literal().p, params.widest_plaintext_modulus(), hypercube.slot_degree);
+        let galois = GaloisRing::new(
+            params.literal().p,
+            params.widest_plaintext_modulus(),
+            hypercube.slot_degree,
+        );
         let (m, t, inner) = (hypercube.index.get(), galois.modulus, hypercube.inner);
         let (root, outer) = (galois.root_of_unity(m), m / inner);
         let outer_roots = galois.powers(&galois.pow(&root, inner), outer as usize);
         let inner_roots = galois.powers(&galois.pow(&root, outer), inner as usize);
 
         let (degree, reciprocal) = (galois.degree(), t.invert(inner));
-        let monomial =
-            |power: usize| galois.mul(&galois.monomial(power / 2), &galois.monomial(power.div_ceil(2)));
+        let monomial = |power: usize| {
+            galois.mul(
+                &galois.monomial(power / 2),
+                &galois.monomial(power.div_ceil(2)),
+            )
+        };
         let of_powers: Vec<_> = (0..2 * degree - 1)
             .map(|power| t.mul(galois.trace(&monomial(power)), reciprocal) as u32)
             .collect();
         let mut traces = vec![Vec::new(); degree];
         for root in inner_roots[..1].iter().chain(inner_roots[1..].iter().rev()) {
             let mut sums = vec![0; degree];
-            root.iter().enumerate().for_each(|(j, &c)| galois.accumulate(&mut sums, c, &of_powers[j..]));
-            traces.iter_mut().zip(galois.finish(&sums)).for_each(|(row, trace)| row.push(trace));
+            root.iter()
+                .enumerate()
+                .for_each(|(j, &c)| galois.accumulate(&mut sums, c, &of_powers[j..]));
+            traces
+                .iter_mut()
+                .zip(galois.finish(&sums))
+                .for_each(|(row, trace)| row.push(trace));
         }
         let units = |dimensions, factor: u64| {
-            hypercube.units(dimensions).iter().map(|unit| (unit % factor) as usize).collect()
+            hypercube
+                .units(dimensions)
+                .iter()
+                .map(|unit| (unit % factor) as usize)
+                .collect()
         };
         let outer_units = units(hypercube.outer_dimensions(), outer);
         let inner_units = units(hypercube.inner_dimensions(), inner);
-        Self { galois, outer_roots, inner_roots, traces, outer_units, inner_units }
+        Self {
+            galois,
+            outer_roots,
+            inner_roots,
+            traces,
+            outer_units,
+            inner_units,
+        }
     }
 
     /// The element of the inner ring with these slots, modulo X^n − 1.
@@ -58,8 +81,13 @@ impl Encoder {
         let (mut sums, mut traces) = (vec![0; n], vec![0; n]);
         for (value, &unit) in slots.into_iter().zip(&self.inner_units) {
             traces.fill(0);
-            value.iter().zip(&self.traces).for_each(|(&c, row)| self.galois.accumulate(&mut traces, c, row));
-            sums.iter_mut().zip(multiples(unit, n)).for_each(|(sum, at)| *sum += traces[at]);
+            value
+                .iter()
+                .zip(&self.traces)
+                .for_each(|(&c, row)| self.galois.accumulate(&mut traces, c, row));
+            sums.iter_mut()
+                .zip(multiples(unit, n))
+                .for_each(|(sum, at)| *sum += traces[at]);
         }
         self.galois.finish(&sums)
     }
@@ -69,7 +97,8 @@ impl Encoder {
         let slot = |&unit: &usize| {
             let mut sums = vec![0; self.galois.degree()];
             for (&coefficient, power) in cyclic.iter().zip(multiples(unit, cyclic.len())) {
-                self.galois.accumulate(&mut sums, coefficient, &self.inner_roots[power]);
+                self.galois
+                    .accumulate(&mut sums, coefficient, &self.inner_roots[power]);
             }
             self.galois.finish(&sums)
         };
@@ -78,7 +107,11 @@ impl Encoder {
 
     pub fn trace(&self, x: &Element) -> u32 {
         let t = self.galois.modulus;
-        let over_n = x.iter().zip(&self.traces).map(|(&c, row)| t.mul(c.into(), row[0].into())).sum();
+        let over_n = x
+            .iter()
+            .zip(&self.traces)
+            .map(|(&c, row)| t.mul(c.into(), row[0].into()))
+            .sum();
         t.mul(over_n, self.inner_roots.len() as u64) as u32
     }
 
@@ -86,7 +119,11 @@ impl Encoder {
         let order = self.outer_roots.len();
         dft(values, &|column: &[Element], k: usize| {
             let powers = multiples(if inverse { order - k % order } else { k }, order);
-            self.galois.sum_of_products(column.iter().zip(powers.map(|power| &self.outer_roots[power])))
+            self.galois.sum_of_products(
+                column
+                    .iter()
+                    .zip(powers.map(|power| &self.outer_roots[power])),
+            )
         })
     }
 
@@ -97,17 +134,25 @@ impl Encoder {
         let reciprocal = galois.scalar(galois.modulus.invert(outer as u64));
         let column = |first: usize| {
             let mut values = vec![galois.scalar(0); outer];
-            for (slot, &unit) in
-                slots.iter().skip(first).step_by(self.inner_units.len()).zip(&self.outer_units)
+            for (slot, &unit) in slots
+                .iter()
+                .skip(first)
+                .step_by(self.inner_units.len())
+                .zip(&self.outer_units)
             {
                 values[unit] = galois.mul(slot, &reciprocal);
             }
             self.outer_dft(&values, true)
         };
         let columns: Vec<_> = (0..self.inner_units.len()).map(column).collect();
-        let rows: Vec<_> =
-            (0..outer).map(|row| self.encode_inner(columns.iter().map(|column| &column[row]))).collect();
-        centred(shape, (0..outer * inner).map(|e| rows[e % outer][e % inner]), modulus)
+        let rows: Vec<_> = (0..outer)
+            .map(|row| self.encode_inner(columns.iter().map(|column| &column[row])))
+            .collect();
+        centred(
+            shape,
+            (0..outer * inner).map(|e| rows[e % outer][e % inner]),
+            modulus,
+        )
     }
 
     /// The slots, modulo `modulus`, of the plaintext with these coefficients.
@@ -117,11 +162,22 @@ impl Encoder {
         for (&e, &coefficient) in shape.exponents().iter().zip(coefficients) {
             rows[e as usize % outer * inner + e as usize % inner] = coefficient;
         }
-        let rows: Vec<_> = rows.chunks(inner).map(|row| self.decode_inner(row)).collect();
-        let column =
-            |j: usize| self.outer_dft(&rows.iter().map(|row| row[j].clone()).collect::<Vec<_>>(), false);
+        let rows: Vec<_> = rows
+            .chunks(inner)
+            .map(|row| self.decode_inner(row))
+            .collect();
+        let column = |j: usize| {
+            self.outer_dft(
+                &rows.iter().map(|row| row[j].clone()).collect::<Vec<_>>(),
+                false,
+            )
+        };
         let columns: Vec<_> = (0..self.inner_units.len()).map(column).collect();
-        let reduced = |slot: &Element| slot.iter().map(|&c| (u64::from(c) % modulus) as u32).collect();
+        let reduced = |slot: &Element| {
+            slot.iter()
+                .map(|&c| (u64::from(c) % modulus) as u32)
+                .collect()
+        };
         self.outer_units
             .iter()
             .flat_map(|&unit| columns.iter().map(move |column| reduced(&column[unit])))
@@ -130,7 +186,11 @@ impl Encoder {
 }
 
 /// The coefficients, centred modulo `modulus`, of a polynomial given modulo X^m − 1.
-pub fn centred(shape: &Cyclotomic, cyclic: impl IntoIterator<Item = u32>, modulus: u64) -> Vec<f64> {
+pub fn centred(
+    shape: &Cyclotomic,
+    cyclic: impl IntoIterator<Item = u32>,
+    modulus: u64,
+) -> Vec<f64> {
     let t = whorl_math::modular::Modulus::new(modulus);
     shape
         .reduce(&mut cyclic.into_iter().map(i64::from).collect::<Vec<_>>())

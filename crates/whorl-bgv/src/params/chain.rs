@@ -77,16 +77,27 @@ pub struct Chain {
 
 impl Chain {
     /// Primes that are 1 modulo `step`, other than `plaintext_prime`, of at most `total_bits` together.
-    pub fn new(step: u64, plaintext_prime: u64, total_bits: u32, special: usize) -> Result<Self, String> {
+    pub fn new(
+        step: u64,
+        plaintext_prime: u64,
+        total_bits: u32,
+        special: usize,
+    ) -> Result<Self, String> {
         let unshortened = total_bits + SHORTFALLS.iter().sum::<u32>();
         let count = unshortened.div_ceil(MODULUS_BITS) as usize;
-        let Some(long) = count.checked_sub(SHORTFALLS.len() + special).filter(|&long| long > 0) else {
+        let Some(long) = count
+            .checked_sub(SHORTFALLS.len() + special)
+            .filter(|&long| long > 0)
+        else {
             return Err(format!(
                 "a modulus of {total_bits} bits has no room beside {special} key-switching primes: raise it"
             ));
         };
         let shortfalls = [vec![0; long], SHORTFALLS.to_vec(), vec![0; special]].concat();
-        let mut sizes: Vec<_> = shortfalls.iter().map(|shortfall| MODULUS_BITS - shortfall).collect();
+        let mut sizes: Vec<_> = shortfalls
+            .iter()
+            .map(|shortfall| MODULUS_BITS - shortfall)
+            .collect();
         let excess = count * MODULUS_BITS as usize - unshortened as usize;
         (0..count)
             .filter(|&i| sizes[i] > 32)
@@ -98,16 +109,37 @@ impl Chain {
 
         let mut primes = Vec::new();
         for size in sizes {
-            let unused = |&n: &u64| is_prime(n) && n != plaintext_prime && !primes.contains(&Modulus::new(n));
+            let unused = |&n: &u64| {
+                is_prime(n) && n != plaintext_prime && !primes.contains(&Modulus::new(n))
+            };
             // Where primes of the wanted form are sparse, a short one may have to be longer.
-            let below = |size: u32| (1..(1u64 << size) / step).rev().map(|k| k * step + 1).find(unused);
-            let prime =
-                (size..=MODULUS_BITS).find_map(below).ok_or("the ring has too few transform primes")?;
+            let below = |size: u32| {
+                (1..(1u64 << size) / step)
+                    .rev()
+                    .map(|k| k * step + 1)
+                    .find(unused)
+            };
+            let prime = (size..=MODULUS_BITS)
+                .find_map(below)
+                .ok_or("the ring has too few transform primes")?;
             primes.push(Modulus::new(prime));
         }
-        let bits = primes.iter().map(|prime| (prime.get() as f64).log2()).collect();
-        let (all, working) = (PrimeSet::range(0..count), PrimeSet::range(0..count - special));
-        let mut chain = Self { primes, bits, all, working, digits: Vec::new(), levels: Vec::new() };
+        let bits = primes
+            .iter()
+            .map(|prime| (prime.get() as f64).log2())
+            .collect();
+        let (all, working) = (
+            PrimeSet::range(0..count),
+            PrimeSet::range(0..count - special),
+        );
+        let mut chain = Self {
+            primes,
+            bits,
+            all,
+            working,
+            digits: Vec::new(),
+            levels: Vec::new(),
+        };
 
         let room = chain.bits(all - working) + 4.0;
         let mut digits: Vec<PrimeSet> = Vec::new();
@@ -118,9 +150,14 @@ impl Chain {
             }
         }
         let with_short = |prefix| {
-            (0..1 << SHORTFALLS.len()).map(move |short| PrimeSet::range(0..prefix) | PrimeSet(short << long))
+            (0..1 << SHORTFALLS.len())
+                .map(move |short| PrimeSet::range(0..prefix) | PrimeSet(short << long))
         };
-        chain.levels = (0..=long).flat_map(with_short).skip(1).map(|set| (set, chain.bits(set))).collect();
+        chain.levels = (0..=long)
+            .flat_map(with_short)
+            .skip(1)
+            .map(|set| (set, chain.bits(set)))
+            .collect();
         chain.digits = digits;
         Ok(chain)
     }
@@ -136,7 +173,10 @@ impl Chain {
 
     /// The product of `to` over the product of `from`, modulo a number coprime to what does not cancel.
     pub fn ratio(&self, to: PrimeSet, from: PrimeSet, modulus: Modulus) -> u64 {
-        modulus.divide(self.product(to - from, modulus), self.product(from - to, modulus))
+        modulus.divide(
+            self.product(to - from, modulus),
+            self.product(from - to, modulus),
+        )
     }
 
     /// The only two primes under which the sparse key is used: a working one, and one to switch with.

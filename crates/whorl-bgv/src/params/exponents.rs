@@ -36,7 +36,12 @@ pub struct Recryption {
 }
 
 impl Recryption {
-    pub const USUAL: Self = Self { weight: 120, u: 1, v: 1, range: Range::LoadCapacity };
+    pub const USUAL: Self = Self {
+        weight: 120,
+        u: 1,
+        v: 1,
+        range: Range::LoadCapacity,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,23 +59,37 @@ pub struct Exponents {
 /// The variance of a coefficient of the sparse key times an element uniform over a unit interval.
 /// Each odd prime ℓ in m doubles the terms, but for one in ℓ − 1 of the first half.
 pub fn variance(m: u64, weight: usize) -> f64 {
-    let growth: f64 = prime_powers(m).iter().map(|&(prime, _)| 2.0 - 1.0 / (prime - 1) as f64).product();
+    let growth: f64 = prime_powers(m)
+        .iter()
+        .map(|&(prime, _)| 2.0 - 1.0 / (prime - 1) as f64)
+        .product();
     weight as f64 * growth / 12.0
 }
 
 impl Exponents {
     /// The fewest digits to remove, and then the smallest modulus.
     pub fn choose(m: u64, p: u64, r: u32, wanted: Recryption, deviations: f64) -> Option<Self> {
-        let Recryption { weight, u, v, range } = wanted;
+        let Recryption {
+            weight,
+            u,
+            v,
+            range,
+        } = wanted;
         let deviation = variance(m, weight).sqrt();
         let (bound, t) = (0.5 + deviations * deviation, p.pow(r) as f64);
         let allowance = bound * (t + 2.0);
         let fit = |e: u32, e_prime: u32| {
             let power = p.checked_pow(e)?;
-            let q =
-                power.checked_mul(u)?.checked_add_signed(v).filter(|q| (power / 2..1 << 40).contains(q))?;
-            let (power, spared, size, v) =
-                (power as f64, p.pow(e_prime) as f64, q as f64, v.unsigned_abs() as f64);
+            let q = power
+                .checked_mul(u)?
+                .checked_add_signed(v)
+                .filter(|q| (power / 2..1 << 40).contains(q))?;
+            let (power, spared, size, v) = (
+                power as f64,
+                p.pow(e_prime) as f64,
+                q as f64,
+                v.unsigned_abs() as f64,
+            );
             let (z0, z) = (bound * t + allowance, size * bound * spared);
             let fits = z0 + v * (z + z0) / size < power / 2.0
                 && match range {
@@ -110,14 +129,15 @@ mod tests {
             for (e, r) in (1..=largest_e).flat_map(|e| (1..=e).map(move |r| (e, r))) {
                 let (power, t) = (p.pow(e), Modulus::new(p.pow(r) as u64));
                 let units = |range: std::ops::Range<i64>| range.filter(|x| x % p != 0);
-                for (u, v) in units(1..8).flat_map(|u| units(1 - power..power).map(move |v| (u, v))) {
+                for (u, v) in units(1..8).flat_map(|u| units(1 - power..power).map(move |v| (u, v)))
+                {
                     let (q, ratio) = (u * power + v, t.divide(t.reduce(v), u as u64) as i64);
                     for z0 in -(q - 1) / 2..=q / 2 {
                         let reach = (q + 3 * power) / 2 / v.abs() + 1;
                         for k in -reach..=reach {
                             let z = z0 + k * q;
-                            let right =
-                                t.reduce(z - ratio * (2 * z + power).div_euclid(2 * power)) == t.reduce(z0);
+                            let right = t.reduce(z - ratio * (2 * z + power).div_euclid(2 * power))
+                                == t.reduce(z0);
                             let overflow = (2 * (z0 + k * v) + power).div_euclid(2 * power);
                             assert!(
                                 overflow.abs() > 1 || right == (overflow == 0),
@@ -144,7 +164,9 @@ mod tests {
             (42799, 2, 7),
         ] {
             assert_eq!(
-                Exponents::choose(m, p, 1, Recryption::USUAL, 10.0).unwrap().digits(),
+                Exponents::choose(m, p, 1, Recryption::USUAL, 10.0)
+                    .unwrap()
+                    .digits(),
                 digits,
                 "m = {m}"
             );
@@ -153,10 +175,27 @@ mod tests {
 
     #[test]
     fn a_wider_range_never_needs_more_digits() {
-        for (m, p) in [(21845, 2), (18631, 2), (45551, 17), (51319, 127), (42799, 2), (1573, 3)] {
+        for (m, p) in [
+            (21845, 2),
+            (18631, 2),
+            (45551, 17),
+            (51319, 127),
+            (42799, 2),
+            (1573, 3),
+        ] {
             let [fitted, even, original] =
                 [Range::LoadCapacity, Range::EvenSplit, Range::HaleviShoup].map(|range| {
-                    Exponents::choose(m, p, 1, Recryption { range, ..Recryption::USUAL }, DEVIATIONS).unwrap()
+                    Exponents::choose(
+                        m,
+                        p,
+                        1,
+                        Recryption {
+                            range,
+                            ..Recryption::USUAL
+                        },
+                        DEVIATIONS,
+                    )
+                    .unwrap()
                 });
             assert!(fitted.digits() <= even.digits() && even.digits() <= original.digits());
             assert!(fitted.log2_failure < -130.0, "m = {m}: {fitted:?}");

@@ -28,15 +28,23 @@ pub struct Hypercube {
 }
 
 pub fn totient(n: u64) -> usize {
-    prime_powers(n).iter().map(|&(prime, power)| (power - power / prime) as usize).product()
+    prime_powers(n)
+        .iter()
+        .map(|&(prime, power)| (power - power / prime) as usize)
+        .product()
 }
 
 /// Every product of one power of each generator, the last varying fastest.
 pub fn grid(m: Modulus, axes: impl IntoIterator<Item = (u64, usize)>) -> Vec<u64> {
-    axes.into_iter().fold(vec![1 % m.get()], |units, (generator, len)| {
-        let along = |&unit: &u64| m.powers(generator).take(len).map(move |power| m.mul(unit, power));
-        units.iter().flat_map(along).collect()
-    })
+    axes.into_iter()
+        .fold(vec![1 % m.get()], |units, (generator, len)| {
+            let along = |&unit: &u64| {
+                m.powers(generator)
+                    .take(len)
+                    .map(move |power| m.mul(unit, power))
+            };
+            units.iter().flat_map(along).collect()
+        })
 }
 
 impl Hypercube {
@@ -45,16 +53,28 @@ impl Hypercube {
         let (index, powers) = (Modulus::new(m), prime_powers(m));
         let slot_degree = index.order(p);
         let product = |subset: u32| {
-            (0..).zip(&powers).filter(|(i, _)| subset >> i & 1 == 1).map(|(_, f)| f.1).product()
+            (0..)
+                .zip(&powers)
+                .filter(|(i, _)| subset >> i & 1 == 1)
+                .map(|(_, f)| f.1)
+                .product()
         };
         let allowed = |&inner: &u64| {
-            let fits =
-                |&(prime, power): &(u64, u64)| inner.is_multiple_of(power) || (prime == power && prime > 2);
-            Modulus::new(inner).order(p) == slot_degree && (!outer_primes_only || powers.iter().all(fits))
+            let fits = |&(prime, power): &(u64, u64)| {
+                inner.is_multiple_of(power) || (prime == power && prime > 2)
+            };
+            Modulus::new(inner).order(p) == slot_degree
+                && (!outer_primes_only || powers.iter().all(fits))
         };
-        let inner =
-            (0..1 << powers.len()).map(product).filter(allowed).min_by_key(|&f| totient(f)).unwrap_or(m);
-        let outer: Vec<_> = prime_powers(m / inner).iter().map(|&(_, power)| power).collect();
+        let inner = (0..1 << powers.len())
+            .map(product)
+            .filter(allowed)
+            .min_by_key(|&f| totient(f))
+            .unwrap_or(m);
+        let outer: Vec<_> = prime_powers(m / inner)
+            .iter()
+            .map(|&(_, power)| power)
+            .collect();
         let embed = |unit: u64, factor: u64| {
             let rest = m / factor;
             (1 + rest * Modulus::new(factor).divide(unit + factor - 1, rest)) % m
@@ -89,12 +109,20 @@ impl Hypercube {
     }
 
     pub fn slots(&self) -> usize {
-        self.dimensions.iter().map(|dimension| dimension.len).product()
+        self.dimensions
+            .iter()
+            .map(|dimension| dimension.len)
+            .product()
     }
 
     /// For each slot along these dimensions, the power of the root of unity that it is the value at.
     pub fn units(&self, dimensions: &[Dimension]) -> Vec<u64> {
-        grid(self.index, dimensions.iter().map(|dimension| (dimension.generator, dimension.len)))
+        grid(
+            self.index,
+            dimensions
+                .iter()
+                .map(|dimension| (dimension.generator, dimension.len)),
+        )
     }
 }
 
@@ -104,7 +132,9 @@ fn generators(modulus: Modulus, base: u64) -> Vec<Dimension> {
     let (mut axes, mut found) = (vec![(base, modulus.order(base))], Vec::new());
     let members = |axes: &[(u64, usize)]| {
         let mut members = vec![false; n as usize];
-        grid(modulus, axes.iter().copied()).into_iter().for_each(|unit| members[unit as usize] = true);
+        grid(modulus, axes.iter().copied())
+            .into_iter()
+            .for_each(|unit| members[unit as usize] = true);
         members
     };
     let (powers_of_base, divisors) = (members(&axes), prime_powers(size));
@@ -113,7 +143,9 @@ fn generators(modulus: Modulus, base: u64) -> Vec<Dimension> {
         let candidate = |generator: u64| {
             let mut len = size;
             for &(prime, _) in &divisors {
-                while len.is_multiple_of(prime) && reached[modulus.pow(generator, len / prime) as usize] {
+                while len.is_multiple_of(prime)
+                    && reached[modulus.pow(generator, len / prime) as usize]
+                {
                     len /= prime;
                 }
             }
@@ -124,8 +156,10 @@ fn generators(modulus: Modulus, base: u64) -> Vec<Dimension> {
                 good: wrap == 1,
             })
         };
-        let candidates =
-            (1..n).rev().filter(|&unit| gcd(unit, n) == 1 && !reached[unit as usize]).filter_map(candidate);
+        let candidates = (1..n)
+            .rev()
+            .filter(|&unit| gcd(unit, n) == 1 && !reached[unit as usize])
+            .filter_map(candidate);
         let Some(best) = candidates.max_by_key(|dimension| (dimension.len, dimension.good)) else {
             return found;
         };

@@ -70,17 +70,35 @@ macro_rules! require {
 
 impl Params {
     pub fn new(literal: Literal) -> Result<Self, Error> {
-        let Literal { m, p, r, modulus_bits, switching_primes, recryption } = literal;
-        require!((16..=LARGEST_INDEX).contains(&m), "the ring index m = {m} is outside 16..={LARGEST_INDEX}");
+        let Literal {
+            m,
+            p,
+            r,
+            modulus_bits,
+            switching_primes,
+            recryption,
+        } = literal;
+        require!(
+            (16..=LARGEST_INDEX).contains(&m),
+            "the ring index m = {m} is outside 16..={LARGEST_INDEX}"
+        );
         let fits = |exponent: u32| p.checked_pow(exponent).is_some_and(|t| t < 1 << 32);
-        require!(r > 0 && fits(r), "the plaintext modulus {p}^{r} must have r ≥ 1 and be below 2^32");
-        require!(is_prime(p), "p = {p} is not a prime: the plaintext modulus must be a power of one");
+        require!(
+            r > 0 && fits(r),
+            "the plaintext modulus {p}^{r} must have r ≥ 1 and be below 2^32"
+        );
+        require!(
+            is_prime(p),
+            "p = {p} is not a prime: the plaintext modulus must be a power of one"
+        );
         require!(
             !m.is_multiple_of(p),
             "p = {p} divides m = {m}, so the ring has no slots: choose an m coprime to p"
         );
-        let (degree, largest_prime) =
-            (Modulus::new(m).order(p), prime_powers(m).last().map_or(1, |factor| factor.0));
+        let (degree, largest_prime) = (
+            Modulus::new(m).order(p),
+            prime_powers(m).last().map_or(1, |factor| factor.0),
+        );
         require!(
             m * largest_prime <= 1 << 30,
             "m = {m} times its factor {largest_prime} exceeds 2^30: choose a smoother m"
@@ -100,9 +118,20 @@ impl Params {
 
         let hypercube = Hypercube::new(m, p, recryption.is_some());
         let mut exponents = None;
-        if let Some(wanted @ Recryption { weight, u, v, range }) = recryption {
+        if let Some(
+            wanted @ Recryption {
+                weight,
+                u,
+                v,
+                range,
+            },
+        ) = recryption
+        {
             let (most, inner) = (totient(m) / 2, hypercube.inner);
-            require!((1..=most).contains(&weight), "the sparse key's weight {weight} is outside 1..={most}");
+            require!(
+                (1..=most).contains(&weight),
+                "the sparse key's weight {weight} is outside 1..={most}"
+            );
             let unit = |x: u64| !x.is_multiple_of(p) && x < 1 << 20;
             require!(
                 unit(u) && unit(v.unsigned_abs()),
@@ -118,7 +147,8 @@ impl Params {
                  modulo which {p} has order {degree}; the smallest is {inner}"
             );
             exponents = Exponents::choose(m, p, r, wanted, exponents::DEVIATIONS).filter(|found| {
-                fits(found.digits() + r) && (p - 1) * u64::from(found.digits() + r - 1) < LARGEST_DIGIT_DEGREE
+                fits(found.digits() + r)
+                    && (p - 1) * u64::from(found.digits() + r - 1) < LARGEST_DIGIT_DEGREE
             });
             require!(
                 exponents.is_some(),
@@ -127,12 +157,19 @@ impl Params {
         }
         let step = Cyclotomic::new(&[m]).root_order();
         let chain = Chain::new(step, p, modulus_bits, switching_primes).map_err(Error::Params)?;
-        let shared = |prime: &Modulus| exponents.is_some_and(|found| found.q.is_multiple_of(prime.get()));
+        let shared =
+            |prime: &Modulus| exponents.is_some_and(|found| found.q.is_multiple_of(prime.get()));
         require!(
             !chain.primes.iter().any(shared),
             "u·p^e + v shares a prime with the modulus: change u or v"
         );
-        Ok(Self { literal, hypercube, chain, noise: Noise::new(m), exponents })
+        Ok(Self {
+            literal,
+            hypercube,
+            chain,
+            noise: Noise::new(m),
+            exponents,
+        })
     }
 
     pub fn literal(&self) -> &Literal {
@@ -162,7 +199,9 @@ impl Params {
 
     /// The largest plaintext modulus in use: that inside a recryption.
     pub(crate) fn widest_plaintext_modulus(&self) -> u64 {
-        self.literal.p.pow(self.literal.r + self.exponents.map_or(0, |exponents| exponents.digits()))
+        self.literal
+            .p
+            .pow(self.literal.r + self.exponents.map_or(0, |exponents| exponents.digits()))
     }
 
     pub fn exponents(&self) -> Option<Exponents> {
@@ -188,7 +227,8 @@ impl Params {
     pub fn log2_failure(&self) -> f64 {
         log_add(
             self.noise.log2_failure(),
-            self.exponents.map_or(f64::NEG_INFINITY, |found| found.log2_failure),
+            self.exponents
+                .map_or(f64::NEG_INFINITY, |found| found.log2_failure),
         )
     }
 
@@ -198,14 +238,20 @@ impl Params {
     }
 
     pub fn fresh_capacity(&self) -> f64 {
-        self.capacity(self.chain.working, self.noise.fresh(self.plaintext_modulus(), false))
+        self.capacity(
+            self.chain.working,
+            self.noise.fresh(self.plaintext_modulus(), false),
+        )
     }
 
     /// The capacity that a ciphertext must keep to be recrypted, whatever the constants turn out to be.
     pub fn recryption_reserve(&self) -> Option<f64> {
         let (exponents, shapes) = (self.exponents?, stages::shapes(&self.hypercube, true));
         let constant = log2(totient(self.hypercube.inner) as u64 * (self.plaintext_modulus() / 2));
-        let growth: f64 = shapes.iter().map(|shape| constant + log2(shape.len() as u64) + 2.0).sum();
+        let growth: f64 = shapes
+            .iter()
+            .map(|shape| constant + log2(shape.len() as u64) + 2.0)
+            .sum();
         Some(growth + (exponents.q as f64 / exponents.allowance).log2() + 1.0)
     }
 
@@ -216,11 +262,13 @@ impl Params {
         let key_limbs = (switch_keys * chain.digits.len() as u64 + recrypts) * limbs + 2 * recrypts;
         let (shapes, d) = (stages::shapes(&self.hypercube, false), self.slot_degree());
         let constants = 3 * shapes.iter().map(stages::Shape::len).sum::<usize>() + d * d;
-        let held =
-            shapes.iter().map(|shape| shape.baby.1 + shape.len() / shape.baby.1).fold(2 * d, usize::max);
+        let held = shapes
+            .iter()
+            .map(|shape| shape.baby.1 + shape.len() / shape.baby.1)
+            .fold(2 * d, usize::max);
         let powers = 16 + 4 * self.literal.p.isqrt();
-        let working =
-            (held as u64 + powers) * 2 * degree + (constants * stages::period(&self.hypercube)) as u64;
+        let working = (held as u64 + powers) * 2 * degree
+            + (constants * stages::period(&self.hypercube)) as u64;
         Sizes {
             ciphertext_file: 2 * chain.working.len() as u64 * degree * 6,
             server_key_file: key_limbs * degree * 6,

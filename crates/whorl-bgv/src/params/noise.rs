@@ -19,7 +19,11 @@ const LOG2_EVENTS: f64 = 16.0;
 /// log2(2^a + 2^b).
 pub fn log_add(a: f64, b: f64) -> f64 {
     let (low, high) = (a.min(b), a.max(b));
-    if low == f64::NEG_INFINITY { high } else { high + (1.0 + (low - high).exp2()).log2() }
+    if low == f64::NEG_INFINITY {
+        high
+    } else {
+        high + (1.0 + (low - high).exp2()).log2()
+    }
 }
 
 pub fn log_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
@@ -46,8 +50,11 @@ pub struct Noise {
 impl Noise {
     pub fn new(m: u64) -> Self {
         let degree = totient(m) as f64;
-        let odd: Vec<_> =
-            prime_powers(m).iter().map(|&(prime, _)| prime as f64).filter(|&prime| prime > 2.0).collect();
+        let odd: Vec<_> = prime_powers(m)
+            .iter()
+            .map(|&(prime, _)| prime as f64)
+            .filter(|&prime| prime > 2.0)
+            .collect();
         // The basis's values do not quite share their variance between real and imaginary parts.
         let skew = if m.is_multiple_of(4) {
             1.0
@@ -72,7 +79,11 @@ impl Noise {
     /// A fresh ciphertext. It holds for any message, so that the bound reveals none.
     pub fn fresh(&self, plaintext_modulus: u64, public: bool) -> f64 {
         // A ternary coefficient has eight times the variance of a uniform one.
-        let multiplier = if public { log_sum([0.0, self.secret, self.uniform + 1.5]) } else { 0.0 };
+        let multiplier = if public {
+            log_sum([0.0, self.secret, self.uniform + 1.5])
+        } else {
+            0.0
+        };
         log2(plaintext_modulus) + log_add(self.error + multiplier, self.degree.log2() - 1.0)
     }
 

@@ -21,16 +21,34 @@ pub struct Preset {
 }
 
 const fn leveled(m: u64, p: u64, r: u32, modulus_bits: u32, switching_primes: usize) -> Literal {
-    Literal { m, p, r, modulus_bits, switching_primes, recryption: None }
+    Literal {
+        m,
+        p,
+        r,
+        modulus_bits,
+        switching_primes,
+        recryption: None,
+    }
 }
 
 const fn recrypting(m: u64, p: u64, r: u32, modulus_bits: u32, switching_primes: usize) -> Literal {
-    Literal { recryption: Some(Recryption::USUAL), ..leveled(m, p, r, modulus_bits, switching_primes) }
+    Literal {
+        recryption: Some(Recryption::USUAL),
+        ..leveled(m, p, r, modulus_bits, switching_primes)
+    }
 }
 
 const fn toy(m: u64, p: u64, r: u32, modulus_bits: u32) -> Literal {
-    let recryption = Some(Recryption { weight: 16, u: 1, v: 1, range: Range::LoadCapacity });
-    Literal { recryption, ..leveled(m, p, r, modulus_bits, 3) }
+    let recryption = Some(Recryption {
+        weight: 16,
+        u: 1,
+        v: 1,
+        range: Range::LoadCapacity,
+    });
+    Literal {
+        recryption,
+        ..leveled(m, p, r, modulus_bits, 3)
+    }
 }
 
 macro_rules! presets {

@@ -34,10 +34,23 @@ impl Recryptor {
     pub fn new(context: &Context, slots: Slots, threads: usize) -> Option<Self> {
         let (exponents, thin) = (context.params.exponents()?, slots == Slots::Integers);
         let builder = Builder::new(context, thin, threads);
-        let (unpacking, repacking) =
-            if thin { Default::default() } else { (builder.unpacking(), builder.repacking()) };
-        let (to_slots, to_coefficients) = (builder.coefficients_to_slots(), builder.slots_to_coefficients());
-        Some(Self { slots, exponents, to_slots, to_coefficients, unpacking, repacking })
+        let (unpacking, repacking) = if thin {
+            Default::default()
+        } else {
+            (builder.unpacking(), builder.repacking())
+        };
+        let (to_slots, to_coefficients) = (
+            builder.coefficients_to_slots(),
+            builder.slots_to_coefficients(),
+        );
+        Some(Self {
+            slots,
+            exponents,
+            to_slots,
+            to_coefficients,
+            unpacking,
+            repacking,
+        })
     }
 
     /// The same slots with fresh capacity.
@@ -54,10 +67,13 @@ impl Recryptor {
             done += steps;
             progress(done, total).then_some(()).ok_or(Error::Cancelled)
         };
-        let mut x = evaluator.lower(x, params.recryption_reserve().unwrap_or_default() + 4.0).into_owned();
+        let mut x = evaluator
+            .lower(x, params.recryption_reserve().unwrap_or_default() + 4.0)
+            .into_owned();
         // Thin recryption moves slots to coefficients first, while few primes make it cheap.
         let (before, after) =
-            self.to_coefficients.split_at(if thin { self.to_coefficients.len() } else { 0 });
+            self.to_coefficients
+                .split_at(if thin { self.to_coefficients.len() } else { 0 });
         for stage in before {
             x = evaluator.apply(x, stage);
             advance(1)?;
@@ -75,12 +91,19 @@ impl Recryptor {
             advance(1)?;
         } else {
             let conjugates = evaluator.orbit(x, params.literal().p % params.literal().m, degree);
-            let (mut coordinates, mut reduced) = (evaluator.mix(conjugates, &self.unpacking), Vec::new());
+            let (mut coordinates, mut reduced) =
+                (evaluator.mix(conjugates, &self.unpacking), Vec::new());
             while !coordinates.is_empty() {
-                let batch: Vec<_> = coordinates.drain(..evaluator.threads.min(coordinates.len())).collect();
-                let share = Evaluator { threads: evaluator.threads / batch.len(), ..evaluator };
-                reduced
-                    .extend(parallel::map(batch.len(), &batch, |coordinate| self.reduce(share, coordinate)));
+                let batch: Vec<_> = coordinates
+                    .drain(..evaluator.threads.min(coordinates.len()))
+                    .collect();
+                let share = Evaluator {
+                    threads: evaluator.threads / batch.len(),
+                    ..evaluator
+                };
+                reduced.extend(parallel::map(batch.len(), &batch, |coordinate| {
+                    self.reduce(share, coordinate)
+                }));
                 advance(batch.len())?;
             }
             x = evaluator.mix(reduced, &self.repacking).remove(0);
@@ -102,39 +125,81 @@ impl Recryptor {
     ) -> Result<([Vec<i64>; 2], u64), Error> {
         let (Context { params, ring, .. }, exponents) = (evaluator.context, self.exponents);
         let (chain, t, q) = (&ring.chain, x.modulus, Modulus::new(exponents.q));
-        let key = evaluator.key.recryption.as_ref().expect("a key follows its parameters");
+        let key = evaluator
+            .key
+            .recryption
+            .as_ref()
+            .expect("a key follows its parameters");
         let x = evaluator.switch_modulus(x, t, chain.sparse() & chain.working);
-        let x = evaluator.switch_key(&x, None, &[(&key.to_sparse, None)]).remove(0);
-        let (left, needed) =
-            (evaluator.context.capacity(&x), (exponents.q as f64 / 2.0 / exponents.allowance).log2());
+        let x = evaluator
+            .switch_key(&x, None, &[(&key.to_sparse, None)])
+            .remove(0);
+        let (left, needed) = (
+            evaluator.context.capacity(&x),
+            (exponents.q as f64 / 2.0 / exponents.allowance).log2(),
+        );
         if left < needed {
-            return Err(Error::Noise { task: "recryption", left, needed });
+            return Err(Error::Noise {
+                task: "recryption",
+                left,
+                needed,
+            });
         }
         // As in any modulus switch, the new part is (q·part − t·remainder)/Q. Adding the multiple of q
         // that makes it divisible by p^e′, and dividing, is a division modulo q.
         let spared = params.literal().p.pow(exponents.e_prime);
-        let scale = q.divide(q.sub(0, t.get()), q.mul(chain.product(x.primes(), q), spared));
+        let scale = q.divide(
+            q.sub(0, t.get()),
+            q.mul(chain.product(x.primes(), q), spared),
+        );
         let switch = |part: &Poly| {
-            let remainder =
-                ring.lift(part, x.primes(), evaluator.threads, |prime| prime.divide(q.get(), t.get()));
-            remainder.coefficients(q, scale)[..ring.shape.degree()].iter().map(|&c| c as i64).collect()
+            let remainder = ring.lift(part, x.primes(), evaluator.threads, |prime| {
+                prime.divide(q.get(), t.get())
+            });
+            remainder.coefficients(q, scale)[..ring.shape.degree()]
+                .iter()
+                .map(|&c| c as i64)
+                .collect()
         };
-        Ok((x.parts.each_ref().map(switch), t.divide(t.mul(x.factor, q.get()), chain.product(x.primes(), t))))
+        Ok((
+            x.parts.each_ref().map(switch),
+            t.divide(t.mul(x.factor, q.get()), chain.product(x.primes(), t)),
+        ))
     }
 
     /// An encryption of z′ = body + mask·(sparse key), and the factor of the message within it.
-    fn inner_product(&self, evaluator: Evaluator, x: &Ciphertext) -> Result<(Ciphertext, u64), Error> {
+    fn inner_product(
+        &self,
+        evaluator: Evaluator,
+        x: &Ciphertext,
+    ) -> Result<(Ciphertext, u64), Error> {
         let (parts, factor) = self.switch_to_small_modulus(evaluator, x)?;
         let (params, key) = (
             &evaluator.context.params,
-            evaluator.key.recryption.as_ref().expect("a key follows its parameters"),
+            evaluator
+                .key
+                .recryption
+                .as_ref()
+                .expect("a key follows its parameters"),
         );
         let t = Modulus::new(params.widest_plaintext_modulus());
-        let [body, mask] =
-            parts.map(|part| part.into_iter().map(|c| t.float(t.reduce(c))).collect::<Vec<_>>());
-        let noise = log_add(log2(t.get()) + params.noise.error, log2(params.degree() as u64));
-        let sparse = Ciphertext { parts: key.sparse.parts.clone(), modulus: t, factor: 1, noise };
-        let product = evaluator.multiply_coefficients(&sparse, &mask, log2(t.get()) + params.noise.uniform);
+        let [body, mask] = parts.map(|part| {
+            part.into_iter()
+                .map(|c| t.float(t.reduce(c)))
+                .collect::<Vec<_>>()
+        });
+        let noise = log_add(
+            log2(t.get()) + params.noise.error,
+            log2(params.degree() as u64),
+        );
+        let sparse = Ciphertext {
+            parts: key.sparse.parts.clone(),
+            modulus: t,
+            factor: 1,
+            noise,
+        };
+        let product =
+            evaluator.multiply_coefficients(&sparse, &mask, log2(t.get()) + params.noise.uniform);
         Ok((evaluator.add_coefficients(&product, &body), factor))
     }
 

@@ -22,7 +22,9 @@ struct Scaled<'a> {
 
 fn noise_with_factor(terms: &[Scaled], t: Modulus, factor: u64) -> f64 {
     log_sum(
-        terms.iter().map(|term| term.noise + log2(t.centre(t.mul(term.multiplier, factor)).unsigned_abs())),
+        terms
+            .iter()
+            .map(|term| term.noise + log2(t.centre(t.mul(term.multiplier, factor)).unsigned_abs())),
     )
 }
 
@@ -32,7 +34,9 @@ fn quietest_factor(terms: &mut [Scaled], t: Modulus) -> u64 {
     let unit_part = |term: &Scaled| term.multiplier / gcd(term.multiplier, t.get());
     let first = terms.first().map_or(1, |term| t.invert(unit_part(term)));
     let second = terms.get(1).map_or(1, |term| t.mul(term.multiplier, first));
-    let candidates = t.remainders(second).map(|(_, multiple)| t.mul(t.reduce(multiple), first));
+    let candidates = t
+        .remainders(second)
+        .map(|(_, multiple)| t.mul(t.reduce(multiple), first));
     let units = candidates.filter(|&factor| gcd(factor, t.get()) == 1);
     units
         .min_by(|&a, &b| noise_with_factor(terms, t, a).total_cmp(&noise_with_factor(terms, t, b)))
@@ -42,7 +46,11 @@ fn quietest_factor(terms: &mut [Scaled], t: Modulus) -> u64 {
 impl Evaluator<'_> {
     /// constant + Σ weight·ciphertext, modulo the smallest of their plaintext moduli.
     pub fn weighted_sum(&self, terms: &[(i64, &Ciphertext)], constant: i64) -> Ciphertext {
-        let t = terms.iter().map(|(_, x)| x.modulus).min_by_key(|t| t.get()).expect("a sum has a term");
+        let t = terms
+            .iter()
+            .map(|(_, x)| x.modulus)
+            .min_by_key(|t| t.get())
+            .expect("a sum has a term");
         self.combine(terms, constant, t, None)
     }
 
@@ -56,35 +64,62 @@ impl Evaluator<'_> {
         like: Option<(PrimeSet, u64)>,
     ) -> Ciphertext {
         let (ring, chain) = (&self.context.ring, &self.context.ring.chain);
-        let all = terms.iter().fold(PrimeSet::default(), |all, (_, x)| all | x.primes());
+        let all = terms
+            .iter()
+            .fold(PrimeSet::default(), |all, (_, x)| all | x.primes());
         let primes = like.map_or(all, |(primes, _)| primes);
         let scale = |&(weight, ciphertext): &(i64, _)| {
             let x: &Ciphertext = ciphertext;
-            let multiplier =
-                t.divide(t.reduce(weight), t.mul(x.factor, chain.product(primes - x.primes(), t)));
-            Scaled { ciphertext, multiplier, noise: x.noise + chain.bits(primes - x.primes()) }
+            let multiplier = t.divide(
+                t.reduce(weight),
+                t.mul(x.factor, chain.product(primes - x.primes(), t)),
+            );
+            Scaled {
+                ciphertext,
+                multiplier,
+                noise: x.noise + chain.bits(primes - x.primes()),
+            }
         };
-        let mut terms: Vec<_> = terms.iter().map(scale).filter(|term| term.multiplier != 0).collect();
+        let mut terms: Vec<_> = terms
+            .iter()
+            .map(scale)
+            .filter(|term| term.multiplier != 0)
+            .collect();
         let factor = like.map_or_else(|| quietest_factor(&mut terms, t), |(_, factor)| factor);
         let constant = t.centre(t.mul(t.reduce(constant), factor));
         let parts = Poly::build_many(primes, self.threads, |prime| {
             let q = chain.primes[prime];
             let part = |part: usize| {
-                let present = terms.iter().filter_map(|Scaled { ciphertext: x, multiplier, .. }| {
-                    let weight = q.mul(
-                        q.reduce(t.centre(t.mul(*multiplier, factor))),
-                        chain.product(primes - x.primes(), q),
-                    );
-                    Some(Term::Scaled(x.parts[part].get(prime)?, q.float(weight)))
-                });
+                let present = terms.iter().filter_map(
+                    |Scaled {
+                         ciphertext: x,
+                         multiplier,
+                         ..
+                     }| {
+                        let weight = q.mul(
+                            q.reduce(t.centre(t.mul(*multiplier, factor))),
+                            chain.product(primes - x.primes(), q),
+                        );
+                        Some(Term::Scaled(x.parts[part].get(prime)?, q.float(weight)))
+                    },
+                );
                 let constant = (part == 0 && constant != 0)
                     .then(|| Term::Scaled(&ring.ones, q.float(q.reduce(constant))));
                 ring.sum(prime, &present.chain(constant).collect::<Vec<_>>())
             };
             vec![part(0), part(1)]
         });
-        let noise = log_add(noise_with_factor(&terms, t, factor), log2(constant.unsigned_abs())).max(0.0);
-        Ciphertext { parts: pair(parts), modulus: t, factor, noise }
+        let noise = log_add(
+            noise_with_factor(&terms, t, factor),
+            log2(constant.unsigned_abs()),
+        )
+        .max(0.0);
+        Ciphertext {
+            parts: pair(parts),
+            modulus: t,
+            factor,
+            noise,
+        }
     }
 
     /// Divides a message that is a multiple of `divisor`, and with it the noise and the plaintext modulus.
@@ -94,7 +129,12 @@ impl Evaluator<'_> {
             let q = ring.chain.primes[prime];
             x.parts
                 .iter()
-                .map(|part| ring.sum(prime, &[Term::Scaled(&part[prime], q.float(q.invert(divisor)))]))
+                .map(|part| {
+                    ring.sum(
+                        prime,
+                        &[Term::Scaled(&part[prime], q.float(q.invert(divisor)))],
+                    )
+                })
                 .collect()
         });
         Ciphertext {
@@ -107,21 +147,37 @@ impl Evaluator<'_> {
 
     /// The relinearised product. Both sides first move to the primes that leave it the most capacity.
     pub fn multiply(&self, x: &Ciphertext, y: &Ciphertext) -> Ciphertext {
-        let (ring, t) = (&self.context.ring, Modulus::new(x.modulus.get().min(y.modulus.get())));
+        let (ring, t) = (
+            &self.context.ring,
+            Modulus::new(x.modulus.get().min(y.modulus.get())),
+        );
         let loss = |&level: &(PrimeSet, f64)| {
             let noise = self.noise_after_switch(x, t, level) + self.noise_after_switch(y, t, level);
-            (noise - level.1 + PRICE_OF_A_PRIME * level.0.len() as f64, level.0)
+            (
+                noise - level.1 + PRICE_OF_A_PRIME * level.0.len() as f64,
+                level.0,
+            )
         };
-        let (_, primes) =
-            ring.chain.levels.iter().map(loss).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are levels");
+        let (_, primes) = ring
+            .chain
+            .levels
+            .iter()
+            .map(loss)
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there are levels");
         let other = (!std::ptr::eq(x, y)).then(|| self.switch_modulus(y, t, primes));
         let x = self.switch_modulus(x, t, primes);
         let y = other.as_ref().unwrap_or(&x);
         let mut parts = Poly::build_many(primes, self.threads, |prime| {
-            let product = |i: usize, j: usize| Term::Product(&x.parts[i][prime], &y.parts[j][prime]);
-            [&[product(0, 0)][..], &[product(0, 1), product(1, 0)], &[product(1, 1)]]
-                .map(|terms| ring.sum(prime, terms))
-                .into()
+            let product =
+                |i: usize, j: usize| Term::Product(&x.parts[i][prime], &y.parts[j][prime]);
+            [
+                &[product(0, 0)][..],
+                &[product(0, 1), product(1, 0)],
+                &[product(1, 1)],
+            ]
+            .map(|terms| ring.sum(prime, terms))
+            .into()
         });
         let square = parts.pop();
         let product = Ciphertext {
@@ -130,7 +186,12 @@ impl Evaluator<'_> {
             factor: t.mul(x.factor, y.factor),
             noise: x.noise + y.noise,
         };
-        self.switch_key(&product, square.as_ref(), &[(&self.key.relinearisation, None)]).remove(0)
+        self.switch_key(
+            &product,
+            square.as_ref(),
+            &[(&self.key.relinearisation, None)],
+        )
+        .remove(0)
     }
 
     /// Multiplies by a ring element with small coefficients whose norm is at most 2^`log2_norm`.
@@ -143,16 +204,25 @@ impl Evaluator<'_> {
         let ring = &self.context.ring;
         let parts = Poly::build_many(x.primes(), self.threads, |prime| {
             let values = ring.evaluate_at(prime, coefficients, 1);
-            x.parts.iter().map(|part| ring.sum(prime, &[Term::Product(&part[prime], &values)])).collect()
+            x.parts
+                .iter()
+                .map(|part| ring.sum(prime, &[Term::Product(&part[prime], &values)]))
+                .collect()
         });
-        Ciphertext { parts: pair(parts), noise: x.noise + log2_norm, ..*x }
+        Ciphertext {
+            parts: pair(parts),
+            noise: x.noise + log2_norm,
+            ..*x
+        }
     }
 
     /// Adds a ring element given modulo the ciphertext's plaintext modulus.
     pub(crate) fn add_coefficients(&self, x: &Ciphertext, coefficients: &[f64]) -> Ciphertext {
         let (ring, t) = (&self.context.ring, x.modulus);
-        let scaled: Vec<_> =
-            coefficients.iter().map(|&c| t.float(t.mul(t.reduce(c as i64), x.factor))).collect();
+        let scaled: Vec<_> = coefficients
+            .iter()
+            .map(|&c| t.float(t.mul(t.reduce(c as i64), x.factor)))
+            .collect();
         let body = Poly::build(x.primes(), self.threads, |prime| {
             ring.sum(
                 prime,
@@ -163,18 +233,34 @@ impl Evaluator<'_> {
             )
         });
         let size = scaled.iter().map(|c| c.abs()).sum::<f64>().log2();
-        Ciphertext { parts: [body, x.parts[1].clone()], noise: log_add(x.noise, size), ..*x }
+        Ciphertext {
+            parts: [body, x.parts[1].clone()],
+            noise: log_add(x.noise, size),
+            ..*x
+        }
     }
 
     /// x + weight·slots.
     pub fn add_plain(&self, x: &Ciphertext, weight: i64, slots: &[Element]) -> Ciphertext {
         let t = x.modulus;
         let weighted = |c: f64| t.float(t.mul(t.reduce(c as i64), t.reduce(weight)));
-        self.add_coefficients(x, &self.context.encode(slots).into_iter().map(weighted).collect::<Vec<_>>())
+        self.add_coefficients(
+            x,
+            &self
+                .context
+                .encode(slots)
+                .into_iter()
+                .map(weighted)
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn multiply_plain(&self, x: &Ciphertext, slots: &[Element]) -> Ciphertext {
         let coefficients = self.context.encode(slots);
-        self.multiply_coefficients(x, &coefficients, log2_norm(&self.context.ring.shape, &coefficients))
+        self.multiply_coefficients(
+            x,
+            &coefficients,
+            log2_norm(&self.context.ring.shape, &coefficients),
+        )
     }
 }

@@ -56,7 +56,11 @@ pub struct ServerKey {
 
 impl Context {
     fn ternary(&self, rng: &mut SecretRng) -> Zeroizing<Vec<f64>> {
-        Zeroizing::new((0..self.ring.shape.degree()).map(|_| rng.below(3) as f64 - 1.0).collect())
+        Zeroizing::new(
+            (0..self.ring.shape.degree())
+                .map(|_| rng.below(3) as f64 - 1.0)
+                .collect(),
+        )
     }
 
     fn sparse(&self, weight: usize, rng: &mut SecretRng) -> Zeroizing<Vec<f64>> {
@@ -75,7 +79,11 @@ impl Context {
         let m = self.ring.shape.index() as usize;
         let mut cyclic = Zeroizing::new(Vec::with_capacity(m));
         let normals = std::iter::repeat_with(|| rng.normal_pair()).flatten();
-        cyclic.extend(normals.take(m).map(|normal| nearest_integer(normal * SIGMA) as f64));
+        cyclic.extend(
+            normals
+                .take(m)
+                .map(|normal| nearest_integer(normal * SIGMA) as f64),
+        );
         Zeroizing::new(self.ring.shape.reduce(&mut cyclic))
     }
 
@@ -83,7 +91,9 @@ impl Context {
     fn noisy(&self, message: &[f64], modulus: u64, rng: &mut SecretRng) -> Zeroizing<Vec<f64>> {
         let mut sum = self.error(rng);
         let message = message.iter().chain(std::iter::repeat(&0.0));
-        sum.iter_mut().zip(message).for_each(|(error, message)| *error = *error * modulus as f64 + message);
+        sum.iter_mut()
+            .zip(message)
+            .for_each(|(error, message)| *error = *error * modulus as f64 + message);
         sum
     }
 
@@ -100,7 +110,8 @@ impl Context {
         let mask = ring.uniform(&seed, secret.primes, threads);
         let body = Poly::build(secret.primes, threads, |prime| {
             let phase = Zeroizing::new(ring.evaluate_at(prime, phase, 1));
-            let product = Zeroizing::new(ring.sum(prime, &[Term::Product(&mask[prime], &secret[prime])]));
+            let product =
+                Zeroizing::new(ring.sum(prime, &[Term::Product(&mask[prime], &secret[prime])]));
             let mut terms = vec![Term::Scaled(&phase, 1.0), Term::Scaled(&product, -1.0)];
             terms.extend(
                 hidden
@@ -109,7 +120,10 @@ impl Context {
             );
             ring.sum(prime, &terms)
         });
-        Sample { seed, parts: [body, mask] }
+        Sample {
+            seed,
+            parts: [body, mask],
+        }
     }
 
     fn switch_key(
@@ -122,9 +136,21 @@ impl Context {
         threads: usize,
     ) -> SwitchKey {
         let digit = |&digit: &PrimeSet| {
-            (digit, self.sample(to, &self.noisy(&[], modulus, rng), Some((from, digit)), rng.seed(), threads))
+            (
+                digit,
+                self.sample(
+                    to,
+                    &self.noisy(&[], modulus, rng),
+                    Some((from, digit)),
+                    rng.seed(),
+                    threads,
+                ),
+            )
         };
-        SwitchKey { digits: digits.iter().map(digit).collect(), modulus }
+        SwitchKey {
+            digits: digits.iter().map(digit).collect(),
+            modulus,
+        }
     }
 }
 
@@ -145,12 +171,25 @@ impl SecretKey {
         })
     }
 
-    fn map(&self, primes: PrimeSet, limb: impl Fn(usize, &[f64]) -> Limb + Sync) -> Zeroizing<Poly> {
-        Zeroizing::new(Poly::build(primes, 1, |prime| limb(prime, &self.values[prime])))
+    fn map(
+        &self,
+        primes: PrimeSet,
+        limb: impl Fn(usize, &[f64]) -> Limb + Sync,
+    ) -> Zeroizing<Poly> {
+        Zeroizing::new(Poly::build(primes, 1, |prime| {
+            limb(prime, &self.values[prime])
+        }))
     }
 
-    fn encrypt_coefficients(&self, context: &Context, message: &[f64], rng: &mut SecretRng) -> Sample {
-        let secret = self.map(context.ring.chain.working, |_, values| Limb::from_slice(values));
+    fn encrypt_coefficients(
+        &self,
+        context: &Context,
+        message: &[f64],
+        rng: &mut SecretRng,
+    ) -> Sample {
+        let secret = self.map(context.ring.chain.working, |_, values| {
+            Limb::from_slice(values)
+        });
         context.sample(
             &secret,
             &context.noisy(message, context.params.plaintext_modulus(), rng),
@@ -172,17 +211,29 @@ impl SecretKey {
         progress: Progress,
     ) -> Result<ServerKey, Error> {
         let (Context { params, ring, .. }, secret) = (context, &*self.values);
-        let (chain, widest, units) =
-            (&ring.chain, params.widest_plaintext_modulus(), params.automorphism_keys());
-        let square = self.map(chain.all, |prime, values| ring.sum(prime, &[Term::Product(values, values)]));
-        let relinearisation = context.switch_key(&square, secret, &chain.digits, widest, rng, threads);
+        let (chain, widest, units) = (
+            &ring.chain,
+            params.widest_plaintext_modulus(),
+            params.automorphism_keys(),
+        );
+        let square = self.map(chain.all, |prime, values| {
+            ring.sum(prime, &[Term::Product(values, values)])
+        });
+        let relinearisation =
+            context.switch_key(&square, secret, &chain.digits, widest, rng, threads);
         let mut automorphisms = Vec::new();
         for &unit in &units {
             let backwards = ring.shape.automorphism(params.hypercube.index.invert(unit));
             let preimage = self.map(chain.all, |_, values| ring.permute(values, &backwards));
             let switch = context.switch_key(secret, &preimage, &chain.digits, widest, rng, threads);
-            automorphisms.push(AutomorphismKey { unit, sources: ring.shape.automorphism(unit), switch });
-            progress(automorphisms.len(), units.len()).then_some(()).ok_or(Error::Cancelled)?;
+            automorphisms.push(AutomorphismKey {
+                unit,
+                sources: ring.shape.automorphism(unit),
+                switch,
+            });
+            progress(automorphisms.len(), units.len())
+                .then_some(())
+                .ok_or(Error::Cancelled)?;
         }
         let recryption = params.literal().recryption.map(|wanted| {
             let sparse = context.sparse(wanted.weight, rng);
@@ -205,32 +256,65 @@ impl SecretKey {
                 ),
             }
         });
-        Ok(ServerKey { relinearisation, automorphisms, recryption })
+        Ok(ServerKey {
+            relinearisation,
+            automorphisms,
+            recryption,
+        })
     }
 
     /// The slots after those given hold zero, as do a slot's coordinates after those given.
     pub fn encrypt(&self, context: &Context, slots: &[Element], rng: &mut SecretRng) -> Ciphertext {
-        fresh(context, self.encrypt_coefficients(context, &context.encode(slots), rng).parts, false)
+        fresh(
+            context,
+            self.encrypt_coefficients(context, &context.encode(slots), rng)
+                .parts,
+            false,
+        )
     }
 
     pub(crate) fn phase(&self, context: &Context, ciphertext: &Ciphertext) -> Zeroizing<Poly> {
         let [body, mask] = &ciphertext.parts;
         self.map(body.primes, |prime, secret| {
-            context.ring.sum(prime, &[Term::Scaled(&body[prime], 1.0), Term::Product(&mask[prime], secret)])
+            context.ring.sum(
+                prime,
+                &[
+                    Term::Scaled(&body[prime], 1.0),
+                    Term::Product(&mask[prime], secret),
+                ],
+            )
         })
     }
 
     /// Every slot, unless the noise may have spoilt one.
-    pub fn decrypt(&self, context: &Context, ciphertext: &Ciphertext) -> Result<Vec<Element>, Error> {
+    pub fn decrypt(
+        &self,
+        context: &Context,
+        ciphertext: &Ciphertext,
+    ) -> Result<Vec<Element>, Error> {
         let (left, t) = (context.capacity(ciphertext), ciphertext.modulus);
         if left < Context::LEAST_CAPACITY {
-            return Err(Error::Noise { task: "decryption", left, needed: Context::LEAST_CAPACITY });
+            return Err(Error::Noise {
+                task: "decryption",
+                left,
+                needed: Context::LEAST_CAPACITY,
+            });
         }
-        let mut phase = context.ring.lift(&self.phase(context, ciphertext), ciphertext.primes(), 1, |_| 1);
+        let mut phase = context.ring.lift(
+            &self.phase(context, ciphertext),
+            ciphertext.primes(),
+            1,
+            |_| 1,
+        );
         let coefficients = phase.coefficients(t, t.invert(ciphertext.factor));
         phase.zeroize();
-        let coefficients: Vec<_> = coefficients.iter().map(|&c| t.reduce(c as i64) as u32).collect();
-        Ok(context.encoder.decode(&context.ring.shape, &coefficients, t.get()))
+        let coefficients: Vec<_> = coefficients
+            .iter()
+            .map(|&c| t.reduce(c as i64) as u32)
+            .collect();
+        Ok(context
+            .encoder
+            .decode(&context.ring.shape, &coefficients, t.get()))
     }
 }
 
@@ -241,13 +325,26 @@ impl Context {
 
 impl PublicKey {
     pub fn encrypt(&self, context: &Context, slots: &[Element], rng: &mut SecretRng) -> Ciphertext {
-        let (ring, t, blind) = (&context.ring, context.params.plaintext_modulus(), context.ternary(rng));
-        let phases = [context.noisy(&context.encode(slots), t, rng), context.noisy(&[], t, rng)];
+        let (ring, t, blind) = (
+            &context.ring,
+            context.params.plaintext_modulus(),
+            context.ternary(rng),
+        );
+        let phases = [
+            context.noisy(&context.encode(slots), t, rng),
+            context.noisy(&[], t, rng),
+        ];
         let parts = Poly::build_many(ring.chain.working, 1, |prime| {
             let blind = Zeroizing::new(ring.evaluate_at(prime, &blind, 1));
             let part = |(zero, phase): (&Poly, &Zeroizing<Vec<f64>>)| {
                 let phase = Zeroizing::new(ring.evaluate_at(prime, phase, 1));
-                ring.sum(prime, &[Term::Product(&zero[prime], &blind), Term::Scaled(&phase, 1.0)])
+                ring.sum(
+                    prime,
+                    &[
+                        Term::Product(&zero[prime], &blind),
+                        Term::Scaled(&phase, 1.0),
+                    ],
+                )
             };
             self.0.parts.iter().zip(&phases).map(part).collect()
         });
@@ -257,7 +354,12 @@ impl PublicKey {
 
 fn fresh(context: &Context, parts: [Poly; 2], public: bool) -> Ciphertext {
     let t = context.params.plaintext_modulus();
-    Ciphertext { parts, modulus: Modulus::new(t), factor: 1, noise: context.params.noise.fresh(t, public) }
+    Ciphertext {
+        parts,
+        modulus: Modulus::new(t),
+        factor: 1,
+        noise: context.params.noise.fresh(t, public),
+    }
 }
 
 impl SwitchKey {
@@ -267,10 +369,15 @@ impl SwitchKey {
 
     /// The noise that a switch from `from` adds once the ciphertext is scaled up to `to`.
     pub fn noise(&self, context: &Context, from: PrimeSet, to: PrimeSet) -> f64 {
-        let (noise, used) =
-            (&context.params.noise, self.digits.iter().filter(|(digit, _)| !(*digit & from).is_empty()));
-        let digits =
-            crate::params::noise::log_sum(used.map(|&(digit, _)| context.ring.chain.bits(digit & to)));
+        let (noise, used) = (
+            &context.params.noise,
+            self.digits
+                .iter()
+                .filter(|(digit, _)| !(*digit & from).is_empty()),
+        );
+        let digits = crate::params::noise::log_sum(
+            used.map(|&(digit, _)| context.ring.chain.bits(digit & to)),
+        );
         log2(self.modulus) + noise.error + noise.uniform + digits
     }
 }

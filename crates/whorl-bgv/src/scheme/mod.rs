@@ -32,7 +32,11 @@ impl Context {
 
     pub fn on_backend(params: Params, backend: Backend) -> Self {
         let factors = [&params.hypercube.outer[..], &[params.hypercube.inner]].concat();
-        Self { ring: Ring::new(&factors, &params.chain, backend), encoder: Encoder::new(&params), params }
+        Self {
+            ring: Ring::new(&factors, &params.chain, backend),
+            encoder: Encoder::new(&params),
+            params,
+        }
     }
 
     pub fn params(&self) -> &Params {
@@ -41,7 +45,13 @@ impl Context {
 
     /// The coefficients of f, from the constant up, where each slot is Z[Y]/(p^r, f).
     pub fn slot_polynomial(&self) -> Vec<u32> {
-        self.encoder.galois.polynomial.iter().copied().chain([1]).collect()
+        self.encoder
+            .galois
+            .polynomial
+            .iter()
+            .copied()
+            .chain([1])
+            .collect()
     }
 
     /// The bits by which a ciphertext's noise may still grow. Below zero it may decrypt wrongly.
@@ -52,16 +62,26 @@ impl Context {
     /// The product of two slots, in the clear.
     pub fn slot_product(&self, a: &Element, b: &Element) -> Element {
         let t = self.params.plaintext_modulus();
-        self.encoder.galois.mul(a, b).into_iter().map(|c| (u64::from(c) % t) as u32).collect()
+        self.encoder
+            .galois
+            .mul(a, b)
+            .into_iter()
+            .map(|c| (u64::from(c) % t) as u32)
+            .collect()
     }
 
     pub(crate) fn encode(&self, slots: &[Element]) -> Vec<f64> {
-        self.encoder.encode(&self.ring.shape, slots, self.params.plaintext_modulus())
+        self.encoder
+            .encode(&self.ring.shape, slots, self.params.plaintext_modulus())
     }
 
     /// Small rings lose more by starting threads than they gain.
     pub(crate) fn useful_threads(&self, threads: usize) -> usize {
-        if self.ring.shape.degree() < 4096 { 1 } else { threads }
+        if self.ring.shape.degree() < 4096 {
+            1
+        } else {
+            threads
+        }
     }
 }
 
@@ -93,7 +113,11 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(context: &'a Context, key: &'a ServerKey, threads: usize) -> Self {
-        Self { context, key, threads: context.useful_threads(threads) }
+        Self {
+            context,
+            key,
+            threads: context.useful_threads(threads),
+        }
     }
 }
 

@@ -9,7 +9,10 @@ use crate::params::stages::HOISTED;
 
 impl Evaluator<'_> {
     fn hoisted(&self, x: &Ciphertext, keys: &[&AutomorphismKey]) -> Vec<Ciphertext> {
-        let routes: Vec<_> = keys.iter().map(|key| (&key.switch, Some(&key.sources[..]))).collect();
+        let routes: Vec<_> = keys
+            .iter()
+            .map(|key| (&key.switch, Some(&key.sources[..])))
+            .collect();
         self.switch_key(&self.compact(x), None, &routes)
     }
 
@@ -21,7 +24,10 @@ impl Evaluator<'_> {
     fn word(&self, unit: u64) -> Vec<&AutomorphismKey> {
         let m = self.context.params.hypercube.index;
         let (mut arrival, mut queue) = (vec![None; m.get() as usize], VecDeque::from([1]));
-        while let Some(from) = queue.pop_front().filter(|_| unit != 1 && arrival[unit as usize].is_none()) {
+        while let Some(from) = queue
+            .pop_front()
+            .filter(|_| unit != 1 && arrival[unit as usize].is_none())
+        {
             for key in &self.key.automorphisms {
                 let to = m.mul(from, key.unit);
                 if to != 1 && arrival[to as usize].is_none() {
@@ -39,16 +45,28 @@ impl Evaluator<'_> {
     pub(crate) fn automorphism<'c>(&self, x: &'c Ciphertext, unit: u64) -> Cow<'c, Ciphertext> {
         self.word(unit)
             .into_iter()
-            .fold(Cow::Borrowed(x), |x, key| Cow::Owned(self.hoisted(&x, &[key]).remove(0)))
+            .fold(Cow::Borrowed(x), |x, key| {
+                Cow::Owned(self.hoisted(&x, &[key]).remove(0))
+            })
     }
 
     /// `x` under the first `count` powers of an automorphism that has a key.
     pub(crate) fn orbit(&self, x: Ciphertext, unit: u64, count: usize) -> Vec<Ciphertext> {
-        let powers = self.context.params.hypercube.index.powers(unit).skip(1).take(HOISTED);
+        let powers = self
+            .context
+            .params
+            .hypercube
+            .index
+            .powers(unit)
+            .skip(1)
+            .take(HOISTED);
         let keys: Vec<_> = powers.map_while(|power| self.key_of(power)).collect();
         let mut orbit = vec![x];
         while orbit.len() < count {
-            orbit.extend(self.hoisted(&orbit[orbit.len() - 1], &keys[..keys.len().min(count - orbit.len())]));
+            orbit.extend(self.hoisted(
+                &orbit[orbit.len() - 1],
+                &keys[..keys.len().min(count - orbit.len())],
+            ));
         }
         orbit
     }
@@ -61,7 +79,11 @@ impl Evaluator<'_> {
         };
         (0..count.ilog2()).rev().fold(x.clone(), |sum, bit| {
             let doubled = plus_image(&sum, &sum, m.pow(unit, (count >> (bit + 1)) as u64));
-            if count >> bit & 1 == 1 { plus_image(x, &doubled, unit) } else { doubled }
+            if count >> bit & 1 == 1 {
+                plus_image(x, &doubled, unit)
+            } else {
+                doubled
+            }
         })
     }
 
@@ -69,13 +91,15 @@ impl Evaluator<'_> {
     pub fn frobenius(&self, x: &Ciphertext, times: i64) -> Ciphertext {
         let params = &self.context.params;
         let times = times.rem_euclid(params.slot_degree() as i64) as u64;
-        self.automorphism(x, params.hypercube.index.pow(params.literal().p, times)).into_owned()
+        self.automorphism(x, params.hypercube.index.pow(params.literal().p, times))
+            .into_owned()
     }
 
     /// Keeps the slots that `keep` accepts, and clears the others.
     pub fn mask(&self, x: &Ciphertext, keep: impl Fn(usize) -> bool) -> Ciphertext {
-        let slots: Vec<_> =
-            (0..self.context.params.slots()).map(|slot| vec![u32::from(keep(slot))]).collect();
+        let slots: Vec<_> = (0..self.context.params.slots())
+            .map(|slot| vec![u32::from(keep(slot))])
+            .collect();
         self.multiply_plain(x, &slots)
     }
 
@@ -125,21 +149,37 @@ impl Evaluator<'_> {
     /// A dimension's length, and the distance between neighbours along it.
     fn extent(&self, dimension: usize) -> (usize, usize) {
         let dimensions = self.context.params.dimensions();
-        (dimensions[dimension].len, dimensions[dimension + 1..].iter().map(|later| later.len).product())
+        (
+            dimensions[dimension].len,
+            dimensions[dimension + 1..]
+                .iter()
+                .map(|later| later.len)
+                .product(),
+        )
     }
 
     /// Puts the sum of all slots in every slot. If they hold `integers`, bad dimensions need no mask.
     pub fn sum_slots(&self, x: &Ciphertext, integers: bool) -> Ciphertext {
         let params = &self.context.params;
-        params.dimensions().iter().enumerate().fold(x.clone(), |x, (index, dimension)| {
-            let (sum, (len, stride)) =
-                (self.trace(&x, dimension.generator, dimension.len), self.extent(index));
-            if dimension.good || integers {
-                return sum;
-            }
-            // Only the first slot has met no value that wrapped around; it is copied to the others.
-            let first = self.mask(&sum, |slot| (slot / stride).is_multiple_of(len));
-            self.trace(&first, params.hypercube.index.invert(dimension.generator), len)
-        })
+        params
+            .dimensions()
+            .iter()
+            .enumerate()
+            .fold(x.clone(), |x, (index, dimension)| {
+                let (sum, (len, stride)) = (
+                    self.trace(&x, dimension.generator, dimension.len),
+                    self.extent(index),
+                );
+                if dimension.good || integers {
+                    return sum;
+                }
+                // Only the first slot has met no value that wrapped around; it is copied to the others.
+                let first = self.mask(&sum, |slot| (slot / stride).is_multiple_of(len));
+                self.trace(
+                    &first,
+                    params.hypercube.index.invert(dimension.generator),
+                    len,
+                )
+            })
     }
 }

@@ -31,7 +31,8 @@ impl Context {
             let (q, limb) = (self.ring.chain.primes[prime].get() as i64, &poly[prime]);
             let mut bytes = Vec::with_capacity(limb.len() * RESIDUE_BYTES);
             for value in self.ring.shape.natural_order().map(|at| limb[at] as i64) {
-                bytes.extend_from_slice(&(value + (q & value >> 63)).to_le_bytes()[..RESIDUE_BYTES]);
+                bytes
+                    .extend_from_slice(&(value + (q & value >> 63)).to_le_bytes()[..RESIDUE_BYTES]);
             }
             output(&bytes)
         })
@@ -42,7 +43,9 @@ impl Context {
         let limb = |prime: usize| {
             let (q, mut limb) = (self.ring.chain.primes[prime].get() as i64, self.ring.zero());
             input.fill(&mut bytes)?;
-            for (at, &[a, b, c, d, e, f]) in self.ring.shape.natural_order().zip(bytes.as_chunks().0) {
+            for (at, &[a, b, c, d, e, f]) in
+                self.ring.shape.natural_order().zip(bytes.as_chunks().0)
+            {
                 let value = i64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
                 if value >= q {
                     return Err(input.damaged("a residue exceeds its prime"));
@@ -51,7 +54,10 @@ impl Context {
             }
             Ok(limb)
         };
-        Ok(Poly { primes, limbs: primes.iter().map(limb).collect::<Result<_, _>>()? })
+        Ok(Poly {
+            primes,
+            limbs: primes.iter().map(limb).collect::<Result<_, _>>()?,
+        })
     }
 
     fn write_sample<E>(&self, sample: &Sample, output: Output<E>) -> Result<(), E> {
@@ -61,7 +67,13 @@ impl Context {
 
     fn read_sample<I: Input>(&self, primes: PrimeSet, input: &mut I) -> Result<Sample, I::Error> {
         let seed = array(input)?;
-        Ok(Sample { seed, parts: [self.read_poly(primes, input)?, self.ring.uniform(&seed, primes, 1)] })
+        Ok(Sample {
+            seed,
+            parts: [
+                self.read_poly(primes, input)?,
+                self.ring.uniform(&seed, primes, 1),
+            ],
+        })
     }
 
     fn read_switch_key<I: Input>(
@@ -71,20 +83,31 @@ impl Context {
         modulus: u64,
         input: &mut I,
     ) -> Result<SwitchKey, I::Error> {
-        let digits = digits.iter().map(|&digit| Ok((digit, self.read_sample(primes, input)?)));
-        Ok(SwitchKey { digits: digits.collect::<Result<_, _>>()?, modulus })
+        let digits = digits
+            .iter()
+            .map(|&digit| Ok((digit, self.read_sample(primes, input)?)));
+        Ok(SwitchKey {
+            digits: digits.collect::<Result<_, _>>()?,
+            modulus,
+        })
     }
 }
 
 impl SecretKey {
     pub fn write<E>(&self, _: &Context, output: Output<E>) -> Result<(), E> {
-        output(&Zeroizing::new(self.coefficients.iter().map(|&c| (c + 1.0) as u8).collect::<Vec<_>>()))
+        output(&Zeroizing::new(
+            self.coefficients
+                .iter()
+                .map(|&c| (c + 1.0) as u8)
+                .collect::<Vec<_>>(),
+        ))
     }
 
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
         let mut bytes = Zeroizing::new(vec![0; context.ring.shape.degree()]);
         input.fill(&mut bytes)?;
-        let coefficients = Zeroizing::new(bytes.iter().map(|&byte| f64::from(byte) - 1.0).collect());
+        let coefficients =
+            Zeroizing::new(bytes.iter().map(|&byte| f64::from(byte) - 1.0).collect());
         let ternary = bytes.iter().fold(true, |all, &byte| all & (byte < 3));
         Self::new(context, coefficients)
             .filter(|_| ternary)
@@ -98,14 +121,17 @@ impl PublicKey {
     }
 
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
-        context.read_sample(context.ring.chain.working, input).map(Self)
+        context
+            .read_sample(context.ring.chain.working, input)
+            .map(Self)
     }
 }
 
 impl ServerKey {
     pub fn write<E>(&self, context: &Context, output: Output<E>) -> Result<(), E> {
-        let switches =
-            [&self.relinearisation].into_iter().chain(self.automorphisms.iter().map(|key| &key.switch));
+        let switches = [&self.relinearisation]
+            .into_iter()
+            .chain(self.automorphisms.iter().map(|key| &key.switch));
         let switches = switches.chain(self.recryption.iter().map(|key| &key.to_sparse));
         let samples = switches.flat_map(|key| key.digits.iter().map(|(_, sample)| sample));
         samples
@@ -115,14 +141,27 @@ impl ServerKey {
 
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
         let (params, chain) = (&context.params, &context.ring.chain);
-        let mut switch =
-            || context.read_switch_key(chain.all, &chain.digits, params.widest_plaintext_modulus(), input);
+        let mut switch = || {
+            context.read_switch_key(
+                chain.all,
+                &chain.digits,
+                params.widest_plaintext_modulus(),
+                input,
+            )
+        };
         let relinearisation = switch()?;
         let automorphism = |unit| {
-            Ok(AutomorphismKey { unit, switch: switch()?, sources: context.ring.shape.automorphism(unit) })
+            Ok(AutomorphismKey {
+                unit,
+                switch: switch()?,
+                sources: context.ring.shape.automorphism(unit),
+            })
         };
-        let automorphisms =
-            params.automorphism_keys().into_iter().map(automorphism).collect::<Result<_, _>>()?;
+        let automorphisms = params
+            .automorphism_keys()
+            .into_iter()
+            .map(automorphism)
+            .collect::<Result<_, _>>()?;
         let recryption = params.exponents().map(|_| {
             let to_sparse = context.read_switch_key(
                 chain.sparse(),
@@ -130,22 +169,39 @@ impl ServerKey {
                 params.plaintext_modulus(),
                 input,
             )?;
-            Ok(RecryptionKey { to_sparse, sparse: context.read_sample(chain.all, input)? })
+            Ok(RecryptionKey {
+                to_sparse,
+                sparse: context.read_sample(chain.all, input)?,
+            })
         });
-        Ok(Self { relinearisation, automorphisms, recryption: recryption.transpose()? })
+        Ok(Self {
+            relinearisation,
+            automorphisms,
+            recryption: recryption.transpose()?,
+        })
     }
 }
 
 impl Ciphertext {
     pub fn write<E>(&self, context: &Context, output: Output<E>) -> Result<(), E> {
-        output([self.primes().0, self.factor, self.noise.to_bits()].map(u64::to_le_bytes).as_flattened())?;
-        self.parts.iter().try_for_each(|part| context.write_poly(part, output))
+        output(
+            [self.primes().0, self.factor, self.noise.to_bits()]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        )?;
+        self.parts
+            .iter()
+            .try_for_each(|part| context.write_poly(part, output))
     }
 
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
-        let [primes, factor, noise] = [array(input)?, array(input)?, array(input)?].map(u64::from_le_bytes);
-        let (primes, noise, t) =
-            (PrimeSet(primes), f64::from_bits(noise), context.params.plaintext_modulus());
+        let [primes, factor, noise] =
+            [array(input)?, array(input)?, array(input)?].map(u64::from_le_bytes);
+        let (primes, noise, t) = (
+            PrimeSet(primes),
+            f64::from_bits(noise),
+            context.params.plaintext_modulus(),
+        );
         let on_chain = !primes.is_empty() && primes.within(context.ring.chain.all);
         if !on_chain
             || factor >= t
@@ -154,7 +210,15 @@ impl Ciphertext {
         {
             return Err(input.damaged("a ciphertext's modulus, factor or noise is impossible"));
         }
-        let parts = [context.read_poly(primes, input)?, context.read_poly(primes, input)?];
-        Ok(Self { parts, modulus: Modulus::new(t), factor, noise })
+        let parts = [
+            context.read_poly(primes, input)?,
+            context.read_poly(primes, input)?,
+        ];
+        Ok(Self {
+            parts,
+            modulus: Modulus::new(t),
+            factor,
+            noise,
+        })
     }
 }

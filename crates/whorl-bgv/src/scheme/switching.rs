@@ -18,10 +18,19 @@ pub(crate) type Route<'a> = (&'a SwitchKey, Option<&'a [u32]>);
 
 impl Evaluator<'_> {
     /// The noise that `x` would have on the primes `to`, which have `bits` bits.
-    pub(super) fn noise_after_switch(&self, x: &Ciphertext, t: Modulus, (to, bits): (PrimeSet, f64)) -> f64 {
+    pub(super) fn noise_after_switch(
+        &self,
+        x: &Ciphertext,
+        t: Modulus,
+        (to, bits): (PrimeSet, f64),
+    ) -> f64 {
         let params = &self.context.params;
         let scaled = x.noise + bits - params.chain.bits(x.primes());
-        if x.primes().within(to) { scaled } else { log_add(scaled, params.noise.rounding(t.get())) }
+        if x.primes().within(to) {
+            scaled
+        } else {
+            log_add(scaled, params.noise.rounding(t.get()))
+        }
     }
 
     /// Moves `x` to any other primes. Its message is kept modulo `t`, which divides its own modulus.
@@ -39,14 +48,23 @@ impl Evaluator<'_> {
         let switch = |part: &Poly| {
             // Taking t·remainder away makes the part divisible by the dropped primes, and keeps the message.
             let over_t = |q: Modulus| q.divide(chain.product(to - from, q), t.get());
-            let remainder = (!dropped.is_empty()).then(|| ring.lift(part, dropped, self.threads, over_t));
+            let remainder =
+                (!dropped.is_empty()).then(|| ring.lift(part, dropped, self.threads, over_t));
             Poly::build(to, self.threads, |prime| {
                 let q = chain.primes[prime];
                 let scale = q.divide(q.sub(0, t.get()), chain.product(dropped, q));
-                let correction = remainder.as_ref().map(|remainder| remainder.values(prime, scale));
-                let Some(own) = part.get(prime) else { return correction.unwrap_or_else(|| ring.zero()) };
+                let correction = remainder
+                    .as_ref()
+                    .map(|remainder| remainder.values(prime, scale));
+                let Some(own) = part.get(prime) else {
+                    return correction.unwrap_or_else(|| ring.zero());
+                };
                 let mut terms = vec![Term::Scaled(own, q.float(chain.ratio(to, from, q)))];
-                terms.extend(correction.as_ref().map(|correction| Term::Scaled(correction, 1.0)));
+                terms.extend(
+                    correction
+                        .as_ref()
+                        .map(|correction| Term::Scaled(correction, 1.0)),
+                );
                 ring.sum(prime, &terms)
             })
         };
@@ -62,15 +80,24 @@ impl Evaluator<'_> {
     pub(crate) fn lower<'c>(&self, x: &'c Ciphertext, enough: f64) -> Cow<'c, Ciphertext> {
         let (params, from) = (&self.context.params, x.primes());
         let (chain, capacity) = (&params.chain, self.context.capacity(x).min(enough));
-        let floor = params.noise.rounding(x.modulus.get()) + NEGLIGIBLE + 1.0 + params.noise.coefficient;
+        let floor =
+            params.noise.rounding(x.modulus.get()) + NEGLIGIBLE + 1.0 + params.noise.coefficient;
         let cost = |&to: &PrimeSet| {
             (
                 to.len(),
-                chain.digits.iter().filter(|&&digit| !(digit & to).is_empty()).count(),
+                chain
+                    .digits
+                    .iter()
+                    .filter(|&&digit| !(digit & to).is_empty())
+                    .count(),
                 (to - from).len(),
             )
         };
-        let fitting = chain.levels.iter().filter(|&&(_, bits)| bits >= floor + capacity).map(|&(to, _)| to);
+        let fitting = chain
+            .levels
+            .iter()
+            .filter(|&&(_, bits)| bits >= floor + capacity)
+            .map(|&(to, _)| to);
         let best = fitting.min_by_key(cost).unwrap_or(chain.working);
         // A switch costs more than carrying one spare prime does.
         let stay = from.within(chain.working) && from.len() <= best.len() + 1;
@@ -86,12 +113,21 @@ impl Evaluator<'_> {
     fn extension(&self, x: &Ciphertext, key: &SwitchKey) -> (PrimeSet, f64) {
         let (chain, from) = (&self.context.ring.chain, x.primes());
         // A prime that shares a digit with the ciphertext's also enlarges that digit, so it comes last.
-        let touched = key.digits.iter().filter(|(digit, _)| !(*digit & from).is_empty());
+        let touched = key
+            .digits
+            .iter()
+            .filter(|(digit, _)| !(*digit & from).is_empty());
         let shared = touched.fold(PrimeSet::default(), |all, &(digit, _)| all | digit) - from;
-        let mut spare = (key.primes() - from - shared).iter().rev().chain(shared.iter());
+        let mut spare = (key.primes() - from - shared)
+            .iter()
+            .rev()
+            .chain(shared.iter());
         let mut to = from;
         loop {
-            let (scaled, added) = (x.noise + chain.bits(to - from), key.noise(self.context, from, to));
+            let (scaled, added) = (
+                x.noise + chain.bits(to - from),
+                key.noise(self.context, from, to),
+            );
             match spare.next() {
                 Some(prime) if added > scaled - NEGLIGIBLE => to = to | PrimeSet::one(prime),
                 _ => return (to, log_add(scaled, added)),
@@ -112,35 +148,58 @@ impl Evaluator<'_> {
         let (chain, (to, noise)) = (&ring.chain, self.extension(x, key));
         let (added, switched) = (to - from, square.unwrap_or(&x.parts[1]));
         let kept = &x.parts[..if square.is_some() { 2 } else { 1 }];
-        let used = key.digits.iter().enumerate().filter(|(_, (digit, _))| !(*digit & from).is_empty());
+        let used = key
+            .digits
+            .iter()
+            .enumerate()
+            .filter(|(_, (digit, _))| !(*digit & from).is_empty());
         let lift = |(index, &(digit, _)): (usize, &(PrimeSet, _))| {
             (
                 index,
                 digit,
-                ring.lift(switched, digit & from, self.threads, |q| chain.product(added - digit, q)),
+                ring.lift(switched, digit & from, self.threads, |q| {
+                    chain.product(added - digit, q)
+                }),
             )
         };
         let digits: Vec<_> = used.map(lift).collect();
         let parts = Poly::build_many(to, self.threads, |prime| {
             let q = chain.primes[prime];
             let scale = q.float(chain.product(added, q));
-            let values = digits.iter().filter_map(|(index, digit, lift)| match digit.contains(prime) {
-                true => switched.get(prime).map(|own| (*index, ring.sum(prime, &[Term::Scaled(own, scale)]))),
-                false => Some((*index, lift.values(prime, chain.product(added & *digit, q)))),
-            });
+            let values =
+                digits
+                    .iter()
+                    .filter_map(|(index, digit, lift)| match digit.contains(prime) {
+                        true => switched
+                            .get(prime)
+                            .map(|own| (*index, ring.sum(prime, &[Term::Scaled(own, scale)]))),
+                        false => {
+                            Some((*index, lift.values(prime, chain.product(added & *digit, q))))
+                        }
+                    });
             let values: Vec<_> = values.collect();
             let limb = |&(key, sources): &Route, part: usize| {
-                let products = values
-                    .iter()
-                    .map(|(index, digit)| Term::Product(digit, &key.digits[*index].1.parts[part][prime]));
-                let own = kept.get(part).and_then(|kept| kept.get(prime)).map(|own| Term::Scaled(own, scale));
+                let products = values.iter().map(|(index, digit)| {
+                    Term::Product(digit, &key.digits[*index].1.parts[part][prime])
+                });
+                let own = kept
+                    .get(part)
+                    .and_then(|kept| kept.get(prime))
+                    .map(|own| Term::Scaled(own, scale));
                 let sum = ring.sum(prime, &products.chain(own).collect::<Vec<_>>());
-                sources.map(|sources| ring.permute(&sum, sources)).unwrap_or(sum)
+                sources
+                    .map(|sources| ring.permute(&sum, sources))
+                    .unwrap_or(sum)
             };
-            routes.iter().flat_map(|route| [limb(route, 0), limb(route, 1)]).collect()
+            routes
+                .iter()
+                .flat_map(|route| [limb(route, 0), limb(route, 1)])
+                .collect()
         });
-        let (mut parts, factor) =
-            (parts.into_iter(), x.modulus.mul(x.factor, chain.product(added, x.modulus)));
+        let (mut parts, factor) = (
+            parts.into_iter(),
+            x.modulus.mul(x.factor, chain.product(added, x.modulus)),
+        );
         let next = |_| Ciphertext {
             parts: pair(parts.by_ref().take(2).collect()),
             modulus: x.modulus,

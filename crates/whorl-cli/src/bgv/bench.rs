@@ -24,24 +24,46 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    let params = args.params.map_or_else(|| Params::for_ring(args.ring.unwrap_or_default()), Params::find)?;
+    let params = args.params.map_or_else(
+        || Params::for_ring(args.ring.unwrap_or_default()),
+        Params::find,
+    )?;
     let threads = ui.threads().unwrap_or(1);
     let found = measure_recryption(&params, args.thin, &ui.options().threads(threads))?;
-    let (summary, memory, kind) = (params.summary(), peak_memory(), if args.thin { "thin" } else { "full" });
+    let (summary, memory, kind) = (
+        params.summary(),
+        peak_memory(),
+        if args.thin { "thin" } else { "full" },
+    );
     let modulus_bits = params.modulus_bits();
-    let security = summary.security_bits.map_or("not estimated".into(), |bits| format!("{bits:.1} bits"));
+    let security = summary
+        .security_bits
+        .map_or("not estimated".into(), |bits| format!("{bits:.1} bits"));
     let rows = [
         (
             "parameters",
-            format!("{}, m = {}, modulus of {modulus_bits} bits", params.name(), params.definition().m),
+            format!(
+                "{}, m = {}, modulus of {modulus_bits} bits",
+                params.name(),
+                params.definition().m
+            ),
         ),
         ("security", security),
-        ("slots", format!("{}, of which {} wrong", params.slots(), found.wrong_slots)),
+        (
+            "slots",
+            format!("{}, of which {} wrong", params.slots(), found.wrong_slots),
+        ),
         ("recryption", format!("{kind}, {}", duration(found.seconds))),
-        ("capacity", format!("{:.0} bits", found.capacity_bits.floor())),
+        (
+            "capacity",
+            format!("{:.0} bits", found.capacity_bits.floor()),
+        ),
         (
             "squarings",
-            format!("{}, or {} before the next recryption", found.squarings_after, found.squarings_between),
+            format!(
+                "{}, or {} before the next recryption",
+                found.squarings_after, found.squarings_between
+            ),
         ),
         ("setup", duration(found.setup_seconds)),
         ("memory", memory.map_or("unknown".into(), size)),
@@ -62,6 +84,13 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         "modulus_bits": modulus_bits,
         "security_bits": summary.security_bits,
     });
-    ui.result(report, columns(&rows.map(|(name, value)| [name.into(), value])))?;
-    if found.wrong_slots > 0 { Err(Failure::error("recryption gave wrong slots")) } else { Ok(()) }
+    ui.result(
+        report,
+        columns(&rows.map(|(name, value)| [name.into(), value])),
+    )?;
+    if found.wrong_slots > 0 {
+        Err(Failure::error("recryption gave wrong slots"))
+    } else {
+        Ok(())
+    }
 }

@@ -35,28 +35,44 @@ type Parsed<T = ()> = Result<T, String>;
 
 impl<'a> Parser<'a> {
     fn expected<T>(&self, what: &str) -> Parsed<T> {
-        let column = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        let column = self.text[..self.text.len() - self.rest.len()]
+            .chars()
+            .count()
+            + 1;
         Err(format!("the expression needs {what} at column {column}"))
     }
 
     fn take(&mut self, symbol: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(symbol).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(symbol)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn require(&mut self, symbol: char) -> Parsed {
-        if self.take(symbol) { Ok(()) } else { self.expected(&format!("{symbol:?}")) }
+        if self.take(symbol) {
+            Ok(())
+        } else {
+            self.expected(&format!("{symbol:?}"))
+        }
     }
 
     /// The next name or number, left in place.
     fn word(&mut self) -> &'a str {
         self.rest = self.rest.trim_start();
-        self.rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+        self.rest
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap_or_default()
     }
 
     fn number<T: TryFrom<u64>>(&mut self, what: &str) -> Parsed<T> {
         let word = self.word();
-        let Some(number) = super::parse_value(word).ok().and_then(|number| number.try_into().ok()) else {
+        let Some(number) = super::parse_value(word)
+            .ok()
+            .and_then(|number| number.try_into().ok())
+        else {
             return self.expected(what);
         };
         self.rest = &self.rest[word.len()..];
@@ -65,8 +81,9 @@ impl<'a> Parser<'a> {
 
     fn sum(&mut self) -> Parsed {
         self.product()?;
-        while let Some((_, step)) =
-            [('+', Step::Add), ('-', Step::Subtract)].into_iter().find(|&(sign, _)| self.take(sign))
+        while let Some((_, step)) = [('+', Step::Add), ('-', Step::Subtract)]
+            .into_iter()
+            .find(|&(sign, _)| self.take(sign))
         {
             self.product()?;
             self.steps.push(step);
@@ -90,17 +107,28 @@ impl<'a> Parser<'a> {
             let exponent = self.number("an exponent from 0 to 2^32 - 1")?;
             self.steps.push(Step::Power(exponent));
         }
-        self.steps.extend(negated.then_some([Step::Number(-1), Step::Multiply]).into_iter().flatten());
+        self.steps.extend(
+            negated
+                .then_some([Step::Number(-1), Step::Multiply])
+                .into_iter()
+                .flatten(),
+        );
         Ok(())
     }
 
     fn atom(&mut self) -> Parsed {
         let word = self.word();
         if word.starts_with(|c: char| c.is_ascii_digit()) {
-            return self.number("a smaller whole number").map(|number| self.steps.push(Step::Number(number)));
+            return self
+                .number("a smaller whole number")
+                .map(|number| self.steps.push(Step::Number(number)));
         }
         let call = self.rest[word.len()..].trim_start().starts_with('(');
-        if let Some(index) = self.names.iter().position(|&name| name == word && !call && !word.is_empty()) {
+        if let Some(index) = self
+            .names
+            .iter()
+            .position(|&name| name == word && !call && !word.is_empty())
+        {
             self.rest = &self.rest[word.len()..];
             self.steps.push(Step::Input(index));
             return Ok(());
@@ -139,16 +167,28 @@ enum Value {
 
 impl Expression {
     pub fn parse(text: &str, names: &[&str]) -> Parsed<Self> {
-        let mut parser = Parser { text, rest: text, names, steps: Vec::new(), depth: 0 };
+        let mut parser = Parser {
+            text,
+            rest: text,
+            names,
+            steps: Vec::new(),
+            depth: 0,
+        };
         parser.sum()?;
-        if parser.rest.trim().is_empty() { Ok(Self(parser.steps)) } else { parser.expected("+, - or *") }
+        if parser.rest.trim().is_empty() {
+            Ok(Self(parser.steps))
+        } else {
+            parser.expected("+, - or *")
+        }
     }
 
     /// `inputs` are in the order of the names.
     pub fn evaluate(&self, inputs: &[Vector]) -> Outcome<Vector> {
         use Value::{Number, Vector};
         let constant = |value: Option<i64>| {
-            value.map(Number).ok_or_else(|| Failure::usage("a constant in the expression is too large"))
+            value
+                .map(Number)
+                .ok_or_else(|| Failure::usage("a constant in the expression is too large"))
         };
         let no_input = || {
             Failure::usage(

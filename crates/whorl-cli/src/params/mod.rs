@@ -51,16 +51,31 @@ struct MeasureArgs {
 #[derive(clap::Args)]
 struct SearchArgs {
     /// The width of a negacyclic table, from 1 to 8; gates need 2
-    #[arg(long, visible_alias = "precision", value_name = "BITS", default_value_t = 2)]
+    #[arg(
+        long,
+        visible_alias = "precision",
+        value_name = "BITS",
+        default_value_t = 2
+    )]
     bits: u32,
     /// The sum of squared weights that one lookup must bear
-    #[arg(long, visible_alias = "squared-weight", value_name = "W", default_value_t = 16)]
+    #[arg(
+        long,
+        visible_alias = "squared-weight",
+        value_name = "W",
+        default_value_t = 16
+    )]
     weight: u64,
     /// The security level, from 70 to 240
     #[arg(long, value_name = "BITS", default_value_t = 128)]
     security: u32,
     /// The failure rate of one bootstrap, as -128 or 2^-128
-    #[arg(long, visible_alias = "log2-failure", value_name = "LOG2", default_value = "-128")]
+    #[arg(
+        long,
+        visible_alias = "log2-failure",
+        value_name = "LOG2",
+        default_value = "-128"
+    )]
     #[arg(allow_hyphen_values = true, value_parser = parse_failure)]
     failure: f64,
     /// Consider only classic, addends2..3, block2..6 or quiet-block2..6
@@ -105,8 +120,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
 fn measure(args: MeasureArgs, ui: &Ui) -> Outcome {
     let params = Params::find(&args.params)?;
     let found = params.measure(args.samples as usize, &ui.options())?;
-    let stage =
-        |sigma: Sigma| json!({ "predicted_sigma": sigma.predicted, "measured_sigma": sigma.measured });
+    let stage = |sigma: Sigma| json!({ "predicted_sigma": sigma.predicted, "measured_sigma": sigma.measured });
     let json = json!({
         "params": params.name(),
         "samples": found.samples,
@@ -122,7 +136,12 @@ fn measure(args: MeasureArgs, ui: &Ui) -> Outcome {
         "key_switch": stage(found.key_switch),
         "modulus_switch": stage(found.modulus_switch),
     });
-    let row = |name: &str, Sigma { predicted, measured, .. }| {
+    let row = |name: &str,
+               Sigma {
+                   predicted,
+                   measured,
+                   ..
+               }| {
         [
             name.into(),
             format!("{predicted:.3e}"),
@@ -162,10 +181,15 @@ fn search(args: SearchArgs, ui: &Ui) -> Outcome {
         .log2_failure(args.failure)
         .parties(args.parties)
         .max_server_key_bytes(
-            args.max_key_mb.map_or(u64::MAX, |megabytes| megabytes.saturating_mul(1_000_000)),
+            args.max_key_mb
+                .map_or(u64::MAX, |megabytes| megabytes.saturating_mul(1_000_000)),
         )
         .name(&args.name);
-    let params = args.rotation.into_iter().fold(search, Search::method).run()?;
+    let params = args
+        .rotation
+        .into_iter()
+        .fold(search, Search::method)
+        .run()?;
     let summary = params.summary();
     match args.out {
         Some(path) => params.save(path)?,
@@ -179,7 +203,16 @@ fn search(args: SearchArgs, ui: &Ui) -> Outcome {
 
 fn list(ui: &Ui) -> Outcome {
     let summaries = params::list();
-    let header = ["name", "scheme", "secure", "bits", "failure", "server key", "bootstrap", "for"];
+    let header = [
+        "name",
+        "scheme",
+        "secure",
+        "bits",
+        "failure",
+        "server key",
+        "bootstrap",
+        "for",
+    ];
     let row = |summary: &Summary| {
         let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
         [
@@ -193,7 +226,10 @@ fn list(ui: &Ui) -> Outcome {
             summary.about.clone(),
         ]
     };
-    let rows: Vec<_> = [header.map(String::from)].into_iter().chain(summaries.iter().map(row)).collect();
+    let rows: Vec<_> = [header.map(String::from)]
+        .into_iter()
+        .chain(summaries.iter().map(row))
+        .collect();
     ui.result(summaries.iter().map(json).collect(), ui::columns(&rows))
 }
 

@@ -23,7 +23,11 @@ fn load_result(path: &Path) -> Outcome<Ciphertexts> {
         return Ok(Ciphertexts::load(path)?);
     }
     let table = Table::load(path)?;
-    let width: u64 = table.columns().iter().map(|column| u64::from(column.ty().width())).sum();
+    let width: u64 = table
+        .columns()
+        .iter()
+        .map(|column| u64::from(column.ty().width()))
+        .sum();
     if table.rows().saturating_mul(width) > MAX_TABLE_BITS {
         let cure = "fold it, or select fewer columns";
         return Err(Failure::error(format_args!(
@@ -33,11 +37,23 @@ fn load_result(path: &Path) -> Outcome<Ciphertexts> {
     }
     let mut cells = Vec::new();
     for (number, row) in table.iter().enumerate() {
-        let (row, suffix) = (row?, if table.rows() > 1 { format!("[{number}]") } else { String::new() });
-        let names = row.ports().iter().map(|port| format!("{}{suffix}", port.name()));
+        let (row, suffix) = (
+            row?,
+            if table.rows() > 1 {
+                format!("[{number}]")
+            } else {
+                String::new()
+            },
+        );
+        let names = row
+            .ports()
+            .iter()
+            .map(|port| format!("{}{suffix}", port.name()));
         cells.extend(names.zip(row.values().iter().cloned()));
     }
-    Ok(Ciphertexts::named(cells.iter().map(|(name, value)| (name.as_str(), value)))?)
+    Ok(Ciphertexts::named(
+        cells.iter().map(|(name, value)| (name.as_str(), value)),
+    )?)
 }
 
 /// Decryption, round 1: agree to open a result
@@ -62,7 +78,10 @@ impl Open {
         check_output(&self.seat.out, &[&self.result, &self.seat.key])?;
         let (party, result) = (Party::load(&self.seat.key)?, load_result(&self.result)?);
         let found = fingerprint(&result)?;
-        if self.expect.is_some_and(|expected| !expected.trim().eq_ignore_ascii_case(&found)) {
+        if self
+            .expect
+            .is_some_and(|expected| !expected.trim().eq_ignore_ascii_case(&found))
+        {
             let name = self.result.display();
             return Err(Failure::error(format_args!(
                 "{name} is not the expected result: its fingerprint is {found}"
@@ -70,8 +89,12 @@ impl Open {
         }
         let opening = party.open(&result, self.members.names().as_deref(), &ui.options())?;
         opening.save(&self.seat.out)?;
-        ui.note(format_args!("opening {}, with fingerprint {found}", list(result.ports())));
-        let json = json!({"party": opening.sender(), "round": opening.round(), "fingerprint": found});
+        ui.note(format_args!(
+            "opening {}, with fingerprint {found}",
+            list(result.ports())
+        ));
+        let json =
+            json!({"party": opening.sender(), "round": opening.round(), "fingerprint": found});
         written(&self.seat.out, opening, json, ui)
     }
 }
@@ -96,12 +119,24 @@ impl Share {
     pub fn run(self, ui: &Ui) -> Outcome {
         let (party, result) = (Party::load(&self.seat.key)?, load_result(&self.result)?);
         let recipient = self.to.as_ref().map(PublicKey::load).transpose()?;
-        let read = [&self.result, &self.seat.key].into_iter().chain(&self.to).map(PathBuf::as_path);
-        let openings = load_for(&self.seat.out, &self.openings, &read.collect::<Vec<_>>(), ui)?;
+        let read = [&self.result, &self.seat.key]
+            .into_iter()
+            .chain(&self.to)
+            .map(PathBuf::as_path);
+        let openings = load_for(
+            &self.seat.out,
+            &self.openings,
+            &read.collect::<Vec<_>>(),
+            ui,
+        )?;
         let share = party.share(&result, &openings, recipient.as_ref(), &ui.options())?;
-        let reader =
-            recipient.map_or("whoever has all the shares".into(), |key| format!("key {}", key.key_id()));
-        ui.note(format_args!("sharing {} with {reader}", list(result.ports())));
+        let reader = recipient.map_or("whoever has all the shares".into(), |key| {
+            format!("key {}", key.key_id())
+        });
+        ui.note(format_args!(
+            "sharing {} with {reader}",
+            list(result.ports())
+        ));
         send(&share, &self.seat.out, ui)
     }
 }
@@ -127,10 +162,20 @@ pub struct Combine {
 
 impl Combine {
     pub fn run(self, ui: &Ui) -> Outcome {
-        let (result, key) = (load_result(&self.result)?, self.key.map(SecretKey::load).transpose()?);
-        let values = combine(&result, &Message::load_all(&self.shares, &ui.options())?, key.as_ref())?;
+        let (result, key) = (
+            load_result(&self.result)?,
+            self.key.map(SecretKey::load).transpose()?,
+        );
+        let values = combine(
+            &result,
+            &Message::load_all(&self.shares, &ui.options())?,
+            key.as_ref(),
+        )?;
         let outputs = self.format.outputs(result.ports(), &values, self.packed)?;
         let constants = note_constants(&result, ui);
-        ui.result(json!({"outputs": outputs.json, "public_constants": constants}), outputs.text)
+        ui.result(
+            json!({"outputs": outputs.json, "public_constants": constants}),
+            outputs.text,
+        )
     }
 }

@@ -31,9 +31,14 @@ pub struct New {
 impl New {
     pub fn run(self, ui: &Ui) -> Outcome {
         let names: Vec<&str> = self.parties.iter().map(String::as_str).collect();
-        let params = self.params.map_or_else(|| preset_for(names.len()), whorl::Params::find)?;
-        let setup =
-            if self.dynamic { Setup::dynamic(&params, &names) } else { Setup::fixed(&params, &names) }?;
+        let params = self
+            .params
+            .map_or_else(|| preset_for(names.len()), whorl::Params::find)?;
+        let setup = if self.dynamic {
+            Setup::dynamic(&params, &names)
+        } else {
+            Setup::fixed(&params, &names)
+        }?;
         state_sizes(&setup, ui);
         let party = Party::new(&setup, &self.name, &ui.options())?;
         self.seat.start(&party, &party.hello()?, ui)
@@ -87,20 +92,34 @@ impl Seat {
         }
         check_output(&self.out, &[])?;
         party.save(&self.key)?;
-        message.save(&self.out).inspect_err(|_| drop(std::fs::remove_file(&self.key)))?;
+        message
+            .save(&self.out)
+            .inspect_err(|_| drop(std::fs::remove_file(&self.key)))?;
         ui.note(format_args!(
             "wrote {}'s secret key to {}: keep it private",
             party.name(),
             self.key.display()
         ));
-        written(&self.out, message, json!({"party": message.sender(), "round": message.round()}), ui)
+        written(
+            &self.out,
+            message,
+            json!({"party": message.sender(), "round": message.round()}),
+            ui,
+        )
     }
 }
 
 impl Step {
-    pub fn run(self, ui: &Ui, step: impl Fn(&mut Party, &[Message]) -> whorl::Result<Message>) -> Outcome {
+    pub fn run(
+        self,
+        ui: &Ui,
+        step: impl Fn(&mut Party, &[Message]) -> whorl::Result<Message>,
+    ) -> Outcome {
         let mut party = Party::load(&self.seat.key)?;
-        let message = step(&mut party, &load_for(&self.seat.out, &self.messages, &[&self.seat.key], ui)?)?;
+        let message = step(
+            &mut party,
+            &load_for(&self.seat.out, &self.messages, &[&self.seat.key], ui)?,
+        )?;
         // First the key: a party must never have sent what it does not remember.
         party.replace(&self.seat.key)?;
         send(&message, &self.seat.out, ui)
@@ -124,7 +143,12 @@ impl Aggregate {
         let key = aggregate(&messages, &ui.options())?;
         key.save(&self.out)?;
         let id = key.key_id().to_string();
-        written(&self.out, format_args!("server key {id}"), json!({"key": id}), ui)
+        written(
+            &self.out,
+            format_args!("server key {id}"),
+            json!({"key": id}),
+            ui,
+        )
     }
 }
 
@@ -142,6 +166,11 @@ impl PublicKey {
         let key = Party::load(&self.seat.key)?.public_key(self.members.names().as_deref())?;
         key.save(&self.seat.out)?;
         let id = key.key_id().to_string();
-        written(&self.seat.out, format_args!("public key {id}"), json!({"key": id}), ui)
+        written(
+            &self.seat.out,
+            format_args!("public key {id}"),
+            json!({"key": id}),
+            ui,
+        )
     }
 }

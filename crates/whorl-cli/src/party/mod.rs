@@ -71,7 +71,9 @@ struct Members {
 
 impl Members {
     fn names(&self) -> Option<Vec<&str>> {
-        self.members.as_ref().map(|names| names.iter().map(String::as_str).collect())
+        self.members
+            .as_ref()
+            .map(|names| names.iter().map(String::as_str).collect())
     }
 }
 
@@ -81,7 +83,9 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         Command::New(args) => args.run(ui),
         Command::Commit(step) => step.run(ui, |party, messages| party.commit(messages)),
         Command::Reveal(step) => step.run(ui, |party, messages| party.reveal(messages)),
-        Command::Contribute(step) => step.run(ui, |party, messages| party.contribute(messages, &options)),
+        Command::Contribute(step) => {
+            step.run(ui, |party, messages| party.contribute(messages, &options))
+        }
         Command::Aggregate(args) => args.run(ui),
         Command::PublicKey(args) => args.run(ui),
         Command::Open(args) => args.run(ui),
@@ -93,21 +97,45 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
 
 /// Loads the messages, once it is clear that `out` can be written and is none of them.
 fn load_for(out: &Path, paths: &[PathBuf], others: &[&Path], ui: &Ui) -> Outcome<Vec<Message>> {
-    check_output(out, &paths.iter().map(PathBuf::as_path).chain(others.iter().copied()).collect::<Vec<_>>())?;
+    check_output(
+        out,
+        &paths
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(others.iter().copied())
+            .collect::<Vec<_>>(),
+    )?;
     Ok(Message::load_all(paths, &ui.options())?)
 }
 
 fn send(message: &Message, out: &Path, ui: &Ui) -> Outcome {
     message.save(out)?;
     if !message.members().is_empty() {
-        ui.note(format_args!("the members are {}", message.members().join(", ")));
+        ui.note(format_args!(
+            "the members are {}",
+            message.members().join(", ")
+        ));
     }
-    written(out, message, json!({"party": message.sender(), "round": message.round()}), ui)
+    written(
+        out,
+        message,
+        json!({"party": message.sender(), "round": message.round()}),
+        ui,
+    )
 }
 
-fn written(path: &Path, what: impl std::fmt::Display, mut json: serde_json::Value, ui: &Ui) -> Outcome {
+fn written(
+    path: &Path,
+    what: impl std::fmt::Display,
+    mut json: serde_json::Value,
+    ui: &Ui,
+) -> Outcome {
     let bytes = path.metadata().map_or(0, |metadata| metadata.len());
-    ui.note(format_args!("wrote {what} to {} ({})", path.display(), size(bytes)));
+    ui.note(format_args!(
+        "wrote {what} to {} ({})",
+        path.display(),
+        size(bytes)
+    ));
     (json["path"], json["bytes"]) = (path.display().to_string().into(), bytes.into());
     ui.result(json, "")
 }

@@ -18,7 +18,12 @@ const ADDRESS: &str = r"[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+\.[A-Za-z]{2,}";
 #[derive(clap::Args)]
 pub struct Args {
     /// The lengths of the searched texts
-    #[arg(long, value_name = "BYTES", value_delimiter = ',', default_value = "400,4096")]
+    #[arg(
+        long,
+        value_name = "BYTES",
+        value_delimiter = ',',
+        default_value = "400,4096"
+    )]
     #[arg(value_parser = clap::value_parser!(u32).range(16..1 << 20))]
     lengths: Vec<u32>,
 }
@@ -33,9 +38,16 @@ struct Row {
 impl Row {
     fn checked(name: &str, cmux: u64, seconds: f64, right: bool) -> Outcome<Self> {
         if !right {
-            return Err(Failure::error(format_args!("{name}: the decrypted result is wrong")));
+            return Err(Failure::error(format_args!(
+                "{name}: the decrypted result is wrong"
+            )));
         }
-        Ok(Self { name: name.into(), cmux, seconds, peak_bytes: peak_memory() })
+        Ok(Self {
+            name: name.into(),
+            cmux,
+            seconds,
+            peak_bytes: peak_memory(),
+        })
     }
 }
 
@@ -55,8 +67,9 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         &key,
         &options,
     )?);
-    let values: Vec<u64> =
-        (0..1u64 << 16).map(|index| (index * index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48).collect();
+    let values: Vec<u64> = (0..1u64 << 16)
+        .map(|index| (index * index).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48)
+        .collect();
     let table = Diagram::from_table(&values, 16, &limits)?;
     rows.push(diagram(
         "table, 16 bits to 16 bits",
@@ -79,7 +92,10 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         ]
     };
     let heading = ["work", "CMux", "time", "each", "peak memory so far"].map(String::from);
-    let table: Vec<_> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
+    let table: Vec<_> = [heading]
+        .into_iter()
+        .chain(rows.iter().map(cells))
+        .collect();
     ui.result(rows.iter().map(entry).collect(), columns(&table))
 }
 
@@ -87,7 +103,10 @@ fn one_gate(key: &SearchKey) -> Outcome<Row> {
     const GATES: u64 = 50_001;
     let mut gates = Gates::new();
     let one = gates.control(key, true)?;
-    let (mut low, mut high) = (Data::constant(false), gates.and(&one, &Data::constant(true))?);
+    let (mut low, mut high) = (
+        Data::constant(false),
+        gates.and(&one, &Data::constant(true))?,
+    );
     let start = Instant::now();
     for _ in 0..GATES {
         // The two bits change places at every gate.
@@ -101,11 +120,20 @@ fn one_gate(key: &SearchKey) -> Outcome<Row> {
 
 fn search(length: usize, options: &Options) -> Outcome<Row> {
     let address = " ann@example.org";
-    let filler: String = "Write to us. ".chars().cycle().take(length - address.len()).collect();
+    let filler: String = "Write to us. "
+        .chars()
+        .cycle()
+        .take(length - address.len())
+        .collect();
     let text = filler + address;
     let evaluation = Matcher::new(ADDRESS)?.eval(&text.as_str().into(), options)?;
     let name = format!("e-mail address, {length} bytes");
-    Row::checked(&name, evaluation.cmux, evaluation.seconds, evaluation.matched == [true])
+    Row::checked(
+        &name,
+        evaluation.cmux,
+        evaluation.seconds,
+        evaluation.matched == [true],
+    )
 }
 
 fn diagram(
@@ -118,6 +146,14 @@ fn diagram(
 ) -> Outcome<Row> {
     let inputs = key.encrypt_inputs(diagram.inputs(), values, options)?;
     let start = Instant::now();
-    let (answer, seconds) = (diagram.run(&inputs, options)?, start.elapsed().as_secs_f64());
-    Row::checked(name, answer.cmux(), seconds, key.decrypt(&answer)? == [expected.into()])
+    let (answer, seconds) = (
+        diagram.run(&inputs, options)?,
+        start.elapsed().as_secs_f64(),
+    );
+    Row::checked(
+        name,
+        answer.cmux(),
+        seconds,
+        key.decrypt(&answer)? == [expected.into()],
+    )
 }

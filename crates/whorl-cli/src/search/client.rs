@@ -26,10 +26,20 @@ pub fn keygen(KeygenArgs { directory }: KeygenArgs, ui: &Ui) -> Outcome {
     let key = SearchKey::generate()?;
     directory.write(
         &files,
-        |path, force| if force { key.replace(path) } else { key.save(path) },
+        |path, force| {
+            if force {
+                key.replace(path)
+            } else {
+                key.save(path)
+            }
+        },
         |_| Ok(()),
     )?;
-    directory.report(&files, json!({"key": key.key_id().to_string(), "params": "search"}), ui)
+    directory.report(
+        &files,
+        json!({"key": key.key_id().to_string(), "params": "search"}),
+        ui,
+    )
 }
 
 /// Encrypt a text; its size is told first
@@ -41,7 +51,12 @@ pub struct EncryptArgs {
     #[arg(long, short, value_name = "KEY", required_unless_present = "dry_run")]
     key: Option<PathBuf>,
     /// The file to write
-    #[arg(long, short, value_name = "TEXT.ct", required_unless_present = "dry_run")]
+    #[arg(
+        long,
+        short,
+        value_name = "TEXT.ct",
+        required_unless_present = "dry_run"
+    )]
     out: Option<PathBuf>,
     /// Only tell the size
     #[arg(long)]
@@ -51,9 +66,16 @@ pub struct EncryptArgs {
 pub fn encrypt(args: EncryptArgs, ui: &Ui) -> Outcome {
     let content = args.text.read()?;
     let text = args.text.shaped(&content);
-    let (bytes, each) = (text.encrypted_size()?, Text::new(" ").ascii(args.text.ascii).encrypted_size()?);
-    let told =
-        format!("the {}-byte text takes {} encrypted, {} a byte", bytes / each, size(bytes), size(each));
+    let (bytes, each) = (
+        text.encrypted_size()?,
+        Text::new(" ").ascii(args.text.ascii).encrypted_size()?,
+    );
+    let told = format!(
+        "the {}-byte text takes {} encrypted, {} a byte",
+        bytes / each,
+        size(bytes),
+        size(each)
+    );
     let json = json!({"length": bytes / each, "bytes": bytes, "bytes_per_byte": each});
     let (Some(key), Some(out), false) = (&args.key, &args.out, args.dry_run) else {
         return ui.result(json, told);
@@ -85,7 +107,9 @@ pub struct IndexArgs {
 pub fn encrypt_index(args: IndexArgs, ui: &Ui) -> Outcome {
     check_output(&args.out, &[&args.key])?;
     let index: Value = args.index.parse()?;
-    SearchKey::load(&args.key)?.encrypt_index(index, args.bits, &ui.options())?.save(&args.out)?;
+    SearchKey::load(&args.key)?
+        .encrypt_index(index, args.bits, &ui.options())?
+        .save(&args.out)?;
     ui.result(json!({"bits": args.bits}), "")
 }
 
@@ -107,7 +131,11 @@ pub fn decrypt(args: DecryptArgs, ui: &Ui) -> Outcome {
     let values = SearchKey::load(&args.key)?.decrypt(&answer)?;
     let outputs = args.format.outputs(answer.ports(), &values, false)?;
     let mut json = json!({"outputs": outputs.json});
-    if answer.ports().iter().all(|port| port.name().starts_with("matched")) {
+    if answer
+        .ports()
+        .iter()
+        .all(|port| port.name().starts_with("matched"))
+    {
         json["matched"] = values.contains(&1.into()).into();
     }
     ui.result(json, outputs.text)
@@ -131,5 +159,8 @@ pub fn switch_key(args: SwitchKeyArgs, ui: &Ui) -> Outcome {
     check_output(&args.out, &[&args.key, &args.to])?;
     let (key, target) = (SearchKey::load(&args.key)?, SecretKey::load(&args.to)?);
     key.switch_key(&target, &ui.options())?.save(&args.out)?;
-    ui.result(json!({"search_key": key.key_id().to_string(), "key": target.key_id().to_string()}), "")
+    ui.result(
+        json!({"search_key": key.key_id().to_string(), "key": target.key_id().to_string()}),
+        "",
+    )
 }

@@ -72,7 +72,11 @@ fn eval(args: EvalArgs, ui: &Ui) -> Outcome {
         let evaluation = matcher.eval(&text, &ui.options())?;
         (evaluation.matched, evaluation.cmux, evaluation.seconds)
     };
-    let how = if args.clear { "simulated in the clear".into() } else { format!("in {}", duration(seconds)) };
+    let how = if args.clear {
+        "simulated in the clear".into()
+    } else {
+        format!("in {}", duration(seconds))
+    };
     ui.note(format_args!("{cmux} CMux gates, {how}"));
     let line = |(index, &matched): (usize, &bool)| match args.patterns.also.len() {
         0 => format!("matched = {}\n", u8::from(matched)),
@@ -126,7 +130,10 @@ struct LimitArgs {
 
 impl LimitArgs {
     fn get(&self) -> Limits {
-        let limits = self.max_states.into_iter().fold(Limits::new(), Limits::max_states);
+        let limits = self
+            .max_states
+            .into_iter()
+            .fold(Limits::new(), Limits::max_states);
         self.max_width.into_iter().fold(limits, Limits::max_width)
     }
 }
@@ -155,15 +162,19 @@ struct TextArgs {
 impl TextArgs {
     fn read(&self) -> Outcome<String> {
         match &self.file {
-            Some(path) => {
-                read_utf8(path, self.shaped("").max_len() as u64, "that the noise allows; split it")
-            }
+            Some(path) => read_utf8(
+                path,
+                self.shaped("").max_len() as u64,
+                "that the noise allows; split it",
+            ),
             None => Ok(self.text.clone().unwrap_or_default()),
         }
     }
 
     fn shaped<'a>(&self, content: &'a str) -> Text<'a> {
-        self.pad.into_iter().fold(Text::new(content).ascii(self.ascii), Text::padded_to)
+        self.pad
+            .into_iter()
+            .fold(Text::new(content).ascii(self.ascii), Text::padded_to)
     }
 }
 
@@ -174,11 +185,17 @@ fn read_utf8(path: &Path, max_bytes: u64, why: &str) -> Outcome<String> {
     } else {
         std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
     };
-    if read.map_err(|error| Failure::error(format_args!("cannot read {name}: {error}")))? as u64 > max_bytes {
-        return Err(Failure::error(format_args!("{name} is longer than the {max_bytes} bytes {why}")));
+    if read.map_err(|error| Failure::error(format_args!("cannot read {name}: {error}")))? as u64
+        > max_bytes
+    {
+        return Err(Failure::error(format_args!(
+            "{name} is longer than the {max_bytes} bytes {why}"
+        )));
     }
     String::from_utf8(bytes).map_err(|error| {
         let at = error.utf8_error().valid_up_to();
-        Failure::error(format_args!("{name} is not UTF-8 at byte {at}; convert it, for example with iconv"))
+        Failure::error(format_args!(
+            "{name} is not UTF-8 at byte {at}; convert it, for example with iconv"
+        ))
     })
 }

@@ -39,14 +39,21 @@ fn answer(compute: impl FnOnce() -> whorl::Result<Answer>, out: &Path, ui: &Ui) 
     let start = Instant::now();
     let (answer, seconds) = (compute()?, start.elapsed().as_secs_f64());
     answer.save(out)?;
-    ui.note(format_args!("{} CMux gates, in {}", answer.cmux(), duration(seconds)));
+    ui.note(format_args!(
+        "{} CMux gates, in {}",
+        answer.cmux(),
+        duration(seconds)
+    ));
     if answer.public_bits() > 0 {
         let bits = answer.public_bits();
         ui.note(format_args!(
             "note: {bits} of the answer's bits are the same for any input of this size, so public"
         ));
     }
-    ui.result(json!({"cmux": answer.cmux(), "seconds": seconds, "public_bits": answer.public_bits()}), "")
+    ui.result(
+        json!({"cmux": answer.cmux(), "seconds": seconds, "public_bits": answer.public_bits()}),
+        "",
+    )
 }
 
 /// Look up a table at an encrypted index; no key is needed
@@ -113,7 +120,11 @@ pub fn lookup(args: LookupArgs, ui: &Ui) -> Outcome {
         }
     }
     let widest = values.iter().fold(1, |all, value| all | value).ilog2() + 1;
-    let table = Diagram::from_table(&values, args.value_bits.unwrap_or(widest), &args.limits.get())?;
+    let table = Diagram::from_table(
+        &values,
+        args.value_bits.unwrap_or(widest),
+        &args.limits.get(),
+    )?;
     answer(|| table.run(&index, &ui.options()), &args.out, ui)
 }
 
@@ -136,9 +147,14 @@ pub struct ConvertArgs {
 
 pub fn convert(args: ConvertArgs, ui: &Ui) -> Outcome {
     check_output(&args.out, &[&args.answer, &args.switch_key, &args.key])?;
-    let (answer, switch) = (Answer::load(&args.answer)?, SwitchKey::load(&args.switch_key)?);
+    let (answer, switch) = (
+        Answer::load(&args.answer)?,
+        SwitchKey::load(&args.switch_key)?,
+    );
     let server = ServerKey::load(&args.key)?;
-    switch.convert(&answer, &server, &ui.options())?.save(&args.out)?;
+    switch
+        .convert(&answer, &server, &ui.options())?
+        .save(&args.out)?;
     let bootstraps: u32 = answer.ports().iter().map(|port| port.ty().width()).sum();
     ui.result(json!({"bootstraps": bootstraps}), "")
 }

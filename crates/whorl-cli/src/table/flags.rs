@@ -69,11 +69,18 @@ impl RunArgs {
                 ui.note(format_args!("resuming from {}", directory.display()));
             }
         }
-        self.checkpoint_every.into_iter().fold(to, Destination::checkpoint_every)
+        self.checkpoint_every
+            .into_iter()
+            .fold(to, Destination::checkpoint_every)
     }
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.filter(|seconds| !seconds.is_zero()).ok_or("give a positive number of seconds")
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds
+        .filter(|seconds| !seconds.is_zero())
+        .ok_or("give a positive number of seconds")
 }

@@ -22,13 +22,23 @@ pub fn is_table(path: &Path) -> bool {
 
 /// Rows keep threads busy, so each row is planned for only its share of them.
 fn compile(circuit: &Circuit, params: &Params, rows: u64, ui: &Ui) -> Outcome<Program> {
-    let threads = ui.threads().unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    Ok(circuit.compile(params, &ui.options().threads(threads.div_ceil(rows.max(1) as usize)))?)
+    let threads = ui
+        .threads()
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    Ok(circuit.compile(
+        params,
+        &ui.options().threads(threads.div_ceil(rows.max(1) as usize)),
+    )?)
 }
 
 /// A clock needs no column.
 fn data_ports(circuit: &Circuit) -> Vec<Port> {
-    circuit.inputs().iter().filter(|port| !port.is_clock()).cloned().collect()
+    circuit
+        .inputs()
+        .iter()
+        .filter(|port| !port.is_clock())
+        .cloned()
+        .collect()
 }
 
 /// `eval --csv FILE`.
@@ -50,10 +60,17 @@ pub fn eval(
         let clock = circuit.inputs().iter().position(Port::is_clock);
         let results = csv.map(|row| {
             let mut row = row?;
-            clock.into_iter().for_each(|clock| row.insert(clock, 0.into()));
+            clock
+                .into_iter()
+                .for_each(|clock| row.insert(clock, 0.into()));
             program.simulate(&row)
         });
-        return print(program.outputs(), results, || report(&program, rows, start.elapsed(), None), ui);
+        return print(
+            program.outputs(),
+            results,
+            || report(&program, rows, start.elapsed(), None),
+            ui,
+        );
     }
     let (options, to) = (ui.options(), Destination::temporary());
     let run = |key: EncryptionKey, server: &ServerKey| -> Outcome<_> {
@@ -85,17 +102,29 @@ pub fn encrypt(
     ui: &Ui,
 ) -> Outcome {
     let port = |name: &String| {
-        let port = circuit.inputs().iter().find(|port| port.name() == name).cloned();
+        let port = circuit
+            .inputs()
+            .iter()
+            .find(|port| port.name() == name)
+            .cloned();
         port.ok_or_else(|| {
-            Failure::error(format_args!("no input is called {name:?}; there are {}", list(circuit.inputs())))
+            Failure::error(format_args!(
+                "no input is called {name:?}; there are {}",
+                list(circuit.inputs())
+            ))
         })
     };
     let ports = match columns {
         [] => data_ports(circuit),
         names => names.iter().map(port).collect::<Outcome<_>>()?,
     };
-    let table =
-        Table::encrypt(key, &ports, args.open(path, &ports, ui)?, &Destination::file(out), &ui.options())?;
+    let table = Table::encrypt(
+        key,
+        &ports,
+        args.open(path, &ports, ui)?,
+        &Destination::file(out),
+        &ui.options(),
+    )?;
     ui.result(written(&table, out, ui), "")
 }
 
@@ -108,12 +137,26 @@ pub fn run_program(
     args: &RunArgs,
     ui: &Ui,
 ) -> Outcome {
-    let tables = inputs.iter().map(Table::load).collect::<Result<Vec<_>, _>>()?;
-    let program = compile(circuit, server.params(), tables.iter().map(Table::rows).max().unwrap_or(1), ui)?;
+    let tables = inputs
+        .iter()
+        .map(Table::load)
+        .collect::<Result<Vec<_>, _>>()?;
+    let program = compile(
+        circuit,
+        server.params(),
+        tables.iter().map(Table::rows).max().unwrap_or(1),
+        ui,
+    )?;
     let options = ui.options();
     server.prepare(&options)?;
     let start = Instant::now();
-    let table = Table::run(&program, &tables, server, &args.destination(out, ui), &options)?;
+    let table = Table::run(
+        &program,
+        &tables,
+        server,
+        &args.destination(out, ui),
+        &options,
+    )?;
     let report = report(&program, table.rows(), start.elapsed(), Some(ui));
     ui.result(merged(report, written(&table, out, ui)), "")
 }
@@ -125,7 +168,12 @@ pub fn decrypt(path: &Path, key: &SecretKey, ui: &Ui) -> Outcome {
         FileInfo::verify(path)?;
     }
     let table = Table::load(path)?;
-    print(table.columns(), table.decrypt(key)?, || json!({"rows": table.rows()}), ui)
+    print(
+        table.columns(),
+        table.decrypt(key)?,
+        || json!({"rows": table.rows()}),
+        ui,
+    )
 }
 
 fn merged(mut first: serde_json::Value, second: serde_json::Value) -> serde_json::Value {
@@ -137,11 +185,18 @@ fn merged(mut first: serde_json::Value, second: serde_json::Value) -> serde_json
 
 /// The JSON fields of a run, which it also notes if it is given a `ui`.
 fn report(program: &Program, rows: u64, elapsed: Duration, ui: Option<&Ui>) -> serde_json::Value {
-    let (stats, seconds, params) = (program.stats(), elapsed.as_secs_f64(), program.params().name());
+    let (stats, seconds, params) = (
+        program.stats(),
+        elapsed.as_secs_f64(),
+        program.params().name(),
+    );
     let bootstraps = rows.saturating_mul(stats.bootstraps as u64);
     if let Some(ui) = ui {
         let (each, time) = (stats.bootstraps, duration(seconds));
-        ui.note(format_args!("{} of {each} bootstraps in {time} (parameters: {params})", count(rows)));
+        ui.note(format_args!(
+            "{} of {each} bootstraps in {time} (parameters: {params})",
+            count(rows)
+        ));
     }
     json!({"params": params, "rows": rows, "bootstraps": bootstraps, "depth": stats.depth, "seconds": seconds})
 }
@@ -154,7 +209,11 @@ fn count(rows: u64) -> String {
 pub(super) fn written(table: &Table, path: &Path, ui: &Ui) -> serde_json::Value {
     let bytes = path.metadata().map_or(0, |file| file.len());
     let (rows, columns) = (count(table.rows()), list(table.columns()));
-    ui.note(format_args!("wrote {}: {rows} of {columns} ({})", path.display(), size(bytes)));
+    ui.note(format_args!(
+        "wrote {}: {rows} of {columns} ({})",
+        path.display(),
+        size(bytes)
+    ));
     let column = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string()});
     let columns: Vec<_> = table.columns().iter().map(column).collect();
     json!({"file": path.to_string_lossy(), "bytes": bytes, "rows": table.rows(), "columns": columns})
@@ -167,14 +226,19 @@ fn print(
     fields: impl FnOnce() -> serde_json::Value,
     ui: &Ui,
 ) -> Outcome {
-    let mut text = if ui.wants_json() { "{\"outputs\":[".into() } else { csv_header(columns) };
+    let mut text = if ui.wants_json() {
+        "{\"outputs\":[".into()
+    } else {
+        csv_header(columns)
+    };
     let mut separator = "";
     for (index, row) in rows.enumerate() {
         let row = row?;
         if ui.wants_json() {
             for (port, value) in columns.iter().zip(row) {
                 text += std::mem::replace(&mut separator, ",");
-                text += &json!({"row": index, "name": port.name(), "value": value.to_string()}).to_string();
+                text += &json!({"row": index, "name": port.name(), "value": value.to_string()})
+                    .to_string();
             }
         } else {
             text += &csv_row(&row);

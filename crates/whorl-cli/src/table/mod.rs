@@ -109,30 +109,60 @@ struct ShrinkArgs {
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     match args.command {
         Command::Fold(args) => fold(args, ui),
-        Command::Join(JoinArgs { rows, inputs, output, .. }) => {
+        Command::Join(JoinArgs {
+            rows,
+            inputs,
+            output,
+            ..
+        }) => {
             let tables = load_all(&inputs, &output, &[])?;
-            save(&if rows { Table::join_rows(&tables) } else { Table::join_columns(&tables) }?, &output, ui)
+            save(
+                &if rows {
+                    Table::join_rows(&tables)
+                } else {
+                    Table::join_columns(&tables)
+                }?,
+                &output,
+                ui,
+            )
         }
-        Command::Select(SelectArgs { input, columns, output }) => {
+        Command::Select(SelectArgs {
+            input,
+            columns,
+            output,
+        }) => {
             let table = load_all(&[input], &output, &[])?.remove(0);
             let is_column = |text: &str| table.columns().iter().any(|port| port.name() == text);
-            let picked = columns.iter().map(|text| match text.split_once('=').filter(|_| !is_column(text)) {
-                Some((new, old)) => table.select(&[old])?.rename(&[(old, new)]),
-                None => table.select(&[text]),
+            let picked = columns.iter().map(|text| {
+                match text.split_once('=').filter(|_| !is_column(text)) {
+                    Some((new, old)) => table.select(&[old])?.rename(&[(old, new)]),
+                    None => table.select(&[text]),
+                }
             });
-            save(&Table::join_columns(&picked.collect::<Result<Vec<_>, _>>()?)?, &output, ui)
+            save(
+                &Table::join_columns(&picked.collect::<Result<Vec<_>, _>>()?)?,
+                &output,
+                ui,
+            )
         }
         Command::Shrink(ShrinkArgs { input, key, output }) => {
             let table = load_all(&[input], &output, &[&key])?.remove(0);
-            let small =
-                table.shrink(&ServerKey::load(key)?, &Destination::file(&output.out), &ui.options())?;
+            let small = table.shrink(
+                &ServerKey::load(key)?,
+                &Destination::file(&output.out),
+                &ui.options(),
+            )?;
             ui.result(forms::written(&small, &output.out, ui), "")
         }
     }
 }
 
 fn load_all(inputs: &[PathBuf], output: &Output, also_read: &[&PathBuf]) -> Outcome<Vec<Table>> {
-    let sources: Vec<_> = inputs.iter().chain(also_read.iter().copied()).map(PathBuf::as_path).collect();
+    let sources: Vec<_> = inputs
+        .iter()
+        .chain(also_read.iter().copied())
+        .map(PathBuf::as_path)
+        .collect();
     check_output(&output.out, &sources)?;
     Ok(inputs.iter().map(Table::load).collect::<Result<_, _>>()?)
 }
@@ -160,11 +190,19 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
     };
     let mut tables = load_all(&args.inputs, &args.output, &[&args.key, &args.fold])?;
     if !args.columns.is_empty() {
-        tables = tables.iter().map(|table| table.select(&args.columns)).collect::<Result<_, _>>()?;
+        tables = tables
+            .iter()
+            .map(|table| table.select(&args.columns))
+            .collect::<Result<_, _>>()?;
     }
     let (table, server) = (Table::join_rows(&tables)?, ServerKey::load(&args.key)?);
     let start = Instant::now();
-    let folded = table.fold(&fold, &server, &args.run.destination(&args.output.out, ui), &ui.options())?;
+    let folded = table.fold(
+        &fold,
+        &server,
+        &args.run.destination(&args.output.out, ui),
+        &ui.options(),
+    )?;
     let mut json = forms::written(&folded, &args.output.out, ui);
     json["seconds"] = start.elapsed().as_secs_f64().into();
     ui.result(json, "")

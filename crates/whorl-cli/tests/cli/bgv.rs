@@ -19,8 +19,14 @@ fn a_vector_is_encrypted_computed_on_and_decrypted() {
         // An odd number's order modulo 256 divides 64.
         ("((x^4294967232)^4294967232)*x", "3\n5\n255\n"),
     ] {
-        ok(&format!("run {expression} x=x.ct y=y.ct --key keys/server.key -o out.ct"));
-        assert_eq!(ok("decrypt out.ct --key keys/secret.key"), expected, "{expression}");
+        ok(&format!(
+            "run {expression} x=x.ct y=y.ct --key keys/server.key -o out.ct"
+        ));
+        assert_eq!(
+            ok("decrypt out.ct --key keys/secret.key"),
+            expected,
+            "{expression}"
+        );
     }
 
     let run = |expression: &str| format!("run {expression} x=x.ct --key keys/server.key -o bad.ct");
@@ -30,14 +36,46 @@ fn a_vector_is_encrypted_computed_on_and_decrypted() {
         (run("sum(3)"), 2, "must be given an input"),
         (run(&"(".repeat(5000)), 2, "levels of brackets"),
         (run("x+256"), 1, "outside -255..=255"),
-        ("run x x=x.ct --key other/server.key -o bad.ct".into(), 1, "x.ct: key mismatch"),
-        ("run x x=x.ct --key x.ct -o bad.ct".into(), 1, "BGV server key"),
-        ("encrypt 256 --key keys/secret.key -o bad.ct".into(), 1, "outside 0..=255"),
-        ("encrypt -1 --key keys/secret.key -o bad.ct".into(), 1, "\"-1\""),
-        ("encrypt --from gap.csv --key keys/secret.key -o bad.ct".into(), 1, "gap.csv: line 2"),
-        ("encrypt 1 --key keys/secret.key -o keys/secret.key".into(), 1, "secret"),
-        ("decrypt x.ct --key other/secret.key".into(), 1, "key mismatch"),
-        ("keygen --params bgv-toy --insecure --out keys".into(), 1, "already exists"),
+        (
+            "run x x=x.ct --key other/server.key -o bad.ct".into(),
+            1,
+            "x.ct: key mismatch",
+        ),
+        (
+            "run x x=x.ct --key x.ct -o bad.ct".into(),
+            1,
+            "BGV server key",
+        ),
+        (
+            "encrypt 256 --key keys/secret.key -o bad.ct".into(),
+            1,
+            "outside 0..=255",
+        ),
+        (
+            "encrypt -1 --key keys/secret.key -o bad.ct".into(),
+            1,
+            "\"-1\"",
+        ),
+        (
+            "encrypt --from gap.csv --key keys/secret.key -o bad.ct".into(),
+            1,
+            "gap.csv: line 2",
+        ),
+        (
+            "encrypt 1 --key keys/secret.key -o keys/secret.key".into(),
+            1,
+            "secret",
+        ),
+        (
+            "decrypt x.ct --key other/secret.key".into(),
+            1,
+            "key mismatch",
+        ),
+        (
+            "keygen --params bgv-toy --insecure --out keys".into(),
+            1,
+            "already exists",
+        ),
         ("keygen --params bgv-toy --out new".into(), 1, "--insecure"),
         ("bench --ring 1024 --insecure".into(), 1, "divides"),
     ] {
@@ -47,9 +85,15 @@ fn a_vector_is_encrypted_computed_on_and_decrypted() {
 
 #[test]
 fn the_bench_reports_a_checked_recryption() {
-    for line in ["bgv bench --ring 1023 --insecure", "bgv bench --ring 1271 --thin --insecure"] {
+    for line in [
+        "bgv bench --ring 1023 --insecure",
+        "bgv bench --ring 1271 --thin --insecure",
+    ] {
         let report = Sandbox::new().json(line);
-        assert!(report["slots"] == 60 && report["wrong_slots"] == 0, "{report}");
+        assert!(
+            report["slots"] == 60 && report["wrong_slots"] == 0,
+            "{report}"
+        );
         assert!(report["squarings_after"].as_u64().unwrap() >= 4, "{report}");
     }
 }

@@ -7,36 +7,76 @@ use crate::sandbox::{Sandbox, WHORL};
 #[test]
 fn each_limit_is_named_under_a_memory_cap() {
     let sandbox = Sandbox::with_samples(&["search", "bgv"]);
-    std::fs::File::create(sandbox.path("huge")).unwrap().set_len((1 << 30) + 1).unwrap();
+    std::fs::File::create(sandbox.path("huge"))
+        .unwrap()
+        .set_len((1 << 30) + 1)
+        .unwrap();
     sandbox.write("header.ct", b"\x89whorl\r\n\x01\0\0\0\xff\xff\xff\xff");
-    sandbox.write("deep.json", format!(r#"{{"modules":{{"m":{{"attributes":{{"a":{}"#, "[".repeat(100_000)));
-    sandbox.write("wide.txt", "1 8388610\n1 8388609\n1 1\n\n1 1 0 8388609 INV\n");
-    sandbox.write("toggle.bench", "INPUT(s)\nOUTPUT(q)\nq = DFF(n)\nn = XOR(q, s)\n");
+    sandbox.write(
+        "deep.json",
+        format!(
+            r#"{{"modules":{{"m":{{"attributes":{{"a":{}"#,
+            "[".repeat(100_000)
+        ),
+    );
+    sandbox.write(
+        "wide.txt",
+        "1 8388610\n1 8388609\n1 1\n\n1 1 0 8388609 INV\n",
+    );
+    sandbox.write(
+        "toggle.bench",
+        "INPUT(s)\nOUTPUT(q)\nq = DFF(n)\nn = XOR(q, s)\n",
+    );
     sandbox.write("long.csv", format!("a,b\n{},2\n", " ".repeat(17 << 20)));
     sandbox.write("low.csv", "title\n".repeat(100) + "a,b\n1,2\n");
     sandbox.write("ring.json", r#"{"m": 1000003}"#);
     sandbox.write("slots.json", r#"{"m": 4099, "p": 2}"#);
     sandbox.write("modulus.json", r#"{"modulus_bits": 2401}"#);
-    let (long_name, many) = ("n".repeat(65), Vec::from_iter((0..1025).map(|n| format!("p{n}"))).join(","));
+    let (long_name, many) = (
+        "n".repeat(65),
+        Vec::from_iter((0..1025).map(|n| format!("p{n}"))).join(","),
+    );
     let party = "--params multikey2 -k p.key -o hello";
     for (line, cause) in [
-        ("keygen --params lut8 --memory-limit 500M --out k", "limit of 500 MiB"),
+        (
+            "keygen --params lut8 --memory-limit 500M --out k",
+            "limit of 500 MiB",
+        ),
         ("eval add8.blif 1 2 --threads 1025", "1024"),
         ("inspect header.ct", "impossible length"),
         ("params show deep.json", "recursion limit"),
         ("params show huge", "1 MiB"),
-        (&format!("eval add8.blif 1 {} --clear", "7".repeat(100_001)), "100000 digits"),
+        (
+            &format!("eval add8.blif 1 {} --clear", "7".repeat(100_001)),
+            "100000 digits",
+        ),
         ("inspect huge", "1024 MiB"),
         ("inspect deep.json", "recursion limit"),
         ("inspect wide.txt", "4194304"),
         ("inspect toggle.bench --cycles 4000000000", "16777216"),
         ("eval add8.blif --csv long.csv --clear", "16 MiB"),
         ("eval add8.blif --csv low.csv --clear", "no column is named"),
-        (&format!("party new {long_name} --parties {long_name},b {party}"), "1 to 64"),
-        (&format!("party new p1 --dynamic --parties {many} {party}"), "1024 parties"),
-        (&format!("party new a --parties a,b,c {party}"), "no room for c"),
+        (
+            &format!("party new {long_name} --parties {long_name},b {party}"),
+            "1 to 64",
+        ),
+        (
+            &format!("party new p1 --dynamic --parties {many} {party}"),
+            "1024 parties",
+        ),
+        (
+            &format!("party new a --parties a,b,c {party}"),
+            "no room for c",
+        ),
         ("match eval a --file huge --clear", "205283"),
-        (&format!("match eval {}a{} a --clear", "(".repeat(251), ")".repeat(251)), "250"),
+        (
+            &format!(
+                "match eval {}a{} a --clear",
+                "(".repeat(251),
+                ")".repeat(251)
+            ),
+            "250",
+        ),
         ("match eval a.{40}c a --clear", "--max-states"),
         (r"match eval \w{1000}{1000} a --clear", "--max-states"),
         ("match lookup huge index.ct -o x", "268435456"),
@@ -44,10 +84,18 @@ fn each_limit_is_named_under_a_memory_cap() {
         ("bgv keygen --params slots.json --out k", "128"),
         ("bgv keygen --params modulus.json --out k", "2400"),
         ("bgv encrypt --from huge -k secret.key -o x", "16 MiB"),
-        (&format!("bgv run {}x x=values.ct -k server.key -o x", "(".repeat(201)), "levels of brackets"),
+        (
+            &format!(
+                "bgv run {}x x=values.ct -k server.key -o x",
+                "(".repeat(201)
+            ),
+            "levels of brackets",
+        ),
     ] {
         let mut shell = Command::new("sh");
-        shell.args(["-c", r#"ulimit -v 1000000; exec "$@""#, "sh", WHORL]).args(line.split(' '));
+        shell
+            .args(["-c", r#"ulimit -v 1000000; exec "$@""#, "sh", WHORL])
+            .args(line.split(' '));
         let output = shell.current_dir(sandbox.path("")).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(

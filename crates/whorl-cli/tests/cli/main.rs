@@ -7,6 +7,7 @@ mod limits;
 mod manual;
 mod params;
 mod party;
+#[rustfmt::skip] // It pins a release, and is never edited.
 mod release_0_1;
 mod sandbox;
 mod search;

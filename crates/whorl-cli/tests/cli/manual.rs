@@ -7,7 +7,10 @@ use crate::sandbox::{WHORL, repository};
 
 fn files_under(directory: &Path, extension: &str, recurse: bool) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
+    for path in fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         if path.is_dir() && recurse {
             found.extend(files_under(&path, extension, true));
         } else if path.extension().is_some_and(|found| found == extension) {
@@ -20,12 +23,26 @@ fn files_under(directory: &Path, extension: &str, recurse: bool) -> Vec<PathBuf>
 
 /// Each page's path from the root, and its text. `WHORL_PAGE=cli` keeps only the pages with that in their path.
 fn pages() -> Vec<(String, String)> {
-    let (root, filter) = (repository(), std::env::var("WHORL_PAGE").unwrap_or_default());
-    let paths = [files_under(&root, "md", false), files_under(&root.join("docs"), "md", true)].concat();
+    let (root, filter) = (
+        repository(),
+        std::env::var("WHORL_PAGE").unwrap_or_default(),
+    );
+    let paths = [
+        files_under(&root, "md", false),
+        files_under(&root.join("docs"), "md", true),
+    ]
+    .concat();
     let page = |path: &PathBuf| {
-        (path.strip_prefix(&root).unwrap().display().to_string(), fs::read_to_string(path).unwrap())
+        (
+            path.strip_prefix(&root).unwrap().display().to_string(),
+            fs::read_to_string(path).unwrap(),
+        )
     };
-    paths.iter().map(page).filter(|(name, _)| name.contains(&filter)).collect()
+    paths
+        .iter()
+        .map(page)
+        .filter(|(name, _)| name.contains(&filter))
+        .collect()
 }
 
 /// The label and the lines of each fenced block.
@@ -35,7 +52,10 @@ fn blocks(page: &str) -> Vec<(&str, Vec<&str>)> {
         if let Some(label) = line.trim_start().strip_prefix("```") {
             let indent = line.len() - line.trim_start().len();
             let body = lines.by_ref().take_while(|line| line.trim() != "```");
-            found.push((label, body.map(|line| line.get(indent..).unwrap_or("")).collect()));
+            found.push((
+                label,
+                body.map(|line| line.get(indent..).unwrap_or("")).collect(),
+            ));
         }
     }
     found
@@ -47,7 +67,9 @@ fn commands<'a>(block: &[&'a str]) -> Vec<(String, Vec<&'a str>)> {
     for &line in block {
         match (line.strip_prefix("$ "), found.last_mut()) {
             (Some(command), _) => found.push((command.into(), Vec::new())),
-            (None, Some((command, _))) if command.ends_with('\\') => *command = format!("{command}\n{line}"),
+            (None, Some((command, _))) if command.ends_with('\\') => {
+                *command = format!("{command}\n{line}")
+            }
             (None, Some((_, expected))) => expected.push(line),
             (None, None) => panic!("a console block starts with {line:?}, not with a command"),
         }
@@ -57,12 +79,21 @@ fn commands<'a>(block: &[&'a str]) -> Vec<(String, Vec<&'a str>)> {
 
 /// `...` stands for any text, and runs of spaces count as one.
 fn matches(pattern: &str, line: &str) -> bool {
-    let [pattern, line] = [pattern, line].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-    let Some((start, later)) = pattern.split_once("...") else { return pattern == line };
+    let [pattern, line] =
+        [pattern, line].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let Some((start, later)) = pattern.split_once("...") else {
+        return pattern == line;
+    };
     let (middle, end) = later.rsplit_once("...").unwrap_or(("", later));
-    let inner = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    let inner = line
+        .strip_prefix(start)
+        .and_then(|rest| rest.strip_suffix(end));
     inner
-        .and_then(|inner| middle.split("...").try_fold(inner, |rest, part| Some(rest.split_once(part)?.1)))
+        .and_then(|inner| {
+            middle
+                .split("...")
+                .try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
+        })
         .is_some()
 }
 
@@ -75,7 +106,11 @@ fn patterns_match_only_what_they_say() {
 #[cfg(unix)]
 #[test]
 fn console_examples_print_what_the_pages_show() {
-    let path = format!("{}:{}", Path::new(WHORL).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(WHORL).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut failures = Vec::new();
     for (name, page) in pages() {
         let directory = tempfile::tempdir().unwrap();
@@ -85,18 +120,26 @@ fn console_examples_print_what_the_pages_show() {
             .arg(directory.path())
             .status();
         assert!(copy.unwrap().success());
-        let console = blocks(&page).into_iter().filter(|(label, _)| *label == "console");
+        let console = blocks(&page)
+            .into_iter()
+            .filter(|(label, _)| *label == "console");
         for (command, expected) in console.flat_map(|(_, block)| commands(&block)) {
             let script = format!(
                 "exec 2>&1; set -e -o pipefail\n{}",
                 command.replace("cargo run --release --", "whorl")
             );
             let mut shell = std::process::Command::new("bash");
-            let output =
-                shell.args(["-c", &script]).current_dir(&directory).env("PATH", &path).output().unwrap();
+            let output = shell
+                .args(["-c", &script])
+                .current_dir(&directory)
+                .env("PATH", &path)
+                .output()
+                .unwrap();
             let printed = String::from_utf8_lossy(&output.stdout);
             let mut lines = printed.lines();
-            let mut patterns = expected.iter().filter(|pattern| !["", "..."].contains(&pattern.trim()));
+            let mut patterns = expected
+                .iter()
+                .filter(|pattern| !["", "..."].contains(&pattern.trim()));
             let missing = patterns.find(|pattern| !lines.any(|line| matches(pattern, line)));
             if missing.is_some()
                 || output.status.success() == expected.iter().any(|line| line.starts_with("error:"))
@@ -115,12 +158,18 @@ fn console_examples_print_what_the_pages_show() {
 #[test]
 fn every_block_has_a_label_and_rust_blocks_are_doctests() {
     let sources = files_under(&repository().join("crates"), "rs", true);
-    let sources: String = sources.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+    let sources: String = sources
+        .iter()
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect();
     for (name, page) in pages() {
         for (label, _) in blocks(&page) {
             assert!(!label.is_empty(), "{name} has a block without a label");
             let included = sources.contains(&format!("../{name}\")]"));
-            assert!(included || !label.starts_with("rust"), "no doctest includes {name}");
+            assert!(
+                included || !label.starts_with("rust"),
+                "no doctest includes {name}"
+            );
         }
     }
 }
@@ -129,9 +178,21 @@ fn every_block_has_a_label_and_rust_blocks_are_doctests() {
 fn links_lead_to_files() {
     for (name, page) in pages() {
         let prose: String = page.split('`').step_by(2).collect();
-        for target in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            let exists = repository().join(&name).parent().unwrap().join(target).exists();
-            assert!(exists || target.contains("://"), "{name} links to {target}, which is missing");
+        for target in prose
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+        {
+            let exists = repository()
+                .join(&name)
+                .parent()
+                .unwrap()
+                .join(target)
+                .exists();
+            assert!(
+                exists || target.contains("://"),
+                "{name} links to {target}, which is missing"
+            );
         }
     }
 }

@@ -31,11 +31,15 @@ impl World {
         let (start, mut bytes) = (Instant::now(), 0);
         for name in parties {
             let file = format!("{name}.{extension}");
-            self.at(name).ok(&format!("{} -o {file}", line.replace("NAME", name)));
+            self.at(name)
+                .ok(&format!("{} -o {file}", line.replace("NAME", name)));
             bytes = self.at(name).path(&file).metadata().unwrap().len();
             self.post(name, &file, readers);
         }
-        println!("{extension}: {:.2?} and {bytes} bytes each", start.elapsed() / parties.len() as u32);
+        println!(
+            "{extension}: {:.2?} and {bytes} bytes each",
+            start.elapsed() / parties.len() as u32
+        );
     }
 
     fn found(parties: &[&str], flags: &str) -> Self {
@@ -46,7 +50,10 @@ impl World {
             "hello",
             parties,
         );
-        for (step, reads, writes) in [("commit", "hello", "commitment"), ("reveal", "commitment", "public")] {
+        for (step, reads, writes) in [
+            ("commit", "hello", "commitment"),
+            ("reveal", "commitment", "public"),
+        ] {
             world.round(
                 parties,
                 &format!("party {step} {} -k party.key", files(parties, reads)),
@@ -65,20 +72,40 @@ impl World {
         );
         self.round(members, &line, &key_share, &["server"]);
         let builder = Builder::new();
-        let inputs: Vec<_> = members.iter().map(|name| builder.input(name, Type::unsigned(12))).collect();
-        builder.output("total", inputs.iter().copied().reduce(|a, b| a + b).unwrap());
-        builder.output("largest", inputs.iter().copied().reduce(|a, b| a.max(b)).unwrap());
-        let circuit = builder.finish(Form::TwosComplement, &Options::new()).unwrap();
+        let inputs: Vec<_> = members
+            .iter()
+            .map(|name| builder.input(name, Type::unsigned(12)))
+            .collect();
+        builder.output(
+            "total",
+            inputs.iter().copied().reduce(|a, b| a + b).unwrap(),
+        );
+        builder.output(
+            "largest",
+            inputs.iter().copied().reduce(|a, b| a.max(b)).unwrap(),
+        );
+        let circuit = builder
+            .finish(Form::TwosComplement, &Options::new())
+            .unwrap();
         for (name, value) in members.iter().zip(values) {
             let folder = self.at(name);
             circuit.save(folder.path("f.circuit")).unwrap();
-            folder
-                .ok(&format!("party public-key --members {} -k party.key -o public.key", members.join(",")));
-            folder.ok(&format!("encrypt f.circuit {name}={value} -k public.key -o {name}.{job}"));
+            folder.ok(&format!(
+                "party public-key --members {} -k party.key -o public.key",
+                members.join(",")
+            ));
+            folder.ok(&format!(
+                "encrypt f.circuit {name}={value} -k public.key -o {name}.{job}"
+            ));
             self.post(name, &format!("{name}.{job}"), &["server"]);
         }
         circuit.save(self.at("server").path("f.circuit")).unwrap();
-        self.round(&["server"], &format!("party aggregate {}", files(members, &key_share)), "key", &[]);
+        self.round(
+            &["server"],
+            &format!("party aggregate {}", files(members, &key_share)),
+            "key",
+            &[],
+        );
         self.round(
             &["server"],
             &format!("run f.circuit {} -k server.key", files(members, job)),
@@ -90,10 +117,15 @@ impl World {
     /// Leaves every member's share of server.`job` with the analyst, and gives the command that combines them.
     fn decrypt(&mut self, job: &str, members: &[&str], share_flags: &str) -> String {
         let (opening, share) = (format!("{job}-opening"), format!("{job}-share"));
-        let line = format!("party open server.{job} --members {} -k party.key", members.join(","));
+        let line = format!(
+            "party open server.{job} --members {} -k party.key",
+            members.join(",")
+        );
         self.round(members, &line, &opening, members);
-        let line =
-            format!("party share server.{job} {} {share_flags} -k party.key", files(members, &opening));
+        let line = format!(
+            "party share server.{job} {} {share_flags} -k party.key",
+            files(members, &opening)
+        );
         self.round(members, &line, &share, &["analyst"]);
         self.post("server", &format!("server.{job}"), &["analyst"]);
         format!("party combine server.{job} {}", files(members, &share))
@@ -104,22 +136,35 @@ impl World {
         let outputs = &self.at("analyst").json(combine)["outputs"];
         let expected = [values.iter().sum(), *values.iter().max().unwrap()];
         assert_eq!(
-            [0, 1].map(|port| outputs[port]["value"].as_str().unwrap().parse::<u32>().unwrap()),
+            [0, 1].map(|port| outputs[port]["value"]
+                .as_str()
+                .unwrap()
+                .parse::<u32>()
+                .unwrap()),
             expected
         );
     }
 }
 
 fn files(parties: &[&str], extension: &str) -> String {
-    parties.iter().map(|name| format!("{name}.{extension} ")).collect()
+    parties
+        .iter()
+        .map(|name| format!("{name}.{extension} "))
+        .collect()
 }
 
 #[test]
 fn three_parties_and_a_server_compute_for_an_analyst() {
     let (mut world, values) = (World::found(&HOSPITALS, TOY), [1200, 37, 2047]);
     world.compute("ct", &HOSPITALS, &values);
-    world.at("analyst").ok("keygen --params toy --insecure --out .");
-    std::fs::rename(world.at("analyst").path("public.key"), world.at("analyst").path("analyst.key")).unwrap();
+    world
+        .at("analyst")
+        .ok("keygen --params toy --insecure --out .");
+    std::fs::rename(
+        world.at("analyst").path("public.key"),
+        world.at("analyst").path("analyst.key"),
+    )
+    .unwrap();
     world.post("analyst", "analyst.key", &HOSPITALS);
     let combine = world.decrypt("ct", &HOSPITALS, "--to analyst.key --insecure");
     world.check(&format!("{combine} -k secret.key"), &values);
@@ -132,14 +177,27 @@ fn three_parties_and_a_server_compute_for_an_analyst() {
         &["no decryption share was given for west"],
     );
     let north = world.at("north");
-    let fingerprint = north.json("party open server.ct -k party.key -o again")["fingerprint"].clone();
+    let fingerprint =
+        north.json("party open server.ct -k party.key -o again")["fingerprint"].clone();
     north.ok(&format!(
         "party open server.ct --expect {} -k party.key -o again",
         fingerprint.as_str().unwrap()
     ));
-    north.refuses(1, "party open server.ct --expect 00 -k party.key -o x", &["not the expected result"]);
-    north.refuses(1, "decrypt server.ct -k party.key", &["is a party key, but a secret key is needed"]);
-    north.refuses(1, "party open north.ct -k party.key -o x", &["somebody's input"]);
+    north.refuses(
+        1,
+        "party open server.ct --expect 00 -k party.key -o x",
+        &["not the expected result"],
+    );
+    north.refuses(
+        1,
+        "decrypt server.ct -k party.key",
+        &["is a party key, but a secret key is needed"],
+    );
+    north.refuses(
+        1,
+        "party open north.ct -k party.key -o x",
+        &["somebody's input"],
+    );
 }
 
 #[test]
@@ -151,8 +209,15 @@ fn a_subset_computes_alone_and_then_with_a_latecomer() {
     world.check(&combine, &[5, 900]);
 
     let (trio, founders) = (["east", "south", "west"], ["south", "west"]);
-    founders.iter().for_each(|name| world.post(name, &format!("{name}.public"), &["east"]));
-    world.round(&["east"], "party join east south.public --insecure -k party.key", "public", &founders);
+    founders
+        .iter()
+        .for_each(|name| world.post(name, &format!("{name}.public"), &["east"]));
+    world.round(
+        &["east"],
+        "party join east south.public --insecure -k party.key",
+        "public",
+        &founders,
+    );
     world.compute("trio", &trio, &[333, 22, 1]);
     let combine = world.decrypt("trio", &trio, "");
     world.check(&combine, &[333, 22, 1]);
@@ -164,21 +229,45 @@ fn a_refused_step_names_its_cause_and_harms_no_file() {
     let north = world.at("north");
     let key = north.read("party.key");
     for (line, cause) in [
-        ("new a --parties a,b --params toy-multikey -k new.key -o x", "--insecure"),
-        ("new a --parties a,b,c --params multikey2 -k new.key -o x", "no room for c"),
-        ("new a --parties a,b --memory-limit 10M -k new.key -o x", "a key share will take"),
+        (
+            "new a --parties a,b --params toy-multikey -k new.key -o x",
+            "--insecure",
+        ),
+        (
+            "new a --parties a,b,c --params multikey2 -k new.key -o x",
+            "no room for c",
+        ),
+        (
+            "new a --parties a,b --memory-limit 10M -k new.key -o x",
+            "a key share will take",
+        ),
         ("new a --parties a,b -k party.key -o x", "already exists"),
         ("new a --parties a,b -k new.key -o new.key", "new.key"),
-        ("commit north.hello south.hello -k party.key -o x", "no hello was given for west"),
+        (
+            "commit north.hello south.hello -k party.key -o x",
+            "no hello was given for west",
+        ),
         (
             "commit north.hello south.public west.hello -k party.key -o x",
             "south's public share (south.public) is out",
         ),
-        ("commit north.hello south.hello west.hello -k party.key -o party.key", "party.key"),
-        ("commit north.hello south.hello west.hello -k party.key -o west.hello", "west.hello"),
-        ("contribute north.public south.public west.public --memory-limit 1K -k party.key -o x", "memory"),
+        (
+            "commit north.hello south.hello west.hello -k party.key -o party.key",
+            "party.key",
+        ),
+        (
+            "commit north.hello south.hello west.hello -k party.key -o west.hello",
+            "west.hello",
+        ),
+        (
+            "contribute north.public south.public west.public --memory-limit 1K -k party.key -o x",
+            "memory",
+        ),
         ("public-key -k party.key -o x", "north is out of round"),
-        ("aggregate party.key -o x", "is a party key, but a party message is needed"),
+        (
+            "aggregate party.key -o x",
+            "is a party key, but a party message is needed",
+        ),
     ] {
         north.refuses(1, &format!("party {line}"), &[cause]);
     }
@@ -219,13 +308,18 @@ fn files_of_version_1_keep_working() {
         folder.ok(line);
     }
     assert_eq!(folder.ok("party combine alone.ct alone.share"), "sum = 3\n");
-    assert_eq!(folder.ok("party combine both.ct alice.share bob.share"), "sum = 301\n");
+    assert_eq!(
+        folder.ok("party combine both.ct alice.share bob.share"),
+        "sum = 301\n"
+    );
 }
 
 fn run_at_a_secure_preset(count: u32) {
     let names: Vec<String> = (0..count).map(|number| format!("p{number}")).collect();
-    let (parties, values) =
-        (Vec::from_iter(names.iter().map(String::as_str)), Vec::from_iter(200..200 + count));
+    let (parties, values) = (
+        Vec::from_iter(names.iter().map(String::as_str)),
+        Vec::from_iter(200..200 + count),
+    );
     let mut world = World::found(&parties, "");
     world.compute("ct", &parties, &values);
     let combine = world.decrypt("ct", &parties, "");

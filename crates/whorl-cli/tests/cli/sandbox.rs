@@ -9,7 +9,11 @@ use tempfile::TempDir;
 pub const WHORL: &str = env!("CARGO_BIN_EXE_whorl");
 
 pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().into()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .into()
 }
 
 /// It starts with a copy of the example adder, `add8.blif`.
@@ -18,7 +22,11 @@ pub struct Sandbox(TempDir);
 impl Sandbox {
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        std::fs::copy(repository().join("examples/add8.blif"), sandbox.path("add8.blif")).unwrap();
+        std::fs::copy(
+            repository().join("examples/add8.blif"),
+            sandbox.path("add8.blif"),
+        )
+        .unwrap();
         sandbox
     }
 
@@ -32,8 +40,10 @@ impl Sandbox {
     /// With the files that the first release wrote for these schemes.
     pub fn with_samples(schemes: &[&str]) -> Self {
         let (sandbox, samples) = (Self::new(), repository().join("crates/whorl/samples/v1"));
-        for file in
-            schemes.iter().flat_map(|scheme| samples.join(scheme).read_dir().unwrap()).map(Result::unwrap)
+        for file in schemes
+            .iter()
+            .flat_map(|scheme| samples.join(scheme).read_dir().unwrap())
+            .map(Result::unwrap)
         {
             std::fs::copy(file.path(), sandbox.0.path().join(file.file_name())).unwrap();
         }
@@ -55,7 +65,9 @@ impl Sandbox {
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(WHORL);
-        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path());
         command
     }
 
@@ -75,11 +87,21 @@ impl Sandbox {
     pub fn refuses(&self, status: i32, line: &str, causes: &[&str]) {
         let files = || std::fs::read_dir(self.0.path()).unwrap().count();
         let before = files();
-        let Output { status: found, stdout, stderr } = self.command(line).output().unwrap();
+        let Output {
+            status: found,
+            stdout,
+            stderr,
+        } = self.command(line).output().unwrap();
         let message = String::from_utf8_lossy(&stderr);
         assert_eq!(found.code(), Some(status), "{line}: {message}");
-        assert!(causes.iter().all(|cause| message.contains(cause)), "{line}: {message}");
-        assert!(!message.contains("panicked") && stdout.is_empty(), "{line}: {message}");
+        assert!(
+            causes.iter().all(|cause| message.contains(cause)),
+            "{line}: {message}"
+        );
+        assert!(
+            !message.contains("panicked") && stdout.is_empty(),
+            "{line}: {message}"
+        );
         assert_eq!(files(), before, "{line}");
     }
 }
@@ -87,6 +109,10 @@ impl Sandbox {
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }

@@ -20,25 +20,41 @@ fn eval_reports_the_match_and_its_cost() {
         assert!(report["seconds"].is_f64());
     }
     sandbox.write("text.txt", "one\ntwo\n");
-    let [secret, clear] =
-        ["", "--clear"].map(|how| sandbox.json(&format!("match eval six -e (?m)^two$ -f text.txt {how}")));
-    assert_eq!((&secret["matched"], &secret["matches"]), (&json!(true), &json!([false, true])));
-    assert_eq!((&secret["matches"], &secret["cmux"]), (&clear["matches"], &clear["cmux"]));
+    let [secret, clear] = ["", "--clear"]
+        .map(|how| sandbox.json(&format!("match eval six -e (?m)^two$ -f text.txt {how}")));
+    assert_eq!(
+        (&secret["matched"], &secret["matches"]),
+        (&json!(true), &json!([false, true]))
+    );
+    assert_eq!(
+        (&secret["matches"], &secret["cmux"]),
+        (&clear["matches"], &clear["cmux"])
+    );
 }
 
 #[test]
 fn padded_texts_have_one_size_which_is_told_first() {
     let sandbox = Sandbox::new();
     sandbox.ok("match keygen --out keys");
-    let told = sandbox.json("match encrypt abc --pad 4 --dry-run")["bytes"].as_u64().unwrap() as usize;
+    let told = sandbox.json("match encrypt abc --pad 4 --dry-run")["bytes"]
+        .as_u64()
+        .unwrap() as usize;
     let sizes = ["a", "abcd"].map(|text| {
-        sandbox.ok(&format!("match encrypt {text} --pad 4 --key keys/search.key -o text.ct"));
+        sandbox.ok(&format!(
+            "match encrypt {text} --pad 4 --key keys/search.key -o text.ct"
+        ));
         sandbox.ok("match run a$ text.ct -o answer.ct");
-        assert_eq!(sandbox.json("match decrypt answer.ct --key keys/search.key")["matched"], text == "a");
+        assert_eq!(
+            sandbox.json("match decrypt answer.ct --key keys/search.key")["matched"],
+            text == "a"
+        );
         sandbox.read("text.ct").len()
     });
     assert!(sizes[0] == sizes[1] && (told..told + 1024).contains(&sizes[0]));
-    assert_eq!(sandbox.json("match run ^.{5} text.ct -o answer.ct")["public_bits"], 1);
+    assert_eq!(
+        sandbox.json("match run ^.{5} text.ct -o answer.ct")["public_bits"],
+        1
+    );
     for file in ["keys/search.key", "text.ct", "answer.ct"] {
         assert!(sandbox.ok(&format!("inspect {file}")).contains("search"));
     }
@@ -65,16 +81,31 @@ fn bad_input_is_refused_with_its_cause() {
         ("eval a -f missing.txt", "missing.txt"),
         ("eval a -f long.txt", "that the noise allows"),
         ("keygen --out keys", "search.key"),
-        ("encrypt hi --pad 999999 --key keys/search.key -o new.ct", "that the noise allows"),
-        ("encrypt hi --key keys/search.key -o other/search.key", "search.key"),
-        ("encrypt hi --key text.ct -o new.ct", "is a search text, but a search key is needed"),
+        (
+            "encrypt hi --pad 999999 --key keys/search.key -o new.ct",
+            "that the noise allows",
+        ),
+        (
+            "encrypt hi --key keys/search.key -o other/search.key",
+            "search.key",
+        ),
+        (
+            "encrypt hi --key text.ct -o new.ct",
+            "is a search text, but a search key is needed",
+        ),
         ("run h cut.ct -o new.ct", "truncated"),
         ("run h text.ct -o text.ct", "which this command reads"),
         ("run h index.ct -o new.ct", "is a search input"),
         ("decrypt answer.ct --key other/search.key", "key mismatch"),
-        ("encrypt-index 4 --bits 2 --key keys/search.key -o new.ct", "4"),
+        (
+            "encrypt-index 4 --bits 2 --key keys/search.key -o new.ct",
+            "4",
+        ),
         ("lookup three.txt index.ct -o new.ct", "--fill"),
-        ("lookup three.txt index.ct --fill 0 --value-bits 8 -o new.ct", "entry 2 of the table is 300"),
+        (
+            "lookup three.txt index.ct --fill 0 --value-bits 8 -o new.ct",
+            "entry 2 of the table is 300",
+        ),
         ("lookup gap.txt index.ct -o new.ct", "gap.txt, line 2"),
     ] {
         sandbox.refuses(1, &format!("match {line}"), &[cause]);

@@ -32,12 +32,25 @@ fn eval_prints_csv_or_json_with_and_without_encryption() {
     let sandbox = Sandbox::new();
     sandbox.write("rows.csv", csv(5));
     for how in ["--clear", "--params toy --insecure"] {
-        assert_eq!(sandbox.ok(&format!("eval add8.blif --csv rows.csv {how}")), sums(5));
+        assert_eq!(
+            sandbox.ok(&format!("eval add8.blif --csv rows.csv {how}")),
+            sums(5)
+        );
         let json = sandbox.json(&format!("eval add8.blif --csv rows.csv {how}"));
-        assert_eq!((&json["rows"], &json["outputs"][1]["value"]), (&5.into(), &"38".into()));
+        assert_eq!(
+            (&json["rows"], &json["outputs"][1]["value"]),
+            (&5.into(), &"38".into())
+        );
     }
     let piped = std::fs::File::open(sandbox.path("rows.csv")).unwrap();
-    assert_eq!(succeed(sandbox.command("eval add8.blif --csv - --clear").stdin(piped)), sums(5));
+    assert_eq!(
+        succeed(
+            sandbox
+                .command("eval add8.blif --csv - --clear")
+                .stdin(piped)
+        ),
+        sums(5)
+    );
 }
 
 #[test]
@@ -55,7 +68,11 @@ fn two_owners_columns_are_run_folded_and_shrunk() {
     sandbox.ok("table fold sum named.ct named.ct --key keys/server.key -o out.ct --shrink");
     let total: u32 = pairs(6).map(|(a, b)| 2 * (a + b)).sum();
     assert_eq!(sandbox.ok(DECRYPT), format!("total\n{total}\n"));
-    sandbox.refuses(1, "table fold max out.ct --key keys/server.key -o again.ct", &["out.ct", "shrunk"]);
+    sandbox.refuses(
+        1,
+        "table fold max out.ct --key keys/server.key -o again.ct",
+        &["out.ct", "shrunk"],
+    );
 }
 
 #[test]
@@ -64,14 +81,30 @@ fn bad_tables_are_refused_by_name_and_leave_nothing() {
     sandbox.write("bad.csv", "a;b\n1;2\n\n3;256\n");
     let causes = ["bad.csv", "row 4, column \"b\"", "256"];
     sandbox.refuses(1, "eval add8.blif --csv bad.csv --clear", &causes);
-    sandbox.refuses(1, "encrypt add8.blif --csv bad.csv --key keys/secret.key -o x.ct", &causes);
-    sandbox.refuses(1, "encrypt add8.blif --csv rows.csv --key keys/secret.key -o rows.csv", &["write over"]);
+    sandbox.refuses(
+        1,
+        "encrypt add8.blif --csv bad.csv --key keys/secret.key -o x.ct",
+        &causes,
+    );
+    sandbox.refuses(
+        1,
+        "encrypt add8.blif --csv rows.csv --key keys/secret.key -o rows.csv",
+        &["write over"],
+    );
     sandbox.refuses(2, "eval add8.blif 1 2 --csv rows.csv", &["--csv"]);
-    sandbox.refuses(1, "table fold mean in.ct --key keys/server.key -o x.ct", &["neither a fold nor a file"]);
+    sandbox.refuses(
+        1,
+        "table fold mean in.ct --key keys/server.key -o x.ct",
+        &["neither a fold nor a file"],
+    );
     let whole = sandbox.read("in.ct");
     sandbox.write("in.ct", &whole[..whole.len() - 40]);
     sandbox.refuses(1, RUN, &["in.ct", "truncated"]);
-    sandbox.refuses(1, "decrypt in.ct --key keys/secret.key", &["in.ct", "truncated"]);
+    sandbox.refuses(
+        1,
+        "decrypt in.ct --key keys/secret.key",
+        &["in.ct", "truncated"],
+    );
 }
 
 /// Kills the command three times, each some way past a new checkpoint, and then lets it end.
@@ -79,9 +112,19 @@ fn kill_three_times(sandbox: &Sandbox, line: &str) {
     let line = format!("{line} --checkpoint-every 0.01 --threads 1");
     let state = || std::fs::read(sandbox.path("out.ct.checkpoint/state")).ok();
     for delay in [7, 61, 29] {
-        let (before, mut child) = (state(), sandbox.command(&line).stderr(Stdio::null()).spawn().unwrap());
+        let (before, mut child) = (
+            state(),
+            sandbox
+                .command(&line)
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         while state() == before {
-            assert!(child.try_wait().unwrap().is_none(), "the run is too short for this test");
+            assert!(
+                child.try_wait().unwrap().is_none(),
+                "the run is too short for this test"
+            );
             std::thread::sleep(Duration::from_millis(2));
         }
         std::thread::sleep(Duration::from_millis(delay));
@@ -89,7 +132,9 @@ fn kill_three_times(sandbox: &Sandbox, line: &str) {
         child.wait().unwrap();
     }
     let output = sandbox.command(&line).output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("resuming"));
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("resuming")
+    );
     assert!(!sandbox.path("out.ct.checkpoint").exists());
 }
 
@@ -123,12 +168,16 @@ fn one_long_circuit_killed_three_times_ends_right() {
         )
     };
     sandbox.write("mix.bench", (0..16).map(stage).collect::<String>());
-    sandbox.ok(&format!("encrypt mix.bench {X} --key keys/secret.key -o in.ct"));
+    sandbox.ok(&format!(
+        "encrypt mix.bench {X} --key keys/secret.key -o in.ct"
+    ));
     kill_three_times(
         &sandbox,
         &format!("run mix.bench in.ct --cycles {CYCLES} --key keys/server.key -o out.ct"),
     );
-    let mixed = (1..CYCLES).fold(0u16, |n, _| n.rotate_right(1) & n.rotate_right(2) ^ n.rotate_right(5) ^ X);
+    let mixed = (1..CYCLES).fold(0u16, |n, _| {
+        n.rotate_right(1) & n.rotate_right(2) ^ n.rotate_right(5) ^ X
+    });
     assert_eq!(sandbox.ok(DECRYPT), format!("n\n{mixed}\n"));
 }
 
@@ -140,10 +189,16 @@ fn a_full_disk_leaves_the_earlier_result_whole() {
     sandbox.write("out.ct", "an earlier result");
     let script = format!("trap '' XFSZ; ulimit -f 2048; exec \"$0\" {RUN} --checkpoint-every 0.01");
     let mut shell = std::process::Command::new("sh");
-    let output =
-        shell.args(["-c", &script, crate::sandbox::WHORL]).current_dir(sandbox.path("")).output().unwrap();
+    let output = shell
+        .args(["-c", &script, crate::sandbox::WHORL])
+        .current_dir(sandbox.path(""))
+        .output()
+        .unwrap();
     let message = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(1) && message.contains("cannot write"), "{message}");
+    assert!(
+        output.status.code() == Some(1) && message.contains("cannot write"),
+        "{message}"
+    );
     assert_eq!(sandbox.read("out.ct"), b"an earlier result");
     sandbox.ok(RUN);
     assert_eq!(sandbox.ok(DECRYPT), sums(300));

@@ -19,7 +19,11 @@ struct Vector {
 fn vectors() -> BTreeMap<PathBuf, Vec<Vector>> {
     let directory = repository().join("../shared/circuits");
     let Ok(text) = std::fs::read_to_string(directory.join("vectors.json")) else {
-        assert!(std::env::var_os("CI").is_none(), "{} is missing", directory.display());
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "{} is missing",
+            directory.display()
+        );
         eprintln!("skipped: {} is missing", directory.display());
         return BTreeMap::new();
     };
@@ -36,19 +40,35 @@ fn vectors() -> BTreeMap<PathBuf, Vec<Vector>> {
         let file = entry["file"].as_str().unwrap();
         files.entry(directory.join(file)).or_default().push(Vector {
             inputs: hex("inputs").join(" "),
-            packed: if file.starts_with("bristol") { "" } else { "--packed" },
-            cycles: entry["cycles"].as_u64().map_or(String::new(), |cycles| format!("--cycles {cycles}")),
-            outputs: hex("outputs").iter().map(|value| value.parse().unwrap()).collect(),
+            packed: if file.starts_with("bristol") {
+                ""
+            } else {
+                "--packed"
+            },
+            cycles: entry["cycles"]
+                .as_u64()
+                .map_or(String::new(), |cycles| format!("--cycles {cycles}")),
+            outputs: hex("outputs")
+                .iter()
+                .map(|value| value.parse().unwrap())
+                .collect(),
         });
     }
     assert!(files.len() >= 30);
-    files.retain(|file, _| file.extension().is_none_or(|extension| extension != "v") || has_yosys());
+    files
+        .retain(|file, _| file.extension().is_none_or(|extension| extension != "v") || has_yosys());
     files
 }
 
 fn has_yosys() -> bool {
-    let found = std::process::Command::new("yosys").arg("-V").output().is_ok();
-    assert!(found || std::env::var_os("CI").is_none(), "Yosys is missing");
+    let found = std::process::Command::new("yosys")
+        .arg("-V")
+        .output()
+        .is_ok();
+    assert!(
+        found || std::env::var_os("CI").is_none(),
+        "Yosys is missing"
+    );
     if !found {
         eprintln!("skipped Verilog: Yosys is missing");
     }
@@ -58,7 +78,11 @@ fn has_yosys() -> bool {
 /// Runs `verb FILE rest --json`.
 fn on_file(sandbox: &Sandbox, verb: &str, file: &PathBuf, rest: &str) -> Value {
     serde_json::from_str(&succeed(
-        sandbox.command(verb).arg(file).args(rest.split_whitespace()).arg("--json"),
+        sandbox
+            .command(verb)
+            .arg(file)
+            .args(rest.split_whitespace())
+            .arg("--json"),
     ))
     .unwrap()
 }
@@ -78,11 +102,34 @@ fn every_vector_is_right_in_the_clear() {
     for (file, vectors) in vectors() {
         // The saved circuit spares the later vectors the mapper.
         on_file(&sandbox, "compile", &file, "-o saved");
-        for (index, Vector { inputs, packed, cycles, outputs }) in vectors.iter().enumerate() {
+        for (
+            index,
+            Vector {
+                inputs,
+                packed,
+                cycles,
+                outputs,
+            },
+        ) in vectors.iter().enumerate()
+        {
             let small = file.metadata().unwrap().len() < 100_000;
-            let source = if index == 0 && small { file.clone() } else { sandbox.path("saved") };
-            let result = on_file(&sandbox, "eval", &source, &format!("{inputs} {packed} {cycles} --clear"));
-            assert_eq!(&values(&result), outputs, "{}, vector {index}", file.display());
+            let source = if index == 0 && small {
+                file.clone()
+            } else {
+                sandbox.path("saved")
+            };
+            let result = on_file(
+                &sandbox,
+                "eval",
+                &source,
+                &format!("{inputs} {packed} {cycles} --clear"),
+            );
+            assert_eq!(
+                &values(&result),
+                outputs,
+                "{}, vector {index}",
+                file.display()
+            );
         }
     }
 }
@@ -94,14 +141,35 @@ fn check_encrypted(gates: std::ops::Range<u64>, each: usize) {
     let mut keys = ["secret", "public"].iter().cycle();
     for (file, vectors) in files {
         let too_long = file.metadata().unwrap().len() > 150 * gates.end;
-        if too_long || !gates.contains(&on_file(&sandbox, "inspect", &file, "")["gates"].as_u64().unwrap()) {
+        if too_long
+            || !gates.contains(
+                &on_file(&sandbox, "inspect", &file, "")["gates"]
+                    .as_u64()
+                    .unwrap(),
+            )
+        {
             continue;
         }
-        for Vector { inputs, packed, cycles, outputs } in vectors.iter().rev().take(each) {
+        for Vector {
+            inputs,
+            packed,
+            cycles,
+            outputs,
+        } in vectors.iter().rev().take(each)
+        {
             let key = keys.next().unwrap();
-            on_file(&sandbox, "encrypt", &file, &format!("{inputs} {packed} --key keys/{key}.key -o in.ct"));
-            let run =
-                on_file(&sandbox, "run", &file, &format!("in.ct {cycles} --key keys/server.key -o out.ct"));
+            on_file(
+                &sandbox,
+                "encrypt",
+                &file,
+                &format!("{inputs} {packed} --key keys/{key}.key -o in.ct"),
+            );
+            let run = on_file(
+                &sandbox,
+                "run",
+                &file,
+                &format!("in.ct {cycles} --key keys/server.key -o out.ct"),
+            );
             assert_eq!(run["params"], "gate");
             let result = sandbox.json(&format!("decrypt out.ct {packed} --key keys/secret.key"));
             assert_eq!(&values(&result), outputs, "{}", file.display());

@@ -20,8 +20,10 @@ impl Branching {
         let mut diagram = Diagram::new(limits);
         let mut roots = Vec::new();
         for output in 0..outputs {
-            let mut edges: Vec<Signal> =
-                rows.iter().map(|row| Signal::FALSE.inverted_if(row >> output & 1 == 1)).collect();
+            let mut edges: Vec<Signal> = rows
+                .iter()
+                .map(|row| Signal::FALSE.inverted_if(row >> output & 1 == 1))
+                .collect();
             for level in (0..inputs).rev() {
                 edges = edges
                     .chunks(2)
@@ -43,12 +45,17 @@ impl Branching {
     ) -> Result<Self, Error> {
         if logic.inputs() > MAX_INPUTS {
             let inputs = logic.inputs();
-            return Err(Error::Invalid(format!("a diagram has at most {MAX_INPUTS} inputs, not {inputs}")));
+            return Err(Error::Invalid(format!(
+                "a diagram has at most {MAX_INPUTS} inputs, not {inputs}"
+            )));
         }
         let (needed, met) = cone(logic, outputs);
         let mut weight = vec![0; logic.inputs()];
         for port in ports {
-            port.positions.iter().enumerate().for_each(|(bit, &position)| weight[position as usize] = bit);
+            port.positions
+                .iter()
+                .enumerate()
+                .for_each(|(bit, &position)| weight[position as usize] = bit);
         }
         let mut by_weight = met.clone();
         by_weight.sort_by_key(|&input| (weight[input], input));
@@ -63,9 +70,14 @@ impl Branching {
             let roots = diagram.add_logic(logic, outputs, &needed, &order)?;
             diagram.into_program(&roots, order, logic.inputs())
         });
-        let gates =
-            |attempt: &Result<Self, Error>| attempt.as_ref().map_or(u64::MAX, |found| found.cost().gates);
-        attempts.min_by_key(gates).expect("there is at least one order")
+        let gates = |attempt: &Result<Self, Error>| {
+            attempt
+                .as_ref()
+                .map_or(u64::MAX, |found| found.cost().gates)
+        };
+        attempts
+            .min_by_key(gates)
+            .expect("there is at least one order")
     }
 }
 
@@ -102,7 +114,11 @@ impl<'a> Diagram<'a> {
     fn new(limits: &'a Limits) -> Self {
         let mut nodes = Numbering::new();
         nodes.number((u16::MAX, Signal::FALSE, Signal::FALSE));
-        Self { nodes, results: FxHashMap::default(), limits }
+        Self {
+            nodes,
+            results: FxHashMap::default(),
+            limits,
+        }
     }
 
     fn node(&mut self, level: usize, low: Signal, high: Signal) -> Result<Signal, Error> {
@@ -110,7 +126,11 @@ impl<'a> Diagram<'a> {
             return Ok(low);
         }
         let invert = low.is_inverted();
-        let node = self.nodes.number((level as u16, low.inverted_if(invert), high.inverted_if(invert)));
+        let node = self.nodes.number((
+            level as u16,
+            low.inverted_if(invert),
+            high.inverted_if(invert),
+        ));
         self.limits.check_states(self.nodes.values.len())?;
         Ok(Signal::new(node as usize, invert))
     }
@@ -123,7 +143,11 @@ impl<'a> Diagram<'a> {
     fn cofactors(&self, edge: Signal, level: usize) -> [Signal; 2] {
         let (own_level, low, high) = self.nodes.values[edge.node()];
         let children = [low, high].map(|child| child.inverted_if(edge.is_inverted()));
-        if usize::from(own_level) == level { children } else { [edge; 2] }
+        if usize::from(own_level) == level {
+            children
+        } else {
+            [edge; 2]
+        }
     }
 
     /// Recurses once a level, so at most [`MAX_INPUTS`] deep.
@@ -139,10 +163,14 @@ impl<'a> Diagram<'a> {
         if let Some(&known) = self.results.get(&(operation, a, b)) {
             return Ok(known);
         }
-        self.limits.check_states(self.results.len() / WORK_PER_NODE)?;
+        self.limits
+            .check_states(self.results.len() / WORK_PER_NODE)?;
         let level = self.level(a).min(self.level(b));
         let ([a0, a1], [b0, b1]) = (self.cofactors(a, level), self.cofactors(b, level));
-        let (low, high) = (self.apply(operation, a0, b0)?, self.apply(operation, a1, b1)?);
+        let (low, high) = (
+            self.apply(operation, a0, b0)?,
+            self.apply(operation, a1, b1)?,
+        );
         let result = self.node(level, low, high)?;
         self.results.insert((operation, a, b), result);
         Ok(result)
@@ -156,16 +184,25 @@ impl<'a> Diagram<'a> {
         order: &[usize],
     ) -> Result<Vec<Signal>, Error> {
         let mut level_of = vec![0; logic.inputs()];
-        order.iter().enumerate().for_each(|(level, &input)| level_of[input] = level);
-        let read = |edges: &[Signal], signal: Signal| edges[signal.node()].inverted_if(signal.is_inverted());
+        order
+            .iter()
+            .enumerate()
+            .for_each(|(level, &input)| level_of[input] = level);
+        let read = |edges: &[Signal], signal: Signal| {
+            edges[signal.node()].inverted_if(signal.is_inverted())
+        };
         let mut edges = Vec::with_capacity(needed.len());
         for (node, &needed) in logic.nodes().iter().zip(needed) {
             edges.push(match *node {
                 Node::Input(input) if needed => {
                     self.node(level_of[input as usize], Signal::FALSE, Signal::TRUE)?
                 }
-                Node::And(a, b) if needed => self.apply(Operation::And, read(&edges, a), read(&edges, b))?,
-                Node::Xor(a, b) if needed => self.apply(Operation::Xor, read(&edges, a), read(&edges, b))?,
+                Node::And(a, b) if needed => {
+                    self.apply(Operation::And, read(&edges, a), read(&edges, b))?
+                }
+                Node::Xor(a, b) if needed => {
+                    self.apply(Operation::Xor, read(&edges, a), read(&edges, b))?
+                }
                 _ => Signal::FALSE,
             });
         }
@@ -173,14 +210,25 @@ impl<'a> Diagram<'a> {
     }
 
     /// An edge that skips levels waits in a state at each; those states cost no gate.
-    fn into_program(self, roots: &[Signal], order: Vec<usize>, inputs: usize) -> Result<Branching, Error> {
+    fn into_program(
+        self,
+        roots: &[Signal],
+        order: Vec<usize>,
+        inputs: usize,
+    ) -> Result<Branching, Error> {
         let mut states = Numbering::new();
         let starts = roots.iter().map(|&root| states.number((0, root))).collect();
-        let mut machine = Machine { starts, ..Machine::default() };
+        let mut machine = Machine {
+            starts,
+            ..Machine::default()
+        };
         while let Some(&(level, edge)) = states.values.get(machine.next.len()) {
             self.limits.check_states(states.values.len())?;
             let below = order.len().min(level + 1);
-            machine.next.push(self.cofactors(edge, level).map(|child| states.number((below, child))));
+            machine.next.push(
+                self.cofactors(edge, level)
+                    .map(|child| states.number((below, child))),
+            );
             machine.answers.push(Wire::of_bit(edge == Signal::TRUE));
         }
         Branching::new(machine, inputs, Reads::Listed(order), self.limits)

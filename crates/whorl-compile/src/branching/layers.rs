@@ -25,11 +25,17 @@ pub struct Wire {
 
 impl Wire {
     pub(super) fn of_bit(bit: bool) -> Self {
-        Self { source: Source::Constant(0), negated: bit }
+        Self {
+            source: Source::Constant(0),
+            negated: bit,
+        }
     }
 
     fn negated_if(self, negate: bool) -> Self {
-        Self { negated: self.negated != negate, ..self }
+        Self {
+            negated: self.negated != negate,
+            ..self
+        }
     }
 }
 
@@ -75,7 +81,11 @@ impl<'a> Layers<'a> {
             wires: machine.answers.clone(),
             fresh: Vec::new(),
             known: FxHashMap::default(),
-            results: machine.starts.iter().map(|&state| machine.answers[state as usize]).collect(),
+            results: machine
+                .starts
+                .iter()
+                .map(|&state| machine.answers[state as usize])
+                .collect(),
             live: Vec::new(),
             free: Vec::new(),
             last_needed: Vec::new(),
@@ -111,16 +121,28 @@ impl<'a> Layers<'a> {
             layer.gates.push(Gate { low, high, output });
             output
         });
-        Wire { source: Source::Slot(slot), negated }
+        Wire {
+            source: Source::Slot(slot),
+            negated,
+        }
     }
 
     fn read_layer(&mut self, step: usize) -> Layer {
-        let Branching { machine, reach, reads, .. } = self.program;
+        let Branching {
+            machine,
+            reach,
+            reads,
+            ..
+        } = self.program;
         let input = match reads {
             Reads::InOrder { .. } => step,
             Reads::Listed(list) => list[step],
         };
-        let mut layer = Layer { input, shift: 0, gates: Vec::new() };
+        let mut layer = Layer {
+            input,
+            shift: 0,
+            gates: Vec::new(),
+        };
         let states = reach.after(step);
         for &state in states {
             let [low, high] = machine.next[state as usize].map(|next| self.wires[next as usize]);
@@ -131,15 +153,26 @@ impl<'a> Layers<'a> {
             self.wires[state as usize] = wire;
         }
         if step == 0 {
-            self.results = machine.starts.iter().map(|&state| self.wires[state as usize]).collect();
+            self.results = machine
+                .starts
+                .iter()
+                .map(|&state| self.wires[state as usize])
+                .collect();
         }
         layer
     }
 
     fn shift_layer(&mut self, input: usize, shift: usize) -> Layer {
-        let mut layer = Layer { input, shift, gates: Vec::new() };
+        let mut layer = Layer {
+            input,
+            shift,
+            gates: Vec::new(),
+        };
         let rows = std::mem::take(&mut self.results);
-        self.results = rows.into_iter().map(|row| self.select(&mut layer, row, row)).collect();
+        self.results = rows
+            .into_iter()
+            .map(|row| self.select(&mut layer, row, row))
+            .collect();
         layer
     }
 }
@@ -159,7 +192,10 @@ impl Iterator for Layers<'_> {
             Some((input, distance)) => self.shift_layer(input, distance),
             None => self.read_layer(steps - self.done),
         };
-        self.free.extend(self.live.extract_if(.., |slot| self.last_needed[*slot as usize] != self.done));
+        self.free.extend(
+            self.live
+                .extract_if(.., |slot| self.last_needed[*slot as usize] != self.done),
+        );
         Some(layer)
     }
 }

@@ -25,15 +25,22 @@ impl Branching {
         // A complete binary tree, laid out as a heap, whose leaves are the rows.
         let branches = rows as u32 - 1;
         let mut machine = Machine {
-            next: (0..branches).map(|state| [2 * state + 1, 2 * state + 2]).collect(),
+            next: (0..branches)
+                .map(|state| [2 * state + 1, 2 * state + 2])
+                .collect(),
             answers: vec![Wire::of_bit(false); rows - 1],
             starts: vec![0],
         };
         for (row, leaf) in values.chunks(1 << low_bits).zip(branches..) {
-            let bits = row.iter().flat_map(|value| (0..value_bits).map(move |bit| value >> bit & 1 == 1));
+            let bits = row
+                .iter()
+                .flat_map(|value| (0..value_bits).map(move |bit| value >> bit & 1 == 1));
             let source = Source::Constant(constants.number(bits.collect()));
             machine.next.push([leaf; 2]);
-            machine.answers.push(Wire { source, negated: false });
+            machine.answers.push(Wire {
+                source,
+                negated: false,
+            });
         }
         let reads = Reads::Listed((low_bits..index_bits).rev().collect());
         let mut program = Self::new(machine, index_bits, reads, limits)?;
@@ -54,7 +61,9 @@ pub(super) fn check_table(values: &[u64], value_bits: usize, row_bits: usize) ->
         )));
     }
     if !(1..=widest).contains(&value_bits) {
-        return Err(Error::Invalid(format!("a table's values have 1 to {widest} bits, not {value_bits}")));
+        return Err(Error::Invalid(format!(
+            "a table's values have 1 to {widest} bits, not {value_bits}"
+        )));
     }
     let largest = u64::MAX >> (64 - value_bits);
     match values.iter().position(|&value| value > largest) {

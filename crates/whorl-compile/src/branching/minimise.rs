@@ -17,7 +17,9 @@ pub(super) fn classes(next: &[u32], columns: usize, accepting: &[bool]) -> Vec<u
                 sources[usize::from(column)].push(source);
             }
         }
-        sources.iter_mut().for_each(|sources| partition.split(sources.drain(..)));
+        sources
+            .iter_mut()
+            .for_each(|sources| partition.split(sources.drain(..)));
         splitter += 1;
     }
     partition.block_of
@@ -77,7 +79,10 @@ impl Partition {
             if self.marked[block] == 0 {
                 touched.push(block);
             }
-            let (from, to) = (self.position[state as usize], self.blocks[block].start + self.marked[block]);
+            let (from, to) = (
+                self.position[state as usize],
+                self.blocks[block].start + self.marked[block],
+            );
             self.position[self.order[to] as usize] = from;
             self.position[state as usize] = to;
             self.order.swap(from, to);
@@ -88,7 +93,11 @@ impl Partition {
             let middle = start + std::mem::take(&mut self.marked[block]);
             if middle < end {
                 let (front, back) = (start..middle, middle..end);
-                let (smaller, larger) = if front.len() <= back.len() { (front, back) } else { (back, front) };
+                let (smaller, larger) = if front.len() <= back.len() {
+                    (front, back)
+                } else {
+                    (back, front)
+                };
                 for &state in &self.order[smaller.clone()] {
                     self.block_of[state as usize] = self.blocks.len() as u32;
                 }

@@ -36,7 +36,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_states: 1 << 20, max_width: 1 << 15 }
+        Self {
+            max_states: 1 << 20,
+            max_width: 1 << 15,
+        }
     }
 }
 
@@ -44,11 +47,22 @@ impl Limits {
     pub fn check_states(&self, states: usize) -> Result<(), Error> {
         // States are numbered in 32 bits, whatever the limit is raised to.
         let limit = self.max_states.min(1 << 30);
-        if states > limit { Err(Error::TooManyStates { limit }) } else { Ok(()) }
+        if states > limit {
+            Err(Error::TooManyStates { limit })
+        } else {
+            Ok(())
+        }
     }
 
     fn check_width(&self, width: usize) -> Result<(), Error> {
-        if width > self.max_width { Err(Error::TooWide { width, limit: self.max_width }) } else { Ok(()) }
+        if width > self.max_width {
+            Err(Error::TooWide {
+                width,
+                limit: self.max_width,
+            })
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -77,7 +91,10 @@ struct Numbering<T> {
 
 impl<T: Clone + Eq + std::hash::Hash> Numbering<T> {
     fn new() -> Self {
-        Self { numbers: Default::default(), values: Vec::new() }
+        Self {
+            numbers: Default::default(),
+            values: Vec::new(),
+        }
     }
 
     fn number(&mut self, value: T) -> u32 {

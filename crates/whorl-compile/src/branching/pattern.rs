@@ -19,7 +19,12 @@ pub struct Pattern(NFA);
 
 impl Pattern {
     pub fn new(pattern: &str, limits: &Limits) -> Result<Self, Error> {
-        compile(pattern, limits.max_states.saturating_mul(NFA_BYTES_PER_STATE), limits).map(Self)
+        compile(
+            pattern,
+            limits.max_states.saturating_mul(NFA_BYTES_PER_STATE),
+            limits,
+        )
+        .map(Self)
     }
 
     /// The NFA's states.
@@ -33,12 +38,19 @@ impl Pattern {
         assert!(matches!(letter_bits, 7 | 8), "letters are bytes or ASCII");
         let last = u8::MAX >> (8 - letter_bits);
         let needs_words = self.0.look_set_any().contains_word_unicode();
-        let words = needs_words.then(|| compile(r"\w", usize::MAX, limits)).transpose()?;
+        let words = needs_words
+            .then(|| compile(r"\w", usize::MAX, limits))
+            .transpose()?;
         let words = words.map(|nfa| Threads::new(nfa, last));
-        let mut subsets = Subsets { pattern: Threads::new(self.0.clone(), last), words };
+        let mut subsets = Subsets {
+            pattern: Threads::new(self.0.clone(), last),
+            words,
+        };
 
         let mut classes = Numbering::new();
-        let column_of: Vec<u8> = (0..=last).map(|byte| classes.number(subsets.class(byte)) as u8).collect();
+        let column_of: Vec<u8> = (0..=last)
+            .map(|byte| classes.number(subsets.class(byte)) as u8)
+            .collect();
         let mut examples = vec![0; classes.values.len()];
         (0..=last).for_each(|byte| examples[usize::from(column_of[usize::from(byte)])] = byte);
 
@@ -55,20 +67,33 @@ impl Pattern {
                 (letter_bits * states.values.len()).max(subsets.pattern.work / WORK_PER_STATE),
             )?;
         }
-        Ok(Automaton { column_of, columns: examples.len(), next, accepting }.minimised())
+        Ok(Automaton {
+            column_of,
+            columns: examples.len(),
+            next,
+            accepting,
+        }
+        .minimised())
     }
 }
 
 fn compile(pattern: &str, max_bytes: usize, limits: &Limits) -> Result<NFA, Error> {
-    let config = thompson::Config::new().which_captures(WhichCaptures::None).nfa_size_limit(Some(max_bytes));
-    NFA::compiler().configure(config).build(pattern).map_err(|error| {
-        if error.size_limit().is_some() {
-            return Error::TooManyStates { limit: limits.max_states };
-        }
-        // The syntax error shows the pattern and points at the fault.
-        let cause = std::error::Error::source(&error).unwrap_or(&error);
-        Error::Invalid(format!("the pattern is invalid or unsupported: {cause}"))
-    })
+    let config = thompson::Config::new()
+        .which_captures(WhichCaptures::None)
+        .nfa_size_limit(Some(max_bytes));
+    NFA::compiler()
+        .configure(config)
+        .build(pattern)
+        .map_err(|error| {
+            if error.size_limit().is_some() {
+                return Error::TooManyStates {
+                    limit: limits.max_states,
+                };
+            }
+            // The syntax error shows the pattern and points at the fault.
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            Error::Invalid(format!("the pattern is invalid or unsupported: {cause}"))
+        })
 }
 
 const EDGE: Neighbour = "";
@@ -114,18 +139,31 @@ impl Subsets {
     fn class(&self, byte: u8) -> (u8, Option<u8>, Neighbour, bool, bool) {
         let class = |threads: &Threads| threads.nfa.byte_classes().get(byte);
         let words = self.words.as_ref().map(class);
-        (class(&self.pattern), words, self.seen(neighbour(byte)), byte.is_ascii(), is_continuation(byte))
+        (
+            class(&self.pattern),
+            words,
+            self.seen(neighbour(byte)),
+            byte.is_ascii(),
+            is_continuation(byte),
+        )
     }
 
     fn seen(&self, neighbour: Neighbour) -> Neighbour {
-        if self.pattern.nfa.look_set_any().is_empty() { OTHER } else { neighbour }
+        if self.pattern.nfa.look_set_any().is_empty() {
+            OTHER
+        } else {
+            neighbour
+        }
     }
 
     fn settle(&self, threads: Set, before: Neighbour) -> Subset {
         if self.pattern.matched(&threads) {
             Subset::Matched
         } else {
-            Subset::Running { threads, before: self.seen(before) }
+            Subset::Running {
+                threads,
+                before: self.seen(before),
+            }
         }
     }
 
@@ -140,9 +178,18 @@ impl Subsets {
     fn step(&mut self, subset: &Subset, byte: u8) -> Subset {
         let pattern = &mut self.pattern;
         let (word, if_word, if_not) = match (subset, &mut self.words) {
-            (Subset::Undecided { word, if_word, if_not }, Some(words)) => {
-                (words.read(word, byte), pattern.read(if_word, byte), pattern.read(if_not, byte))
-            }
+            (
+                Subset::Undecided {
+                    word,
+                    if_word,
+                    if_not,
+                },
+                Some(words),
+            ) => (
+                words.read(word, byte),
+                pattern.read(if_word, byte),
+                pattern.read(if_not, byte),
+            ),
             (Subset::Running { threads, .. }, _) if is_continuation(byte) => {
                 (Set::new(), Set::new(), pattern.read(threads, byte))
             }
@@ -150,9 +197,11 @@ impl Subsets {
                 let mut read_as = |after| pattern.read_first(threads, before, after, byte);
                 match words.as_mut().filter(|_| !byte.is_ascii()) {
                     None => (Set::new(), Set::new(), read_as(neighbour(byte))),
-                    Some(words) => {
-                        (words.read_first(&[], EDGE, EDGE, byte), read_as(NON_ASCII_WORD), read_as(OTHER))
-                    }
+                    Some(words) => (
+                        words.read_first(&[], EDGE, EDGE, byte),
+                        read_as(NON_ASCII_WORD),
+                        read_as(OTHER),
+                    ),
                 }
             }
             _ => return Subset::Matched,
@@ -160,7 +209,11 @@ impl Subsets {
         match &self.words {
             Some(words) if words.matched(&word) => self.settle(if_word, NON_ASCII_WORD),
             _ if word.is_empty() => self.settle(if_not, neighbour(byte)),
-            _ => Subset::Undecided { word, if_word, if_not },
+            _ => Subset::Undecided {
+                word,
+                if_word,
+                if_not,
+            },
         }
     }
 }

@@ -46,13 +46,26 @@ pub struct Cost {
 }
 
 impl Branching {
-    pub(super) fn new(machine: Machine, inputs: usize, reads: Reads, limits: &Limits) -> Result<Self, Error> {
+    pub(super) fn new(
+        machine: Machine,
+        inputs: usize,
+        reads: Reads,
+        limits: &Limits,
+    ) -> Result<Self, Error> {
         limits.check_states(machine.next.len())?;
         let reach = match &reads {
             Reads::InOrder { letter_bits } => Reach::new(&machine, inputs, *letter_bits, limits)?,
             Reads::Listed(list) => Reach::new(&machine, list.len(), 1, limits)?,
         };
-        Ok(Self { machine, reach, reads, inputs, constants: vec![vec![]], shifts: vec![], result_bits: 1 })
+        Ok(Self {
+            machine,
+            reach,
+            reads,
+            inputs,
+            constants: vec![vec![]],
+            shifts: vec![],
+            result_bits: 1,
+        })
     }
 
     pub fn inputs(&self) -> usize {
@@ -99,7 +112,10 @@ impl Branching {
     pub fn cost(&self) -> Cost {
         let mut layers = self.layers();
         let gates = layers.by_ref().map(|layer| layer.gates.len() as u64).sum();
-        Cost { gates, slots: layers.slots() }
+        Cost {
+            gates,
+            slots: layers.slots(),
+        }
     }
 
     /// Runs the very layers that encryption would, in the clear.
@@ -118,8 +134,11 @@ impl Branching {
         while let Some(layer) = layers.next() {
             slots.resize(layers.slots(), (0, 0, false));
             for gate in &layer.gates {
-                let (wire, distance) =
-                    if inputs[layer.input] { (gate.high, layer.shift) } else { (gate.low, 0) };
+                let (wire, distance) = if inputs[layer.input] {
+                    (gate.high, layer.shift)
+                } else {
+                    (gate.low, 0)
+                };
                 let (index, shift, negated) = read(&slots, wire);
                 slots[gate.output as usize] = (index, shift + distance, negated);
             }

@@ -32,16 +32,27 @@ impl Reach {
             let position = sets.values.len();
             let Some(left) = room.checked_sub(current.len() + SET_OVERHEAD) else {
                 let cycle = reachable_by_phase(machine, current, letter_bits);
-                cycle.iter().try_for_each(|set| limits.check_width(set.len()))?;
+                cycle
+                    .iter()
+                    .try_for_each(|set| limits.check_width(set.len()))?;
                 sets.values.extend(cycle);
-                return Ok(Self { sets: sets.values, cycle_start: position });
+                return Ok(Self {
+                    sets: sets.values,
+                    cycle_start: position,
+                });
             };
             room = left;
             let cycle_start = sets.number(current) as usize;
             if cycle_start < position || position == reads {
-                return Ok(Self { sets: sets.values, cycle_start });
+                return Ok(Self {
+                    sets: sets.values,
+                    cycle_start,
+                });
             }
-            current = sets.values[position].iter().flat_map(|&state| machine.next[state as usize]).collect();
+            current = sets.values[position]
+                .iter()
+                .flat_map(|&state| machine.next[state as usize])
+                .collect();
         }
     }
 
@@ -52,7 +63,9 @@ impl Reach {
     /// The states that `reads` bits may lead to.
     pub(super) fn after(&self, reads: usize) -> &[u32] {
         let period = self.sets.len() - self.cycle_start;
-        &self.sets[reads.checked_sub(self.cycle_start).map_or(reads, |past| self.cycle_start + past % period)]
+        &self.sets[reads
+            .checked_sub(self.cycle_start)
+            .map_or(reads, |past| self.cycle_start + past % period)]
     }
 }
 

@@ -24,7 +24,9 @@ impl Random {
     }
 
     fn text(&mut self) -> String {
-        let letters: Vec<char> = "aaabbcABkK_01 \n\r.@éÉßſ\u{212a}σςΣ中€😀\0".chars().collect();
+        let letters: Vec<char> = "aaabbcABkK_01 \n\r.@éÉßſ\u{212a}σςΣ中€😀\0"
+            .chars()
+            .collect();
         (0..self.below(7)).map(|_| self.pick(&letters)).collect()
     }
 
@@ -37,7 +39,10 @@ impl Random {
         match kind {
             1..=3 => first + &self.pattern(atoms, depth - 1),
             4 => format!("(?:{first}|{})", self.pattern(atoms, depth - 1)),
-            5 | 6 => format!("({first}){}", self.pick(&["*", "+", "?", "*?", "{2}", "{1,2}", "{0,3}"])),
+            5 | 6 => format!(
+                "({first}){}",
+                self.pick(&["*", "+", "?", "*?", "{2}", "{1,2}", "{0,3}"])
+            ),
             _ => format!("(?{}:{first})", self.pick(&["i", "m", "s", "mR", "im"])),
         }
     }
@@ -101,7 +106,10 @@ fn pattern(source: &str) -> Automaton {
 }
 
 fn pattern_over(source: &str, letter_bits: usize) -> Automaton {
-    Pattern::new(source, &limits()).unwrap().automaton(letter_bits, &limits()).unwrap()
+    Pattern::new(source, &limits())
+        .unwrap()
+        .automaton(letter_bits, &limits())
+        .unwrap()
 }
 
 fn unrolled(automaton: &Automaton, letters: usize) -> Branching {
@@ -109,7 +117,9 @@ fn unrolled(automaton: &Automaton, letters: usize) -> Branching {
 }
 
 fn letter_bits(word: &[u8], width: usize) -> Vec<bool> {
-    word.iter().flat_map(|letter| (0..width).rev().map(move |bit| letter >> bit & 1 == 1)).collect()
+    word.iter()
+        .flat_map(|letter| (0..width).rev().map(move |bit| letter >> bit & 1 == 1))
+        .collect()
 }
 
 fn bits(value: u64, width: usize) -> Vec<bool> {
@@ -120,8 +130,8 @@ fn bits(value: u64, width: usize) -> Vec<bool> {
 /// overlaps an empty one inside a character, as `(?-u:\B)|aé` does in "aéa".
 fn regex_matches(source: &str) -> impl Fn(&str) -> bool + use<> {
     let regex = Regex::new(&format!(r"\A(?s:.)*?(?:{source})")).unwrap();
-    let plain =
-        (!source.contains("(?-u:\\B") && !source.contains("(?-u:\\b{")).then(|| Regex::new(source).unwrap());
+    let plain = (!source.contains("(?-u:\\B") && !source.contains("(?-u:\\b{"))
+        .then(|| Regex::new(source).unwrap());
     move |text| plain.as_ref().unwrap_or(&regex).is_match(text)
 }
 
@@ -131,12 +141,23 @@ fn agree_with_regex(seed: u64, atoms: &[&str], patterns: usize, depth: usize) {
     for _ in 0..patterns {
         let source = random.pattern(atoms, depth);
         let (automaton, is_match) = (pattern(&source), regex_matches(&source));
-        let (padded, ascii) = (automaton.with_padding(8), pattern_over(&source, 7).with_padding(7));
+        let (padded, ascii) = (
+            automaton.with_padding(8),
+            pattern_over(&source, 7).with_padding(7),
+        );
         for round in 0..60 {
-            let text = if round == 0 { String::new() } else { random.text() };
+            let text = if round == 0 {
+                String::new()
+            } else {
+                random.text()
+            };
             let expected = is_match(&text);
             answers[usize::from(expected)] += 1;
-            assert_eq!(automaton.accepts(text.as_bytes()), expected, "{source:?} on {text:?}");
+            assert_eq!(
+                automaton.accepts(text.as_bytes()),
+                expected,
+                "{source:?} on {text:?}"
+            );
             let word = [text.as_bytes(), &[0xff; 2][..round % 3]].concat();
             assert_eq!(padded.accepts(&word), expected, "{source:?} on {word:?}");
             if text.is_ascii() {
@@ -149,7 +170,10 @@ fn agree_with_regex(seed: u64, atoms: &[&str], patterns: usize, depth: usize) {
             }
         }
     }
-    assert!(answers.iter().all(|&count| count > 10 * patterns), "one answer is too rare: {answers:?}");
+    assert!(
+        answers.iter().all(|&count| count > 10 * patterns),
+        "one answer is too rare: {answers:?}"
+    );
 }
 
 #[test]
@@ -178,11 +202,26 @@ fn several_patterns_cost_no_more_than_their_sum() {
     for _ in 0..100 {
         let text = random.text();
         let program = Branching::from_automata(&automata, text.len(), &limits()).unwrap();
-        let expected: Vec<bool> = (0..sources.len()).map(|index| set.matches(&text).matched(index)).collect();
-        assert_eq!(program.evaluate(&letter_bits(text.as_bytes(), 8)), expected, "{text:?}");
+        let expected: Vec<bool> = (0..sources.len())
+            .map(|index| set.matches(&text).matched(index))
+            .collect();
+        assert_eq!(
+            program.evaluate(&letter_bits(text.as_bytes(), 8)),
+            expected,
+            "{text:?}"
+        );
     }
-    let together = Branching::from_automata(&automata, 20, &limits()).unwrap().cost().gates;
-    assert!(together < automata.iter().map(|automaton| unrolled(automaton, 20).cost().gates).sum());
+    let together = Branching::from_automata(&automata, 20, &limits())
+        .unwrap()
+        .cost()
+        .gates;
+    assert!(
+        together
+            < automata
+                .iter()
+                .map(|automaton| unrolled(automaton, 20).cost().gates)
+                .sum()
+    );
 }
 
 #[test]
@@ -190,14 +229,19 @@ fn random_automata_are_minimised_and_keep_the_general_bound() {
     let mut random = Random(6);
     for _ in 0..200 {
         let (states, width) = (1 + random.below(7), 1 + random.below(2));
-        let table: Vec<Vec<usize>> =
-            (0..states).map(|_| (0..1 << width).map(|_| random.below(states)).collect()).collect();
+        let table: Vec<Vec<usize>> = (0..states)
+            .map(|_| (0..1 << width).map(|_| random.below(states)).collect())
+            .collect();
         let accepting: Vec<usize> = (0..states).filter(|_| random.below(2) == 0).collect();
         let automaton = Automaton::new(&table, &accepting, &limits()).unwrap();
 
         // Count the classes of reachable states by marking the pairs that some word tells apart.
         let mut apart: Vec<Vec<bool>> = (0..states)
-            .map(|p| (0..states).map(|q| accepting.contains(&p) != accepting.contains(&q)).collect())
+            .map(|p| {
+                (0..states)
+                    .map(|q| accepting.contains(&p) != accepting.contains(&q))
+                    .collect()
+            })
             .collect();
         let mut reached = std::collections::BTreeSet::from([0]);
         for _ in 0..states {
@@ -206,13 +250,23 @@ fn random_automata_are_minimised_and_keep_the_general_bound() {
                 apart[p][q] |= table[p].iter().zip(&table[q]).any(|(&a, &b)| apart[a][b]);
             }
         }
-        let classes = reached.iter().filter(|&&p| reached.range(..p).all(|&q| apart[p][q])).count();
+        let classes = reached
+            .iter()
+            .filter(|&&p| reached.range(..p).all(|&q| apart[p][q]))
+            .count();
         assert_eq!(automaton.states(), classes, "{table:?} {accepting:?}");
 
-        let word: Vec<u8> = (0..random.below(40)).map(|_| random.below(1 << width) as u8).collect();
-        let end = word.iter().fold(0, |state, &letter| table[state][usize::from(letter)]);
+        let word: Vec<u8> = (0..random.below(40))
+            .map(|_| random.below(1 << width) as u8)
+            .collect();
+        let end = word
+            .iter()
+            .fold(0, |state, &letter| table[state][usize::from(letter)]);
         let program = unrolled(&automaton, word.len());
-        assert_eq!(program.evaluate(&letter_bits(&word, width)), [accepting.contains(&end)]);
+        assert_eq!(
+            program.evaluate(&letter_bits(&word, width)),
+            [accepting.contains(&end)]
+        );
         // Theorem 5.4: at most p·#Q gates.
         assert!(program.cost().gates as usize <= word.len() * states * ((1 << width) - 1));
     }
@@ -222,7 +276,11 @@ fn random_automata_are_minimised_and_keep_the_general_bound() {
 fn words_of_one_length_need_at_most_one_gate_a_state() {
     // Theorem 5.4 (i) and (ii): the residue modulo 5 of exactly 30 bits, then a rejecting sink.
     let mut table: Vec<Vec<usize>> = (0..150)
-        .map(|state| (0..2).map(|bit| (state / 5 + 1) * 5 + (2 * state + bit) % 5).collect())
+        .map(|state| {
+            (0..2)
+                .map(|bit| (state / 5 + 1) * 5 + (2 * state + bit) % 5)
+                .collect()
+        })
         .collect();
     table.resize(156, vec![155, 155]);
     let automaton = Automaton::new(&table, &[150], &limits()).unwrap();
@@ -239,7 +297,10 @@ fn words_of_one_length_need_at_most_one_gate_a_state() {
 #[test]
 fn memory_is_flat_and_work_is_linear_in_the_length() {
     let address = pattern(r"[a-z0-9._%+-]+@[a-z0-9.-]+\.[a-z]{2,}").with_padding(8);
-    let (short, long) = (unrolled(&address, 400).cost(), unrolled(&address, 4000).cost());
+    let (short, long) = (
+        unrolled(&address, 400).cost(),
+        unrolled(&address, 4000).cost(),
+    );
     assert_eq!(short.slots, long.slots);
     assert!((9.9..10.3).contains(&(long.gates as f64 / short.gates as f64)));
 }
@@ -262,17 +323,26 @@ fn windows_and_long_repeats_stay_small() {
         ("a.{30}", 8),
         (r"\b\w{64}\b", 7),
     ] {
-        let (automaton, regex) = (pattern_over(source, letter_bits), Regex::new(source).unwrap());
+        let (automaton, regex) = (
+            pattern_over(source, letter_bits),
+            Regex::new(source).unwrap(),
+        );
         assert!(automaton.states() < 5000, "{source}");
         let mut answers = [false; 2];
         for _ in 0..300 {
             let filler = random.pick(&["x", "x", " ", if letter_bits == 8 { "é" } else { "-" }]);
             let part = |_| {
-                random.pick(&["a", "b", "Password", "=", ".", " "]).to_owned()
+                random
+                    .pick(&["a", "b", "Password", "=", ".", " "])
+                    .to_owned()
                     + &filler.repeat(random.below(70))
             };
             let text: String = (0..3).map(part).collect();
-            assert_eq!(automaton.accepts(text.as_bytes()), regex.is_match(&text), "{source} on {text}");
+            assert_eq!(
+                automaton.accepts(text.as_bytes()),
+                regex.is_match(&text),
+                "{source} on {text}"
+            );
             answers[usize::from(regex.is_match(&text))] = true;
         }
         assert_eq!(answers, [true; 2], "{source}");
@@ -282,11 +352,18 @@ fn windows_and_long_repeats_stay_small() {
 #[test]
 fn a_list_of_a_thousand_words_is_admitted() {
     let mut random = Random(11);
-    let mut word = || (0..7).map(|_| char::from(b'a' + random.below(26) as u8)).collect::<String>();
+    let mut word = || {
+        (0..7)
+            .map(|_| char::from(b'a' + random.below(26) as u8))
+            .collect::<String>()
+    };
     let words: Vec<String> = (0..1001).map(|_| word()).collect();
     let automaton = pattern_over(&format!("(?i){}", words[1..].join("|")), 7);
     for (index, word) in words.iter().enumerate() {
-        assert_eq!(automaton.accepts(format!("so {}!", word.to_uppercase()).as_bytes()), index > 0);
+        assert_eq!(
+            automaton.accepts(format!("so {}!", word.to_uppercase()).as_bytes()),
+            index > 0
+        );
     }
 }
 
@@ -303,7 +380,10 @@ fn sets_that_are_slow_to_repeat_still_give_right_answers() {
     let automaton = Automaton::new(&table, &table[0], &limits()).unwrap();
     let letters = 1 + 3 * 7 * 11 * 13 * 17;
     let program = unrolled(&automaton, letters);
-    assert!(program.reach.after(3 * letters).len() > lengths.len(), "the exact sets must have run out");
+    assert!(
+        program.reach.after(3 * letters).len() > lengths.len(),
+        "the exact sets must have run out"
+    );
     for first in [0, 1] {
         let outputs = program.evaluate(&letter_bits(&vec![first; letters], 3));
         assert_eq!(outputs, [(letters - 1) % lengths[usize::from(first)] == 0]);
@@ -330,27 +410,59 @@ fn the_product_bit_is_right_and_within_the_papers_bound() {
 fn truth_tables_and_packed_tables_give_every_entry() {
     let mut random = Random(8);
     for (index_bits, value_bits) in [(1, 1), (3, 64), (6, 3), (8, 1), (8, 13)] {
-        let values: Vec<u64> = (0..1 << index_bits).map(|_| random.word() >> (64 - value_bits)).collect();
+        let values: Vec<u64> = (0..1 << index_bits)
+            .map(|_| random.word() >> (64 - value_bits))
+            .collect();
         let diagram = Branching::from_truth_table(&values, value_bits, &limits()).unwrap();
         let packed = Branching::from_table(&values, value_bits, 64, &limits()).unwrap();
         assert!(diagram.cost().gates < (value_bits as u64) << index_bits);
         for (index, &value) in values.iter().enumerate() {
-            assert_eq!(diagram.evaluate(&bits(index as u64, index_bits)), bits(value, value_bits));
-            assert_eq!(packed.evaluate(&bits(index as u64, index_bits)), bits(value, value_bits));
+            assert_eq!(
+                diagram.evaluate(&bits(index as u64, index_bits)),
+                bits(value, value_bits)
+            );
+            assert_eq!(
+                packed.evaluate(&bits(index as u64, index_bits)),
+                bits(value, value_bits)
+            );
         }
     }
-    let parity: Vec<u64> = (0..1u64 << 12).map(|row| u64::from(row.count_ones() % 2)).collect();
-    assert_eq!(Branching::from_truth_table(&parity, 1, &limits()).unwrap().cost().gates, 12);
+    let parity: Vec<u64> = (0..1u64 << 12)
+        .map(|row| u64::from(row.count_ones() % 2))
+        .collect();
+    assert_eq!(
+        Branching::from_truth_table(&parity, 1, &limits())
+            .unwrap()
+            .cost()
+            .gates,
+        12
+    );
     let values: Vec<u64> = (0..1 << 16).map(|_| random.word() >> 48).collect();
-    assert_eq!(Branching::from_table(&values, 16, 1024, &limits()).unwrap().cost().gates, 1023 + 6);
+    assert_eq!(
+        Branching::from_table(&values, 16, 1024, &limits())
+            .unwrap()
+            .cost()
+            .gates,
+        1023 + 6
+    );
 }
 
 /// Two numbers as inputs, and their ports.
 fn operands(logic: &mut Logic, width: u32) -> ([Vec<Signal>; 2], [Port; 2]) {
-    let ty = Type { width, signed: false, fraction: 0 };
-    let ports =
-        [0, width].map(|first| Port { name: String::new(), ty, positions: (first..first + width).collect() });
-    ([(); 2].map(|()| (0..width).map(|_| logic.input()).collect()), ports)
+    let ty = Type {
+        width,
+        signed: false,
+        fraction: 0,
+    };
+    let ports = [0, width].map(|first| Port {
+        name: String::new(),
+        ty,
+        positions: (first..first + width).collect(),
+    });
+    (
+        [(); 2].map(|()| (0..width).map(|_| logic.input()).collect()),
+        ports,
+    )
 }
 
 fn add(logic: &mut Logic, a: &[Signal], b: &[Signal]) -> Vec<Signal> {
@@ -375,8 +487,15 @@ fn an_adder_has_a_linear_diagram() {
     let mut random = Random(9);
     for _ in 0..20 {
         let (a, b) = (random.word(), random.word());
-        let expected = [bits(a.wrapping_add(b), 64), vec![true, a & 8 == 0, (a ^ b) & 1 == 1]].concat();
-        assert_eq!(program.evaluate(&[bits(a, 64), bits(b, 64)].concat()), expected);
+        let expected = [
+            bits(a.wrapping_add(b), 64),
+            vec![true, a & 8 == 0, (a ^ b) & 1 == 1],
+        ]
+        .concat();
+        assert_eq!(
+            program.evaluate(&[bits(a, 64), bits(b, 64)].concat()),
+            expected
+        );
     }
 }
 
@@ -385,12 +504,22 @@ fn the_deepest_diagram_fits_a_threads_stack() {
     let mut logic = Logic::default();
     let mut signals: Vec<Signal> = (0..MAX_INPUTS).map(|_| logic.input()).collect();
     while signals.len() > 2 {
-        signals = signals.chunks(2).map(|pair| logic.and(pair[0], pair[1])).collect();
+        signals = signals
+            .chunks(2)
+            .map(|pair| logic.and(pair[0], pair[1]))
+            .collect();
     }
     let all = logic.and(signals[0], signals[1]);
     let output = logic.xor(all, signals[0]);
     let program = Branching::from_logic(&logic, &[output], &[], &limits()).unwrap();
-    assert_eq!(program.evaluate(&(0..MAX_INPUTS).map(|input| input != 4000).collect::<Vec<_>>()), [true]);
+    assert_eq!(
+        program.evaluate(
+            &(0..MAX_INPUTS)
+                .map(|input| input != 4000)
+                .collect::<Vec<_>>()
+        ),
+        [true]
+    );
 }
 
 #[test]
@@ -399,7 +528,10 @@ fn bad_sources_are_refused_with_the_reason() {
         let message = result.unwrap_err().to_string();
         assert!(message.contains(reason), "{message}");
     }
-    let small = Limits { max_states: 5000, max_width: 20 };
+    let small = Limits {
+        max_states: 5000,
+        max_width: 20,
+    };
     let compile = |source: &str| Pattern::new(source, &small)?.automaton(8, &small);
     refused(compile("a("), "unclosed group");
     refused(compile(r"(a)\1"), "backreferences are not supported");
@@ -408,17 +540,41 @@ fn bad_sources_are_refused_with_the_reason() {
     refused(compile(&"(".repeat(100_000)), "invalid or unsupported");
     refused(compile("a[ab]{40}c"), "limit of 5000 states");
     refused(compile("((a{1000}){1000}){1000}"), "limit of 5000 states");
-    refused(Branching::from_automata(&[compile("a[ab]{5}c").unwrap()], 99, &small), "limit of 20");
-    refused(Branching::from_automata(&[], 1, &small), "at least one pattern");
+    refused(
+        Branching::from_automata(&[compile("a[ab]{5}c").unwrap()], 99, &small),
+        "limit of 20",
+    );
+    refused(
+        Branching::from_automata(&[], 1, &small),
+        "at least one pattern",
+    );
     refused(Automaton::new(&[], &[], &small), "0 transitions");
-    refused(Automaton::new(&[vec![0, 0, 0]], &[], &small), "3 transitions");
-    refused(Automaton::new(&[vec![0, 1], vec![0]], &[], &small), "state 1 has 1");
+    refused(
+        Automaton::new(&[vec![0, 0, 0]], &[], &small),
+        "3 transitions",
+    );
+    refused(
+        Automaton::new(&[vec![0, 1], vec![0]], &[], &small),
+        "state 1 has 1",
+    );
     refused(Automaton::new(&[vec![0, 1]], &[], &small), "no state 1");
     refused(Automaton::new(&[vec![0, 0]], &[7], &small), "no state 7");
-    refused(Branching::from_table(&[1, 2, 3], 2, 64, &small), "fill it up to 4");
-    refused(Branching::from_table(&[1, 4], 2, 64, &small), "entry 1 of the table is 4");
-    refused(Branching::from_table(&[0; 64], 64, 64, &small), "limit of 20");
-    refused(Branching::from_truth_table(&[0, 1], 0, &small), "1 to 64 bits");
+    refused(
+        Branching::from_table(&[1, 2, 3], 2, 64, &small),
+        "fill it up to 4",
+    );
+    refused(
+        Branching::from_table(&[1, 4], 2, 64, &small),
+        "entry 1 of the table is 4",
+    );
+    refused(
+        Branching::from_table(&[0; 64], 64, 64, &small),
+        "limit of 20",
+    );
+    refused(
+        Branching::from_truth_table(&[0, 1], 0, &small),
+        "1 to 64 bits",
+    );
     refused(Branching::product_bit(100, &small), "limit of 5000 states");
     refused(Branching::product_bit(usize::MAX, &small), "4096 inputs");
 
@@ -430,5 +586,8 @@ fn bad_sources_are_refused_with_the_reason() {
         let sum = add(&mut logic, &product[shift..], &row);
         product[shift..].copy_from_slice(&sum);
     }
-    refused(Branching::from_logic(&logic, &product, &ports, &small), "limit of 5000 states");
+    refused(
+        Branching::from_logic(&logic, &product, &ports, &small),
+        "limit of 5000 states",
+    );
 }

@@ -36,11 +36,21 @@ impl Threads {
     pub fn new(nfa: NFA, last_byte: u8) -> Self {
         let visited = vec![0; nfa.states().len()];
         let (starts, closures, covered) = Default::default();
-        Self { nfa, work: 0, last_byte, visited, starts, closures, covered }
+        Self {
+            nfa,
+            work: 0,
+            last_byte,
+            visited,
+            starts,
+            closures,
+            covered,
+        }
     }
 
     pub fn matched(&self, threads: &[StateID]) -> bool {
-        threads.first().is_some_and(|&id| matches!(self.nfa.state(id), State::Match { .. }))
+        threads
+            .first()
+            .is_some_and(|&id| matches!(self.nfa.state(id), State::Match { .. }))
     }
 
     /// Whether the pattern has matched if the text ends here.
@@ -51,7 +61,13 @@ impl Threads {
     }
 
     /// Reads a character's first byte, after starting a thread and passing the assertions before it.
-    pub fn read_first(&mut self, threads: &[StateID], before: Neighbour, after: Neighbour, byte: u8) -> Set {
+    pub fn read_first(
+        &mut self,
+        threads: &[StateID],
+        before: Neighbour,
+        after: Neighbour,
+        byte: u8,
+    ) -> Set {
         let threads = self.between(threads.to_vec(), before, after);
         let started = self.started(before, after, Some(byte));
         self.read_beside(&threads, byte, &started)
@@ -70,7 +86,11 @@ impl Threads {
         if let Some(byte) = byte {
             threads = self.read(&threads, byte);
         }
-        Rc::clone(self.starts.entry((before, after, byte)).or_insert(threads.into()))
+        Rc::clone(
+            self.starts
+                .entry((before, after, byte))
+                .or_insert(threads.into()),
+        )
     }
 
     /// Passes the assertions that hold between two characters.
@@ -79,13 +99,18 @@ impl Threads {
             return threads;
         }
         let (text, matcher) = ([before, after].concat(), self.nfa.look_matcher().clone());
-        self.close(threads, |look| matcher.matches(look, text.as_bytes(), before.len()))
+        self.close(threads, |look| {
+            matcher.matches(look, text.as_bytes(), before.len())
+        })
     }
 
     fn read_beside(&mut self, threads: &[StateID], byte: u8, others: &[StateID]) -> Set {
         self.work += threads.len();
-        let moved =
-            threads.iter().filter_map(|&id| self.next(id, byte)).chain(others.iter().copied()).collect();
+        let moved = threads
+            .iter()
+            .filter_map(|&id| self.next(id, byte))
+            .chain(others.iter().copied())
+            .collect();
         let mut threads = self.close(moved, |_| false);
         if threads.len() <= MAX_PRUNED_SET {
             self.prune(&mut threads);
@@ -133,7 +158,10 @@ impl Threads {
         self.work += threads.len() * threads.len();
         for index in (0..threads.len()).rev() {
             let thread = threads[index];
-            if threads.iter().any(|&other| other != thread && self.covers(other, thread, 0)) {
+            if threads
+                .iter()
+                .any(|&other| other != thread && self.covers(other, thread, 0))
+            {
                 threads.remove(index);
             }
         }
@@ -157,7 +185,9 @@ impl Threads {
                 weak.iter().all(|&weak| {
                     strong.binary_search(&weak).is_ok()
                         || strong.len() <= MAX_PRUNED_SET
-                            && strong.iter().any(|&strong| self.covers(strong, weak, nesting + 1))
+                            && strong
+                                .iter()
+                                .any(|&strong| self.covers(strong, weak, nesting + 1))
                 })
             })
         });
@@ -168,7 +198,13 @@ impl Threads {
     /// Where each move of `weak` takes both states; `None` if `strong` lacks one of them.
     fn paired_moves(&self, strong: StateID, weak: StateID) -> Option<Vec<(StateID, StateID)>> {
         let ranges = match (self.nfa.state(strong), self.nfa.state(weak)) {
-            (State::Look { look, next }, State::Look { look: same, next: weak_next }) if look == same => {
+            (
+                State::Look { look, next },
+                State::Look {
+                    look: same,
+                    next: weak_next,
+                },
+            ) if look == same => {
                 return Some(vec![(*next, *weak_next)]);
             }
             (_, State::ByteRange { trans }) => std::slice::from_ref(trans),

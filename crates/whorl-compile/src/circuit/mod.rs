@@ -17,11 +17,15 @@ pub const MAX_NODES: usize = 1 << 24;
 pub enum Error {
     #[error("{0}; choose parameters with more room, such as the `gate` preset")]
     OverBudget(#[from] OverBudget),
-    #[error("this circuit was lowered for other parameters: {0}; use those, or build it again for these")]
+    #[error(
+        "this circuit was lowered for other parameters: {0}; use those, or build it again for these"
+    )]
     OtherParameters(OverBudget),
     #[error("a circuit runs for at least 1 cycle")]
     NoCycles,
-    #[error("{cycles} cycles of this circuit come to more than {MAX_NODES} gates; run fewer cycles")]
+    #[error(
+        "{cycles} cycles of this circuit come to more than {MAX_NODES} gates; run fewer cycles"
+    )]
     TooManyCycles { cycles: usize },
     #[error("the saved circuit is damaged ({0}); save it again from its source")]
     Damaged(&'static str),
@@ -40,7 +44,11 @@ pub struct Latch {
 #[derive(Clone, Debug)]
 pub enum Body {
     /// Logic that any parameters can run.
-    Logic { logic: Logic, outputs: Vec<Signal>, latches: Vec<Latch> },
+    Logic {
+        logic: Logic,
+        outputs: Vec<Signal>,
+        latches: Vec<Latch>,
+    },
     /// A program that was lowered without passing through logic.
     Program(Program),
 }
@@ -66,28 +74,47 @@ pub struct Circuit {
 
 impl Circuit {
     /// A circuit without state. Panics unless the ports cover the logic's inputs and `output_bits`.
-    pub fn from_logic(inputs: Vec<Port>, outputs: Vec<Port>, logic: Logic, output_bits: Vec<Signal>) -> Self {
+    pub fn from_logic(
+        inputs: Vec<Port>,
+        outputs: Vec<Port>,
+        logic: Logic,
+        output_bits: Vec<Signal>,
+    ) -> Self {
         let gates = logic.gates_in_use(&output_bits);
-        let body = Body::Logic { logic, outputs: output_bits, latches: Vec::new() };
+        let body = Body::Logic {
+            logic,
+            outputs: output_bits,
+            latches: Vec::new(),
+        };
         Self::new(inputs, outputs, gates, body).expect("the ports cover the logic's bits")
     }
 
     /// A circuit whose gates are a program's lookups. Panics unless the ports cover its bits.
     pub fn from_program(inputs: Vec<Port>, outputs: Vec<Port>, program: Program) -> Self {
         let gates = program.lookups().len();
-        Self::new(inputs, outputs, gates, Body::Program(program)).expect("the ports cover the program's bits")
+        Self::new(inputs, outputs, gates, Body::Program(program))
+            .expect("the ports cover the program's bits")
     }
 
     /// `None` unless the ports name each of the body's input and output bits once.
     pub fn new(inputs: Vec<Port>, outputs: Vec<Port>, gates: usize, body: Body) -> Option<Self> {
         let (input_bits, output_bits) = match &body {
-            Body::Logic { logic, outputs, latches } => {
-                (logic.inputs().checked_sub(latches.len())?, outputs.len())
-            }
+            Body::Logic {
+                logic,
+                outputs,
+                latches,
+            } => (logic.inputs().checked_sub(latches.len())?, outputs.len()),
             Body::Program(program) => (program.inputs(), program.outputs().len()),
         };
         let covered = Port::cover(&inputs, input_bits) && Port::cover(&outputs, output_bits);
-        covered.then_some(Self { inputs, outputs, gates, clock: None, body, compiled: None })
+        covered.then_some(Self {
+            inputs,
+            outputs,
+            gates,
+            clock: None,
+            body,
+            compiled: None,
+        })
     }
 
     pub fn inputs(&self) -> &[Port] {
@@ -117,8 +144,11 @@ impl Circuit {
 
     /// Notes that the input bit at `position` is a clock, if it is a port by itself.
     pub(crate) fn clocked_by(self, position: Option<u32>) -> Self {
-        let clock =
-            position.and_then(|position| self.inputs.iter().position(|port| port.positions == [position]));
+        let clock = position.and_then(|position| {
+            self.inputs
+                .iter()
+                .position(|port| port.positions == [position])
+        });
         Self { clock, ..self }
     }
 
@@ -128,22 +158,42 @@ impl Circuit {
 
     /// The program that holds the inputs for `cycles` cycles and yields the last cycle's outputs.
     /// Its input and output `i` are the bits at the ports' position `i`, whatever the arguments.
-    pub fn compile(&self, budget: &Budget, threads: usize, cycles: usize) -> Result<Program, Error> {
+    pub fn compile(
+        &self,
+        budget: &Budget,
+        threads: usize,
+        cycles: usize,
+    ) -> Result<Program, Error> {
         let target = self.target(budget, threads, cycles)?;
-        if let Some((_, program)) = self.compiled.as_ref().filter(|(t, p)| *t == target && p.fits(budget)) {
+        if let Some((_, program)) = self
+            .compiled
+            .as_ref()
+            .filter(|(t, p)| *t == target && p.fits(budget))
+        {
             return Ok(program.clone());
         }
-        self.lower(target, |logic, outputs| map::map(logic, outputs, budget, target.threads))
+        self.lower(target, |logic, outputs| {
+            map::map(logic, outputs, budget, target.threads)
+        })
     }
 
     /// About the most bytes that [`Self::compile`] takes with these arguments.
     pub fn memory_to_compile(&self, budget: &Budget, threads: usize, cycles: usize) -> u64 {
-        let is_kept = |(kept, _): &(Target, Program)| Ok(*kept) == self.target(budget, threads, cycles);
+        let is_kept =
+            |(kept, _): &(Target, Program)| Ok(*kept) == self.target(budget, threads, cycles);
         match &self.body {
             Body::Logic { logic, latches, .. } if !self.compiled.as_ref().is_some_and(is_kept) => {
-                let nodes = logic.nodes().len().saturating_mul(if latches.is_empty() { 1 } else { cycles });
+                let nodes =
+                    logic
+                        .nodes()
+                        .len()
+                        .saturating_mul(if latches.is_empty() { 1 } else { cycles });
                 // More cycles than fit are refused before any memory is taken.
-                let nodes = if nodes > MAX_NODES && cycles > 1 { 0 } else { nodes };
+                let nodes = if nodes > MAX_NODES && cycles > 1 {
+                    0
+                } else {
+                    nodes
+                };
                 nodes as u64 * if budget.unit_bits <= 2 { 800 } else { 1900 }
             }
             _ => 0,
@@ -159,10 +209,17 @@ impl Circuit {
 
     /// Keeps the program for these arguments, here and in the saved form, so that
     /// [`Self::compile`] need not find it again.
-    pub fn precompile(&mut self, budget: &Budget, threads: usize, cycles: usize) -> Result<(), Error> {
+    pub fn precompile(
+        &mut self,
+        budget: &Budget,
+        threads: usize,
+        cycles: usize,
+    ) -> Result<(), Error> {
         if let Body::Logic { .. } = self.body {
-            self.compiled =
-                Some((self.target(budget, threads, cycles)?, self.compile(budget, threads, cycles)?));
+            self.compiled = Some((
+                self.target(budget, threads, cycles)?,
+                self.compile(budget, threads, cycles)?,
+            ));
         }
         Ok(())
     }
@@ -172,7 +229,11 @@ impl Circuit {
             return Err(Error::NoCycles);
         }
         let cycles = if self.latches() == 0 { 1 } else { cycles };
-        Ok(Target { budget: *budget, threads: threads.max(1), cycles })
+        Ok(Target {
+            budget: *budget,
+            threads: threads.max(1),
+            cycles,
+        })
     }
 
     fn lower(
@@ -181,9 +242,19 @@ impl Circuit {
         lowering: impl Fn(&Logic, &[Signal]) -> Result<Program, OverBudget>,
     ) -> Result<Program, Error> {
         match &self.body {
-            Body::Program(program) => program.adapted(&target.budget).map_err(Error::OtherParameters),
-            Body::Logic { logic, outputs, latches } if latches.is_empty() => Ok(lowering(logic, outputs)?),
-            Body::Logic { logic, outputs, latches } => {
+            Body::Program(program) => program
+                .adapted(&target.budget)
+                .map_err(Error::OtherParameters),
+            Body::Logic {
+                logic,
+                outputs,
+                latches,
+            } if latches.is_empty() => Ok(lowering(logic, outputs)?),
+            Body::Logic {
+                logic,
+                outputs,
+                latches,
+            } => {
                 let (logic, outputs) = unroll(logic, outputs, latches, target.cycles)?;
                 Ok(lowering(&logic, &outputs)?)
             }
@@ -203,9 +274,14 @@ fn unroll(
     let mut logic = Logic::default();
     let held = step.inputs() - latches.len();
     let mut inputs: Vec<Signal> = (0..held).map(|_| logic.input()).collect();
-    inputs.extend(latches.iter().map(|latch| Signal::FALSE.inverted_if(latch.initial)));
+    inputs.extend(
+        latches
+            .iter()
+            .map(|latch| Signal::FALSE.inverted_if(latch.initial)),
+    );
     let mut copies = vec![Signal::FALSE; step.nodes().len()];
-    let copy_of = |copies: &[Signal], signal: Signal| copies[signal.node()].inverted_if(signal.is_inverted());
+    let copy_of =
+        |copies: &[Signal], signal: Signal| copies[signal.node()].inverted_if(signal.is_inverted());
     // Held inputs are copied once, so that a cycle costs no more than its gates and latches.
     let mut changing: Vec<usize> = (0..copies.len()).collect();
     for cycle in 0..cycles {
@@ -226,5 +302,11 @@ fn unroll(
             *state = copy_of(&copies, latch.next);
         }
     }
-    Ok((logic, outputs.iter().map(|&signal| copy_of(&copies, signal)).collect()))
+    Ok((
+        logic,
+        outputs
+            .iter()
+            .map(|&signal| copy_of(&copies, signal))
+            .collect(),
+    ))
 }

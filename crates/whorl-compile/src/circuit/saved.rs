@@ -18,7 +18,11 @@ impl Circuit {
         out.list(&self.outputs, Writer::port);
         out.size(self.gates);
         match &self.body {
-            Body::Logic { logic, outputs, latches } => {
+            Body::Logic {
+                logic,
+                outputs,
+                latches,
+            } => {
                 out.number(0u8);
                 out.logic(logic);
                 out.list(outputs, |out, &signal| out.signal(signal));
@@ -32,16 +36,29 @@ impl Circuit {
                 out.program(program);
             }
         }
-        out.list(self.clock.as_slice(), |out, &port| out.number(self.inputs[port].positions[0]));
-        out.list(self.compiled.as_slice(), |out, (Target { budget, threads, cycles }, program)| {
-            out.number(budget.unit_bits);
-            out.number(budget.wire_variance.to_bits());
-            out.number(budget.lookup_variance.to_bits());
-            out.number(budget.variance_per_squared_margin.to_bits());
-            out.size(*threads);
-            out.size(*cycles);
-            out.program(program);
+        out.list(self.clock.as_slice(), |out, &port| {
+            out.number(self.inputs[port].positions[0])
         });
+        out.list(
+            self.compiled.as_slice(),
+            |out,
+             (
+                Target {
+                    budget,
+                    threads,
+                    cycles,
+                },
+                program,
+            )| {
+                out.number(budget.unit_bits);
+                out.number(budget.wire_variance.to_bits());
+                out.number(budget.lookup_variance.to_bits());
+                out.number(budget.variance_per_squared_margin.to_bits());
+                out.size(*threads);
+                out.size(*cycles);
+                out.program(program);
+            },
+        );
         out.0
     }
 
@@ -52,19 +69,33 @@ impl Circuit {
             FORMAT => {}
             format => return Err(Error::NewerFormat(format)),
         }
-        let (inputs, outputs, gates) = (from.list(Reader::port)?, from.list(Reader::port)?, from.number()?);
+        let (inputs, outputs, gates) = (
+            from.list(Reader::port)?,
+            from.list(Reader::port)?,
+            from.number()?,
+        );
         let bits = (Port::total_width(&inputs), Port::total_width(&outputs));
         let body = if from.flag()? {
             Body::Program(from.program(bits)?)
         } else {
             let (logic, nodes) = from.logic()?;
             let outputs = from.list(|from| from.signal(&nodes))?;
-            let latches =
-                from.list(|from| Ok(Latch { next: from.signal(&nodes)?, initial: from.flag()? }))?;
-            Body::Logic { logic, outputs, latches }
+            let latches = from.list(|from| {
+                Ok(Latch {
+                    next: from.signal(&nodes)?,
+                    initial: from.flag()?,
+                })
+            })?;
+            Body::Logic {
+                logic,
+                outputs,
+                latches,
+            }
         };
         let clock = from.flag()?.then(|| from.number()).transpose()?;
-        let mut circuit = Self::new(inputs, outputs, gates, body).ok_or(MISFIT)?.clocked_by(clock);
+        let mut circuit = Self::new(inputs, outputs, gates, body)
+            .ok_or(MISFIT)?
+            .clocked_by(clock);
         if from.flag()? {
             let budget = Budget {
                 unit_bits: from.number()?,
@@ -72,10 +103,18 @@ impl Circuit {
                 lookup_variance: f64::from_bits(from.number()?),
                 variance_per_squared_margin: f64::from_bits(from.number()?),
             };
-            let target = Target { budget, threads: from.number()?, cycles: from.number()? };
+            let target = Target {
+                budget,
+                threads: from.number()?,
+                cycles: from.number()?,
+            };
             circuit.compiled = Some((target, from.program(bits)?));
         }
-        if from.0.is_empty() { Ok(circuit) } else { Err(Error::Damaged("bytes follow its end")) }
+        if from.0.is_empty() {
+            Ok(circuit)
+        } else {
+            Err(Error::Damaged("bytes follow its end"))
+        }
     }
 }
 
@@ -138,7 +177,9 @@ impl Writer {
     fn program(&mut self, program: &Program) {
         self.number(program.unit_bits());
         self.list(program.tables(), |out, table| {
-            out.list(table.entries(), |out, entry| out.number(entry.reverse_bits()));
+            out.list(table.entries(), |out, entry| {
+                out.number(entry.reverse_bits())
+            });
         });
         self.list(program.lookups(), |out, lookup| {
             out.sum(&lookup.sum);
@@ -174,24 +215,38 @@ impl Reader<'_> {
     }
 
     /// Every item takes a byte at least, so a false length runs out of bytes, not of memory.
-    fn list<T>(&mut self, mut read: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+    fn list<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
         (0..self.number::<usize>()?).map(|_| read(self)).collect()
     }
 
     fn port(&mut self) -> Result<Port, Error> {
-        let name =
-            String::from_utf8(self.list(Self::number)?).map_err(|_| Error::Damaged("a name is not text"))?;
-        let (signed, fraction, positions) = (self.flag()?, self.number::<u16>()?, self.list(Self::number)?);
+        let name = String::from_utf8(self.list(Self::number)?)
+            .map_err(|_| Error::Damaged("a name is not text"))?;
+        let (signed, fraction, positions) = (
+            self.flag()?,
+            self.number::<u16>()?,
+            self.list(Self::number)?,
+        );
         Ok(Port {
             name,
-            ty: Type { width: positions.len() as u32, signed, fraction: fraction.into() },
+            ty: Type {
+                width: positions.len() as u32,
+                signed,
+                fraction: fraction.into(),
+            },
             positions,
         })
     }
 
     fn signal(&mut self, nodes: &[Signal]) -> Result<Signal, Error> {
         let code: usize = self.number()?;
-        Ok(nodes.get(code >> 1).ok_or(OUT_OF_RANGE)?.inverted_if(code & 1 == 1))
+        Ok(nodes
+            .get(code >> 1)
+            .ok_or(OUT_OF_RANGE)?
+            .inverted_if(code & 1 == 1))
     }
 
     fn logic(&mut self) -> Result<(Logic, Vec<Signal>), Error> {
@@ -226,9 +281,16 @@ impl Reader<'_> {
             if !entries.len().is_power_of_two() || entries.len() > 1 << 24 {
                 return Err(OUT_OF_RANGE);
             }
-            Ok(Table::new(entries.len().ilog2() + 1, |slot| entries[slot as usize].reverse_bits()))
+            Ok(Table::new(entries.len().ilog2() + 1, |slot| {
+                entries[slot as usize].reverse_bits()
+            }))
         })?;
-        let lookups = self.list(|from| Ok(Lookup { sum: from.sum()?, table: from.number()? }))?;
+        let lookups = self.list(|from| {
+            Ok(Lookup {
+                sum: from.sum()?,
+                table: from.number()?,
+            })
+        })?;
         let outputs = self.list(Self::sum)?;
         if outputs.len() != output_bits {
             return Err(MISFIT);

@@ -81,17 +81,32 @@ impl Op {
             Add(a, b) | Subtract(a, b) | Multiply(a, b) | And(a, b) | Or(a, b) | Xor(a, b) => {
                 vec![(a, wanted), (b, wanted)]
             }
-            Quotient(a, b) | Remainder(a, b) | Less(a, b) | Equal(a, b) | Maximum(a, b) | Minimum(a, b) => {
+            Quotient(a, b)
+            | Remainder(a, b)
+            | Less(a, b)
+            | Equal(a, b)
+            | Maximum(a, b)
+            | Minimum(a, b) => {
                 vec![(a, ALL_BITS), (b, ALL_BITS)]
             }
             ShiftRight(value, by) => vec![(value, wanted.saturating_add(by))],
-            ShiftLeftBy { value, amount, width } => vec![(value, wanted.min(width)), (amount, ALL_BITS)],
+            ShiftLeftBy {
+                value,
+                amount,
+                width,
+            } => vec![(value, wanted.min(width)), (amount, ALL_BITS)],
             ShiftRightBy { value, amount } => vec![(value, ALL_BITS), (amount, ALL_BITS)],
             Wrap { value, width, .. } => vec![(value, wanted.min(width))],
-            Select { condition, if_true, if_false } => {
+            Select {
+                condition,
+                if_true,
+                if_false,
+            } => {
                 vec![(condition, ALL_BITS), (if_true, wanted), (if_false, wanted)]
             }
-            Absolute(value) | Signum(value) | Lookup { index: value, .. } => vec![(value, ALL_BITS)],
+            Absolute(value) | Signum(value) | Lookup { index: value, .. } => {
+                vec![(value, ALL_BITS)]
+            }
             Round { value, position } => vec![(value, wanted.max(position))],
         }
     }
@@ -134,7 +149,11 @@ impl Graph {
     pub fn input(&mut self, width: u32, signed: bool) -> Id {
         let first = self.input_bits;
         self.input_bits += width as usize;
-        self.push(Op::Input { first, width, signed })
+        self.push(Op::Input {
+            first,
+            width,
+            signed,
+        })
     }
 
     pub fn constant(&mut self, value: impl Into<BigInt>) -> Id {
@@ -170,7 +189,11 @@ impl Graph {
         use Op::*;
         let is = |id, value: i32| self.constant_value(id) == Some(&value.into());
         let is_constant = |id| self.constant_value(id).is_some();
-        let positive_log2 = |id| self.constant_value(id).filter(|c| !is_negative(c)).and_then(exact_log2);
+        let positive_log2 = |id| {
+            self.constant_value(id)
+                .filter(|c| !is_negative(c))
+                .and_then(exact_log2)
+        };
         let never_less = |a, b| self.range(a).low >= self.range(b).high;
         Some(match *op {
             Add(a, b) | Subtract(a, b) if is(b, 0) => a,
@@ -180,11 +203,27 @@ impl Graph {
             Quotient(a, b) => self.scaled(a, -i64::from(positive_log2(b)?)),
             Remainder(value, b) => match positive_log2(b)? {
                 0 => self.constant(0),
-                width => self.push(Wrap { value, width, signed: false }),
+                width => self.push(Wrap {
+                    value,
+                    width,
+                    signed: false,
+                }),
             },
-            Wrap { value, width, signed } if Range::of_bits(width, signed).holds(self.range(value)) => value,
-            Select { condition, if_true, if_false } if is(condition, 1) || if_true == if_false => if_true,
-            Select { condition, if_false, .. } if is(condition, 0) => if_false,
+            Wrap {
+                value,
+                width,
+                signed,
+            } if Range::of_bits(width, signed).holds(self.range(value)) => value,
+            Select {
+                condition,
+                if_true,
+                if_false,
+            } if is(condition, 1) || if_true == if_false => if_true,
+            Select {
+                condition,
+                if_false,
+                ..
+            } if is(condition, 0) => if_false,
             Maximum(a, b) | Minimum(b, a) if a == b => a,
             Maximum(a, b) if never_less(a, b) => a,
             Maximum(a, b) if never_less(b, a) => b,
@@ -207,13 +246,22 @@ impl Graph {
             Multiply(a, b) if a == b => of(a).absolute().map(|end| end * end),
             Multiply(a, b) => {
                 let (a, b) = (of(a), of(b));
-                Range::around(&[&a.low * &b.low, &a.low * &b.high, &a.high * &b.low, &a.high * &b.high])
+                Range::around(&[
+                    &a.low * &b.low,
+                    &a.low * &b.high,
+                    &a.high * &b.low,
+                    &a.high * &b.high,
+                ])
             }
             Quotient(a, b) => quotient_range(of(a), of(b)),
             Remainder(a, b) => {
                 let (low, high) = (&of(b).low + 1, &of(b).high - 1);
                 let range = Range::new(BigInt::ZERO.min(low), BigInt::ZERO.max(high));
-                if of(b).holds_zero() { range.hull(of(a)) } else { range }
+                if of(b).holds_zero() {
+                    range.hull(of(a))
+                } else {
+                    range
+                }
             }
             And(a, b) | Or(a, b) | Xor(a, b) => bitwise_range(op, of(a), of(b)),
             ShiftRight(value, by) => of(value).map(|end| end >> by),
@@ -221,22 +269,34 @@ impl Graph {
             ShiftRightBy { value, .. } => {
                 of(value).hull(&of(value).map(|end| -BigInt::from(is_negative(end))))
             }
-            Wrap { value, width, signed } => match of(value).single_value() {
+            Wrap {
+                value,
+                width,
+                signed,
+            } => match of(value).single_value() {
                 Some(constant) => Range::around([&wrapped(constant, width, signed)]),
                 None => Range::of_bits(width, signed),
             },
             Less(a, b) => truth(of(a).high < of(b).low, a == b || of(a).low >= of(b).high),
             Equal(a, b) => truth(a == b, of(a).high < of(b).low || of(b).high < of(a).low),
-            Select { if_true, if_false, .. } => of(if_true).hull(of(if_false)),
-            Maximum(a, b) => Range::new((&of(a).low).max(&of(b).low).clone(), of(a).hull(of(b)).high),
-            Minimum(a, b) => Range::new(of(a).hull(of(b)).low, (&of(a).high).min(&of(b).high).clone()),
+            Select {
+                if_true, if_false, ..
+            } => of(if_true).hull(of(if_false)),
+            Maximum(a, b) => {
+                Range::new((&of(a).low).max(&of(b).low).clone(), of(a).hull(of(b)).high)
+            }
+            Minimum(a, b) => Range::new(
+                of(a).hull(of(b)).low,
+                (&of(a).high).min(&of(b).high).clone(),
+            ),
             Absolute(value) => of(value).absolute(),
             Signum(value) => of(value).map(|end| end.clone().clamp((-1).into(), 1.into())),
             Round { value, position } => {
                 of(value).map(|end| (end + power_of_two(position - 1)) >> position << position)
             }
             Lookup { index, ref entries } => {
-                let at = |end: &BigInt| usize::try_from(end).expect("the index lies within the entries");
+                let at =
+                    |end: &BigInt| usize::try_from(end).expect("the index lies within the entries");
                 Range::around(&entries[at(&of(index).low)..=at(&of(index).high)])
             }
         }
@@ -266,7 +326,13 @@ fn quotient_range(dividend: &Range, divisor: &Range) -> Range {
     } else if divisor.holds_zero() {
         dividend.hull(&Range::new(-1, 0))
     } else {
-        let floor = |end: &BigInt| if is_negative(end) { !(!end / &divisor.low) } else { end / &divisor.low };
+        let floor = |end: &BigInt| {
+            if is_negative(end) {
+                !(!end / &divisor.low)
+            } else {
+                end / &divisor.low
+            }
+        };
         dividend.map(floor).hull(&Range::new(0, 0))
     }
 }
@@ -279,7 +345,11 @@ fn bitwise_range(op: &Op, a: &Range, b: &Range) -> Range {
             _ => a ^ b,
         }]);
     }
-    let mask = [a, b].into_iter().filter(|range| !range.is_signed()).map(|range| &range.high).min();
+    let mask = [a, b]
+        .into_iter()
+        .filter(|range| !range.is_signed())
+        .map(|range| &range.high)
+        .min();
     match (op, mask) {
         (Op::And(..), Some(high)) => Range::new(0, high.clone()),
         _ => Range::of_bits(a.hull(b).width(), a.hull(b).is_signed()),

@@ -34,7 +34,11 @@ impl<'a> Plan<'a> {
             wanted[id] = width.max(wanted[id]);
             uses[id] += 1;
         }
-        let mut plan = Self { graph, widths: vec![0; graph.len()], merged: vec![false; graph.len()] };
+        let mut plan = Self {
+            graph,
+            widths: vec![0; graph.len()],
+            merged: vec![false; graph.len()],
+        };
         for id in (0..graph.len()).rev() {
             if wanted[id] == 0 {
                 continue;
@@ -52,7 +56,9 @@ impl<'a> Plan<'a> {
             plan.widths[id] = into.unwrap_or(wanted[id].min(graph.range(id).width() + spare_bits));
             let takes_sums = match *op {
                 Op::Add(..) | Op::Subtract(..) => true,
-                Op::Multiply(_, factor) => graph.constant_value(factor).and_then(exact_log2).is_some(),
+                Op::Multiply(_, factor) => {
+                    graph.constant_value(factor).and_then(exact_log2).is_some()
+                }
                 Op::Wrap { .. } => into.is_some(),
                 _ => false,
             };

@@ -14,7 +14,10 @@ pub fn power_of_two(exponent: u32) -> BigInt {
 
 /// The exponent, if `value` is plus or minus a power of two.
 pub fn exact_log2(value: &BigInt) -> Option<u32> {
-    value.trailing_zeros().filter(|&zeros| zeros + 1 == value.bits()).map(|zeros| zeros as u32)
+    value
+        .trailing_zeros()
+        .filter(|&zeros| zeros + 1 == value.bits())
+        .map(|zeros| zeros as u32)
 }
 
 pub fn is_negative(value: &BigInt) -> bool {
@@ -24,12 +27,19 @@ pub fn is_negative(value: &BigInt) -> bool {
 /// `value` modulo 2^width, read as unsigned or in two's complement.
 pub fn wrapped(value: &BigInt, width: u32, signed: bool) -> BigInt {
     let low: BigInt = value & (power_of_two(width) - 1);
-    if signed && low.bit(u64::from(width) - 1) { low - power_of_two(width) } else { low }
+    if signed && low.bit(u64::from(width) - 1) {
+        low - power_of_two(width)
+    } else {
+        low
+    }
 }
 
 impl Range {
     pub fn new(low: impl Into<BigInt>, high: impl Into<BigInt>) -> Self {
-        Self { low: low.into(), high: high.into() }
+        Self {
+            low: low.into(),
+            high: high.into(),
+        }
     }
 
     pub fn of_bits(width: u32, signed: bool) -> Self {
@@ -40,7 +50,11 @@ impl Range {
     /// The smallest range that holds `values`, of which there is at least one.
     pub fn around<'a>(values: impl IntoIterator<Item = &'a BigInt>) -> Self {
         let values: Vec<_> = values.into_iter().collect();
-        let ends = values.iter().copied().min().zip(values.iter().copied().max());
+        let ends = values
+            .iter()
+            .copied()
+            .min()
+            .zip(values.iter().copied().max());
         let (low, high) = ends.expect("there is a value");
         Self::new(low.clone(), high.clone())
     }
@@ -55,8 +69,15 @@ impl Range {
 
     /// The fewest bits that hold every value, in two's complement if any is negative.
     pub fn width(&self) -> u32 {
-        let magnitude = |end: &BigInt| if is_negative(end) { (!end).bits() } else { end.bits() };
-        (magnitude(&self.low).max(magnitude(&self.high)) as u32 + u32::from(self.is_signed())).max(1)
+        let magnitude = |end: &BigInt| {
+            if is_negative(end) {
+                (!end).bits()
+            } else {
+                end.bits()
+            }
+        };
+        (magnitude(&self.low).max(magnitude(&self.high)) as u32 + u32::from(self.is_signed()))
+            .max(1)
     }
 
     pub fn holds(&self, other: &Self) -> bool {
@@ -79,6 +100,10 @@ impl Range {
     pub fn absolute(&self) -> Self {
         let ends = [&self.low, &self.high].map(|end| BigInt::from(end.magnitude().clone()));
         let around = Self::around(&ends);
-        if self.holds_zero() { Self::new(0, around.high) } else { around }
+        if self.holds_zero() {
+            Self::new(0, around.high)
+        } else {
+            around
+        }
     }
 }

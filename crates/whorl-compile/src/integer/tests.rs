@@ -76,21 +76,34 @@ impl Random {
             2 => self.below(ty.width as usize) + 1,
             _ => ty.width as usize,
         };
-        wrap((0..length).fold(-BigInt::from(self.below(2)), |value, _| 2 * value + self.below(2)), ty)
+        wrap(
+            (0..length).fold(-BigInt::from(self.below(2)), |value, _| {
+                2 * value + self.below(2)
+            }),
+            ty,
+        )
     }
 }
 
 fn integer(width: u32, signed: bool) -> Type {
-    Type { width, signed, fraction: 0 }
+    Type {
+        width,
+        signed,
+        fraction: 0,
+    }
 }
 
 fn edges(ty: Type) -> Vec<BigInt> {
     let top = BigInt::from(1) << (ty.width - 1);
-    [&top - 1, top, (-1).into(), 0.into(), 1.into()].map(|value| wrap(value, ty)).into()
+    [&top - 1, top, (-1).into(), 0.into(), 1.into()]
+        .map(|value| wrap(value, ty))
+        .into()
 }
 
 fn all_values(ty: Type) -> Vec<BigInt> {
-    (0..1 << ty.width).map(|value: i32| wrap(value.into(), ty)).collect()
+    (0..1 << ty.width)
+        .map(|value: i32| wrap(value.into(), ty))
+        .collect()
 }
 
 fn floor_divide(a: &BigInt, b: &BigInt) -> BigInt {
@@ -100,7 +113,11 @@ fn floor_divide(a: &BigInt, b: &BigInt) -> BigInt {
 
 fn wrap(value: BigInt, ty: Type) -> BigInt {
     let modulus = BigInt::from(1) << ty.width;
-    let least = if ty.signed { -&modulus / 2 } else { BigInt::ZERO };
+    let least = if ty.signed {
+        -&modulus / 2
+    } else {
+        BigInt::ZERO
+    };
     &value - floor_divide(&(&value - least), &modulus) * modulus
 }
 
@@ -155,57 +172,104 @@ impl Model {
             on_rows: rows.iter().map(|row| row[index].clone()).collect(),
         };
         let values = types.iter().enumerate().map(input).collect();
-        Self { trace, rows, values, outputs: Vec::new() }
+        Self {
+            trace,
+            rows,
+            values,
+            outputs: Vec::new(),
+        }
     }
 
     fn clear(&self, value: BigInt) -> Expected {
-        Expected { on_rows: vec![value.clone(); self.rows.len()], operand: Operand::Integer(value) }
+        Expected {
+            on_rows: vec![value.clone(); self.rows.len()],
+            operand: Operand::Integer(value),
+        }
     }
 
     /// An exact result must need no wrapping.
     fn expect(&mut self, term: Term, what: String, plain: impl Fn(usize) -> BigInt) -> Expected {
-        let wrapped = |row| if term.is_exact() { plain(row) } else { wrap(plain(row), term.ty()) };
+        let wrapped = |row| {
+            if term.is_exact() {
+                plain(row)
+            } else {
+                wrap(plain(row), term.ty())
+            }
+        };
         let on_rows: Vec<_> = (0..self.rows.len()).map(wrapped).collect();
         self.outputs.push((term, on_rows.clone(), what));
-        Expected { operand: term.into(), on_rows }
+        Expected {
+            operand: term.into(),
+            on_rows,
+        }
     }
 
     fn binary(&mut self, operation: Binary, a: &Expected, b: &Expected) -> Result<Expected, Error> {
         let term = self.trace.binary(operation, &a.operand, &b.operand)?;
         let what = format!("{operation:?} of {:?} and {:?}", a.operand, b.operand);
-        Ok(self.expect(term, what, |row| plain_binary(operation, &a.on_rows[row], &b.on_rows[row])))
+        Ok(self.expect(term, what, |row| {
+            plain_binary(operation, &a.on_rows[row], &b.on_rows[row])
+        }))
     }
 
     fn unary(&mut self, operation: Unary, a: &Expected) -> Result<Expected, Error> {
         let term = self.trace.unary(operation, &a.operand)?;
-        Ok(self.expect(term, format!("{operation:?}"), |row| match (operation, &a.on_rows[row]) {
-            (Unary::Negate, value) => -value,
-            (Unary::Not, value) => i32::from(term.is_exact()) * 2 - 1 - value,
-            (Unary::Absolute, value) => value.clone().max(-value),
-            (Unary::Signum, value) => (value.cmp(&BigInt::ZERO) as i32).into(),
+        Ok(self.expect(term, format!("{operation:?}"), |row| {
+            match (operation, &a.on_rows[row]) {
+                (Unary::Negate, value) => -value,
+                (Unary::Not, value) => i32::from(term.is_exact()) * 2 - 1 - value,
+                (Unary::Absolute, value) => value.clone().max(-value),
+                (Unary::Signum, value) => (value.cmp(&BigInt::ZERO) as i32).into(),
+            }
         }))
     }
 
     fn round(&mut self, a: &Expected, position: u32) -> Result<Expected, Error> {
-        let (term, step) = (self.trace.round(&a.operand, position as i32)?, BigInt::from(1) << position);
-        let nearest = |row: usize| floor_divide(&(2 * &a.on_rows[row] + &step), &(2 * &step)) * &step;
+        let (term, step) = (
+            self.trace.round(&a.operand, position as i32)?,
+            BigInt::from(1) << position,
+        );
+        let nearest =
+            |row: usize| floor_divide(&(2 * &a.on_rows[row] + &step), &(2 * &step)) * &step;
         Ok(self.expect(term, format!("round at {position}"), nearest))
     }
 
     fn cast(&mut self, a: &Expected, ty: Type) -> Result<Expected, Error> {
         let term = self.trace.cast(&a.operand, ty)?;
-        Ok(self.expect(term, format!("cast to {ty:?}"), |row| a.on_rows[row].clone()))
+        Ok(self.expect(term, format!("cast to {ty:?}"), |row| {
+            a.on_rows[row].clone()
+        }))
     }
 
-    fn select(&mut self, condition: &Expected, a: &Expected, b: &Expected) -> Result<Expected, Error> {
-        let term = self.trace.select(&condition.operand, &a.operand, &b.operand)?;
-        let side = |row: usize| if condition.on_rows[row] == BigInt::ZERO { b } else { a };
+    fn select(
+        &mut self,
+        condition: &Expected,
+        a: &Expected,
+        b: &Expected,
+    ) -> Result<Expected, Error> {
+        let term = self
+            .trace
+            .select(&condition.operand, &a.operand, &b.operand)?;
+        let side = |row: usize| {
+            if condition.on_rows[row] == BigInt::ZERO {
+                b
+            } else {
+                a
+            }
+        };
         Ok(self.expect(term, "select".into(), |row| side(row).on_rows[row].clone()))
     }
 
     fn sum(&mut self, values: &[&Expected]) -> Result<Expected, Error> {
-        let term = self.trace.sum(&values.iter().map(|value| value.operand.clone()).collect::<Vec<_>>())?;
-        Ok(self.expect(term, "sum".into(), |row| values.iter().map(|value| &value.on_rows[row]).sum()))
+        let term = self.trace.sum(
+            &values
+                .iter()
+                .map(|value| value.operand.clone())
+                .collect::<Vec<_>>(),
+        )?;
+        Ok(self.expect(term, "sum".into(), |row| {
+            values.iter().map(|value| &value.on_rows[row]).sum()
+        }))
     }
 
     fn lookup(
@@ -216,11 +280,17 @@ impl Model {
         random: &mut Random,
     ) -> Result<Expected, Error> {
         let index = self.cast(index, Type::unsigned(bits))?;
-        let entries: Vec<BigInt> = (0..1 + random.below(2 << bits)).map(|_| random.value(ty)).collect();
+        let entries: Vec<BigInt> = (0..1 + random.below(2 << bits))
+            .map(|_| random.value(ty))
+            .collect();
         let last = self.clear((entries.len().min(1 << bits) - 1).into());
         let index = self.binary(Binary::Minimum, &index, &last)?;
         let table: Vec<_> = entries.iter().cloned().map(Operand::Integer).collect();
-        let term = self.trace.lookup(&table, &index.operand, Some(ty).filter(|_| random.below(2) == 0))?;
+        let term = self.trace.lookup(
+            &table,
+            &index.operand,
+            Some(ty).filter(|_| random.below(2) == 0),
+        )?;
         let entry = |row: usize| entries[usize::try_from(&index.on_rows[row]).unwrap()].clone();
         Ok(self.expect(term, "lookup".into(), entry))
     }
@@ -228,8 +298,11 @@ impl Model {
     /// Lowers the values made since the last check, and forgets them.
     fn check(&mut self, forms: &[Form]) {
         let outputs = std::mem::take(&mut self.outputs);
-        let named: Vec<_> =
-            outputs.iter().enumerate().map(|(index, output)| (format!("y{index}"), output.0)).collect();
+        let named: Vec<_> = outputs
+            .iter()
+            .enumerate()
+            .map(|(index, output)| (format!("y{index}"), output.0))
+            .collect();
         for &form in forms {
             let circuit = self.trace.lower(&named, form).unwrap();
             for (row, found) in run(&circuit, &self.rows).into_iter().enumerate() {
@@ -248,7 +321,9 @@ impl Model {
 fn run(circuit: &Circuit, rows: &[Vec<BigInt>]) -> Vec<Vec<BigInt>> {
     let bits_of = |row: &Vec<BigInt>| -> Vec<bool> {
         let values = circuit.inputs().iter().zip(row);
-        values.flat_map(|(port, value)| (0..port.ty.width).map(|at| value.bit(at.into()))).collect()
+        values
+            .flat_map(|(port, value)| (0..port.ty.width).map(|at| value.bit(at.into())))
+            .collect()
     };
     let inputs: Vec<Vec<bool>> = rows.iter().map(bits_of).collect();
     let outputs: Vec<Vec<bool>> = match circuit.body() {
@@ -258,14 +333,21 @@ fn run(circuit: &Circuit, rows: &[Vec<BigInt>]) -> Vec<Vec<BigInt>> {
         }
         Body::Logic { logic, outputs, .. } => {
             let simulate = |rows: &[Vec<bool>]| {
-                let lanes =
-                    |at: usize| rows.iter().rev().fold(0, |lanes, row| lanes << 1 | u64::from(row[at]));
-                let found = logic.simulate(&(0..logic.inputs()).map(lanes).collect::<Vec<_>>(), outputs);
-                (0..rows.len()).map(move |row| found.iter().map(|lanes| lanes >> row & 1 == 1).collect())
+                let lanes = |at: usize| {
+                    rows.iter()
+                        .rev()
+                        .fold(0, |lanes, row| lanes << 1 | u64::from(row[at]))
+                };
+                let found =
+                    logic.simulate(&(0..logic.inputs()).map(lanes).collect::<Vec<_>>(), outputs);
+                (0..rows.len())
+                    .map(move |row| found.iter().map(|lanes| lanes >> row & 1 == 1).collect())
             };
             let results: Vec<Vec<bool>> = inputs.chunks(64).flat_map(simulate).collect();
             if logic.nodes().len() < MAPPED_NODES {
-                let program = circuit.compile(&GATE, 1 + logic.nodes().len() % 4, 1).unwrap();
+                let program = circuit
+                    .compile(&GATE, 1 + logic.nodes().len() % 4, 1)
+                    .unwrap();
                 assert!(program.fits(&GATE));
                 inputs
                     .iter()
@@ -277,18 +359,31 @@ fn run(circuit: &Circuit, rows: &[Vec<BigInt>]) -> Vec<Vec<BigInt>> {
     };
     let value = |bits: &[bool], port: &whorl_program::port::Port| {
         let mut value = BigInt::ZERO;
-        (0..).zip(&port.positions).for_each(|(at, &position)| value.set_bit(at, bits[position as usize]));
+        (0..)
+            .zip(&port.positions)
+            .for_each(|(at, &position)| value.set_bit(at, bits[position as usize]));
         if port.ty.signed && value.bit(u64::from(port.ty.width) - 1) {
             value - (BigInt::from(1) << port.ty.width)
         } else {
             value
         }
     };
-    outputs.iter().map(|bits| circuit.outputs().iter().map(|port| value(bits, port)).collect()).collect()
+    outputs
+        .iter()
+        .map(|bits| {
+            circuit
+                .outputs()
+                .iter()
+                .map(|port| value(bits, port))
+                .collect()
+        })
+        .collect()
 }
 
 fn pairs(a: &[BigInt], b: &[BigInt]) -> Vec<Vec<BigInt>> {
-    a.iter().flat_map(|a| b.iter().map(move |b| vec![a.clone(), b.clone()])).collect()
+    a.iter()
+        .flat_map(|a| b.iter().map(move |b| vec![a.clone(), b.clone()]))
+        .collect()
 }
 
 /// Every operation on two inputs, and on an input with each clear number on either side.
@@ -303,7 +398,11 @@ fn check_every_operation(ty: Type, rows: Vec<Vec<BigInt>>, constants: &[BigInt],
             continue;
         }
         model.binary(operation, &a, &a).unwrap();
-        for constant in constants.iter().map(|constant| model.clear(constant.clone())).collect::<Vec<_>>() {
+        for constant in constants
+            .iter()
+            .map(|constant| model.clear(constant.clone()))
+            .collect::<Vec<_>>()
+        {
             let is_shift = matches!(operation, Binary::ShiftLeft | Binary::ShiftRight);
             let refused = model.binary(operation, &a, &constant).is_err();
             assert_eq!(refused, is_shift && constant.on_rows[0] < BigInt::ZERO);
@@ -311,7 +410,9 @@ fn check_every_operation(ty: Type, rows: Vec<Vec<BigInt>>, constants: &[BigInt],
         }
         model.check(&[forms[0], forms[forms.len() - 1]]);
     }
-    UNARY.into_iter().for_each(|operation| drop(model.unary(operation, &a).unwrap()));
+    UNARY
+        .into_iter()
+        .for_each(|operation| drop(model.unary(operation, &a).unwrap()));
     for distance in
         (0..=2 * ty.width).filter(|distance| distance % ty.width.div_ceil(8) == 0 || *distance < 3)
     {
@@ -319,7 +420,9 @@ fn check_every_operation(ty: Type, rows: Vec<Vec<BigInt>>, constants: &[BigInt],
         model.binary(Binary::ShiftLeft, &a, &amount).unwrap();
         model.binary(Binary::ShiftRight, &a, &amount).unwrap();
         model.round(&a, distance).unwrap();
-        model.cast(&a, integer(distance.clamp(1, 256), random.below(2) == 0)).unwrap();
+        model
+            .cast(&a, integer(distance.clamp(1, 256), random.below(2) == 0))
+            .unwrap();
     }
     let lowest = model.cast(&b, Type::unsigned(1)).unwrap();
     model.select(&lowest, &a, &b).unwrap();
@@ -346,14 +449,23 @@ fn every_operation_is_right_on_all_values_up_to_5_bits() {
 #[test]
 fn every_operation_is_right_on_edges_and_random_values_up_to_256_bits() {
     let mut random = Random(1);
-    for (width, signed) in [8, 13, 32, 64, 256].into_iter().flat_map(|width| [(width, false), (width, true)])
+    for (width, signed) in [8, 13, 32, 64, 256]
+        .into_iter()
+        .flat_map(|width| [(width, false), (width, true)])
     {
         let ty = integer(width, signed);
         let mut rows = pairs(&edges(ty), &edges(ty));
-        rows.extend((0..if width < 64 { 103 } else { 14 }).map(|_| vec![random.value(ty), random.value(ty)]));
+        rows.extend(
+            (0..if width < 64 { 103 } else { 14 })
+                .map(|_| vec![random.value(ty), random.value(ty)]),
+        );
         let mut constants = vec![wrap(3195.into(), ty)];
         if width < 64 {
-            constants.extend(edges(ty).into_iter().chain([random.value(ty), random.value(ty)]));
+            constants.extend(
+                edges(ty)
+                    .into_iter()
+                    .chain([random.value(ty), random.value(ty)]),
+            );
         }
         check_every_operation(ty, rows, &constants, &[FORMS[0], FORMS[3]]);
     }
@@ -365,8 +477,15 @@ fn mixed_types_and_exact_values_are_right_on_all_small_values() {
     for (left, right) in types().flat_map(|left| types().map(move |right| (left, right))) {
         let mut model = Model::new(&[left, right], pairs(&all_values(left), &all_values(right)));
         let (a, b) = (model.values[0].clone(), model.values[1].clone());
-        let holds = |outer, inner| all_values(inner).iter().all(|value| all_values(outer).contains(value));
-        assert_eq!(model.binary(Binary::Add, &a, &b).is_ok(), holds(left, right) || holds(right, left));
+        let holds = |outer, inner| {
+            all_values(inner)
+                .iter()
+                .all(|value| all_values(outer).contains(value))
+        };
+        assert_eq!(
+            model.binary(Binary::Add, &a, &b).is_ok(),
+            holds(left, right) || holds(right, left)
+        );
         let (exact_a, exact_b) = (model.sum(&[&a]).unwrap(), model.sum(&[&b]).unwrap());
         for operation in BINARY {
             let _refused_if_neither_holds_the_other = model.binary(operation, &a, &b);
@@ -379,8 +498,19 @@ fn mixed_types_and_exact_values_are_right_on_all_small_values() {
 #[test]
 fn full_products_of_every_shape_are_right() {
     let mut random = Random(2);
-    for (left, right) in [(16, 16), (17, 18), (19, 31), (33, 33), (40, 9), (64, 63), (70, 66)] {
-        let types = [integer(left, random.below(2) == 0), integer(right, random.below(2) == 0)];
+    for (left, right) in [
+        (16, 16),
+        (17, 18),
+        (19, 31),
+        (33, 33),
+        (40, 9),
+        (64, 63),
+        (70, 66),
+    ] {
+        let types = [
+            integer(left, random.below(2) == 0),
+            integer(right, random.below(2) == 0),
+        ];
         let mut rows = pairs(&edges(types[0]), &edges(types[1]));
         rows.extend((0..14).map(|_| types.map(|ty| random.value(ty)).into()));
         let mut model = Model::new(&types, rows);
@@ -390,7 +520,9 @@ fn full_products_of_every_shape_are_right() {
         model.check(&[FORMS[0], FORMS[3]]);
         let difference = model.binary(Binary::Subtract, &square, &product).unwrap();
         model.outputs.clear();
-        model.cast(&difference, Type::unsigned(left + right / 3)).unwrap();
+        model
+            .cast(&difference, Type::unsigned(left + right / 3))
+            .unwrap();
         model.check(&[FORMS[2], FORMS[3]]);
     }
 }
@@ -398,7 +530,9 @@ fn full_products_of_every_shape_are_right() {
 fn random_expression(seed: u64, width: u32, steps: usize) {
     let random = &mut Random(seed);
     let ty = integer(width, random.below(2) == 0);
-    let rows = (0..24).map(|_| (0..3).map(|_| random.value(ty)).collect()).collect();
+    let rows = (0..24)
+        .map(|_| (0..3).map(|_| random.value(ty)).collect())
+        .collect();
     let mut model = Model::new(&[ty; 3], rows);
     while model.values.len() < 3 + steps {
         let count = model.values.len();
@@ -418,16 +552,24 @@ fn random_expression(seed: u64, width: u32, steps: usize) {
             10 => model.round(&a, random.below(width as usize) as u32),
             11 => model.cast(
                 &a,
-                integer(1 + random.below(256.min(2 * width as usize)) as u32, random.below(2) == 0),
+                integer(
+                    1 + random.below(256.min(2 * width as usize)) as u32,
+                    random.below(2) == 0,
+                ),
             ),
             12 => model.cast(&a, ty),
-            13 => model.binary(Binary::Less, &c, &a).and_then(|less| model.select(&less, &a, &b)),
+            13 => model
+                .binary(Binary::Less, &c, &a)
+                .and_then(|less| model.select(&less, &a, &b)),
             14 => model.sum(&[&a, &b, &c]),
             _ => model.lookup(&a, 1 + random.below(4) as u32, ty, random),
         };
-        model.values.extend(
-            result.ok().filter(|value| value.operand.term().is_some_and(|term| term.ty().width <= 300)),
-        );
+        model.values.extend(result.ok().filter(|value| {
+            value
+                .operand
+                .term()
+                .is_some_and(|term| term.ty().width <= 300)
+        }));
     }
     // Values that are not outputs are merged into sums and computed only in part.
     let last = model.outputs.pop();
@@ -455,31 +597,45 @@ fn random_expressions_are_right() {
 #[test]
 #[ignore = "takes minutes"]
 fn many_random_expressions_are_right() {
-    (0..20_000).for_each(|seed| random_expression(seed, 1 + seed as u32 % 20, 4 + seed as usize % 23));
+    (0..20_000)
+        .for_each(|seed| random_expression(seed, 1 + seed as u32 % 20, 4 + seed as usize % 23));
 }
 
 #[test]
 fn fixed_point_results_are_rounded_down() {
     for signed in [false, true] {
-        let ty = Type { width: 5, signed, fraction: 2 };
+        let ty = Type {
+            width: 5,
+            signed,
+            fraction: 2,
+        };
         let mut model = Model::new(&[ty, ty], pairs(&all_values(ty), &all_values(ty)));
         let (a, b) = (model.values[0].clone(), model.values[1].clone());
         let divide = |x: &BigInt, y: &BigInt| plain_binary(Binary::FloorDivide, x, y);
-        let mut expect = |operation, other: &Operand, plain: &dyn Fn(&BigInt, &BigInt) -> BigInt| {
-            let term = model.trace.binary(operation, &a.operand, other).unwrap();
-            model.expect(term, format!("{operation:?}"), |row| plain(&a.on_rows[row], &b.on_rows[row]));
-        };
+        let mut expect =
+            |operation, other: &Operand, plain: &dyn Fn(&BigInt, &BigInt) -> BigInt| {
+                let term = model.trace.binary(operation, &a.operand, other).unwrap();
+                model.expect(term, format!("{operation:?}"), |row| {
+                    plain(&a.on_rows[row], &b.on_rows[row])
+                });
+            };
         expect(Binary::Multiply, &b.operand, &|x, y| (x * y) >> 2);
         expect(Binary::Divide, &b.operand, &|x, y| divide(&(4 * x), y));
         expect(Binary::FloorDivide, &b.operand, &|x, y| 4 * divide(x, y));
         expect(Binary::Add, &Operand::Integer(1.into()), &|x, _| x + 4);
         expect(Binary::Multiply, &Operand::Real(0.7), &|x, _| (x * 3) >> 2);
-        expect(Binary::Less, &Operand::Real(1.5), &|x, _| (x < &6.into()).into());
-        expect(Binary::Power, &Operand::Integer(2.into()), &|x, _| (x * x) >> 2);
+        expect(Binary::Less, &Operand::Real(1.5), &|x, _| {
+            (x < &6.into()).into()
+        });
+        expect(Binary::Power, &Operand::Integer(2.into()), &|x, _| {
+            (x * x) >> 2
+        });
         let whole = model.trace.cast(&a.operand, integer(8, true)).unwrap();
         model.expect(whole, "cast".into(), |row| &a.on_rows[row] >> 2);
         let nearest = model.trace.round(&a.operand, 0).unwrap();
-        model.expect(nearest, "round".into(), |row| (&a.on_rows[row] + 2) >> 2 << 2);
+        model.expect(nearest, "round".into(), |row| {
+            (&a.on_rows[row] + 2) >> 2 << 2
+        });
         model.check(&FORMS);
     }
 }
@@ -493,15 +649,30 @@ fn refusals_name_the_cure() {
     let total = trace.sum(&[Operand::clone(&a), clear(1)]).unwrap().into();
     let refusals = [
         (trace.binary(Binary::Add, &a, &b), "neither u8 nor i8"),
-        (trace.binary(Binary::Add, &a, &clear(256)), "256 does not fit u8, whose range is 0 to 255"),
-        (trace.binary(Binary::Add, &a, &total), "in the range 1 to 256, may not fit u8"),
-        (trace.binary(Binary::Add, &a, &Operand::Real(1.0)), "1.0 is a float"),
+        (
+            trace.binary(Binary::Add, &a, &clear(256)),
+            "256 does not fit u8, whose range is 0 to 255",
+        ),
+        (
+            trace.binary(Binary::Add, &a, &total),
+            "in the range 1 to 256, may not fit u8",
+        ),
+        (
+            trace.binary(Binary::Add, &a, &Operand::Real(1.0)),
+            "1.0 is a float",
+        ),
         (trace.binary(Binary::Divide, &a, &a), "//"),
         (trace.binary(Binary::Power, &a, &a), "clear integer"),
-        (trace.binary(Binary::Power, &total, &clear(200)), "more than 1024 bits"),
+        (
+            trace.binary(Binary::Power, &total, &clear(200)),
+            "more than 1024 bits",
+        ),
         (trace.unary(Unary::Not, &total), "cast it"),
         (trace.select(&a, &a, &a), "x != 0"),
-        (trace.lookup(&vec![clear(0); 255], &a, None), "0 to 255, but the table has 255 entries"),
+        (
+            trace.lookup(&vec![clear(0); 255], &a, None),
+            "0 to 255, but the table has 255 entries",
+        ),
         (trace.lookup(&vec![clear(0); 256], &b, None), "-128 to 127"),
         (trace.input("c", Type::unsigned(257)), "1 to 256 bits"),
     ];
@@ -511,7 +682,9 @@ fn refusals_name_the_cure() {
     }
     let mut wide = trace.input("wide", Type::unsigned(256)).map(Operand::from);
     while let Ok(value) = &wide {
-        wide = trace.binary(Binary::Multiply, value, value).map(Operand::from);
+        wide = trace
+            .binary(Binary::Multiply, value, value)
+            .map(Operand::from);
     }
     assert!(matches!(wide, Err(Error::Limit(_))));
 }

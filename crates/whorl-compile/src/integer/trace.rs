@@ -84,9 +84,14 @@ impl Trace {
 
     /// Rounds down to `ty`'s fraction bits and wraps to its width. A clear number must fit.
     pub fn cast(&mut self, value: &Operand, ty: Type) -> Result<Term, Error> {
-        let Some(term) = value.term() else { return self.convert(value, ty) };
+        let Some(term) = value.term() else {
+            return self.convert(value, ty);
+        };
         let common = Common::declared(ty)?;
-        let node = self.graph.scaled(term.node, i64::from(ty.fraction) - i64::from(term.ty.fraction));
+        let node = self.graph.scaled(
+            term.node,
+            i64::from(ty.fraction) - i64::from(term.ty.fraction),
+        );
         self.result(common, node)
     }
 
@@ -101,8 +106,7 @@ impl Trace {
                     Some(ty) => wrapped(&(-1).into(), ty.width, ty.signed),
                     None if self.is_truth(value, common.fraction) => 1.into(),
                     None => {
-                        let message =
-                            "the bits of a value without a declared type cannot be inverted: cast it";
+                        let message = "the bits of a value without a declared type cannot be inverted: cast it";
                         return Err(Error::Type(message.into()));
                     }
                 };
@@ -155,7 +159,14 @@ impl Trace {
             )));
         }
         let (common, [if_true, if_false]) = self.unify([if_true, if_false])?;
-        self.apply(common, Op::Select { condition, if_true, if_false })
+        self.apply(
+            common,
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            },
+        )
     }
 
     /// The nearest multiple of 2^position, ties upward.
@@ -164,7 +175,13 @@ impl Trace {
         let beyond_the_top = self.graph.range(value).width() + 1;
         match (i64::from(position) + i64::from(common.fraction)).clamp(0, beyond_the_top.into()) {
             0 => self.result(common, value),
-            position => self.apply(common, Op::Round { value, position: position as u32 }),
+            position => self.apply(
+                common,
+                Op::Round {
+                    value,
+                    position: position as u32,
+                },
+            ),
         }
     }
 
@@ -180,7 +197,12 @@ impl Trace {
     }
 
     /// The clear entry at an encrypted index: of type `ty`, or exact without one.
-    pub fn lookup(&mut self, table: &[Operand], index: &Operand, ty: Option<Type>) -> Result<Term, Error> {
+    pub fn lookup(
+        &mut self,
+        table: &[Operand],
+        index: &Operand,
+        ty: Option<Type>,
+    ) -> Result<Term, Error> {
         if table.len() > MAX_TABLE_ENTRIES {
             return Err(Error::Limit(format!(
                 "a table may have {MAX_TABLE_ENTRIES} entries, not {}",
@@ -188,7 +210,9 @@ impl Trace {
             )));
         }
         let (kind, [index]) = self.unify([index])?;
-        if kind.fraction > 0 || !Range::new(0, table.len() as i64 - 1).holds(self.graph.range(index)) {
+        if kind.fraction > 0
+            || !Range::new(0, table.len() as i64 - 1).holds(self.graph.range(index))
+        {
             return Err(Error::Type(format!(
                 "the index has the range {}, but the table has {} entries: fill the table, or bound the index \
                  with minimum and maximum",
@@ -200,10 +224,22 @@ impl Trace {
         let mut entries = Vec::with_capacity(table.len());
         for entry in table {
             let node = common.admit(&mut self.graph, entry)?;
-            let message = "a table's entries must be clear: choose among encrypted values with select";
-            entries.push(self.graph.constant_value(node).ok_or(Error::Type(message.into()))?.clone());
+            let message =
+                "a table's entries must be clear: choose among encrypted values with select";
+            entries.push(
+                self.graph
+                    .constant_value(node)
+                    .ok_or(Error::Type(message.into()))?
+                    .clone(),
+            );
         }
-        self.apply(common, Op::Lookup { index, entries: entries.into() })
+        self.apply(
+            common,
+            Op::Lookup {
+                index,
+                entries: entries.into(),
+            },
+        )
     }
 
     /// An operand as a value of this trace; a clear integer becomes an exact one.
@@ -215,27 +251,43 @@ impl Trace {
     /// The circuit from all inputs declared so far to `outputs`.
     pub fn lower(&self, outputs: &[(String, Term)], form: Form) -> Result<Circuit, Error> {
         if outputs.is_empty() {
-            return Err(Error::Type("the circuit has no output: give it at least one".into()));
+            return Err(Error::Type(
+                "the circuit has no output: give it at least one".into(),
+            ));
         }
-        let output_types: Vec<_> = outputs.iter().map(|(name, term)| (name.clone(), term.ty)).collect();
+        let output_types: Vec<_> = outputs
+            .iter()
+            .map(|(name, term)| (name.clone(), term.ty))
+            .collect();
         for (side, values) in [("inputs", &self.inputs), ("outputs", &output_types)] {
             let mut names = FxHashSet::default();
-            if let Some((name, _)) = values.iter().find(|(name, _)| name.is_empty() || !names.insert(name)) {
+            if let Some((name, _)) = values
+                .iter()
+                .find(|(name, _)| name.is_empty() || !names.insert(name))
+            {
                 return Err(Error::Type(format!(
                     "the {side} need names of their own, and {name:?} is not one"
                 )));
             }
         }
-        let wanted: Vec<_> = outputs.iter().map(|(_, term)| (term.node, term.ty.width)).collect();
-        let (inputs, outputs) = (Port::consecutive(self.inputs.clone()), Port::consecutive(output_types));
+        let wanted: Vec<_> = outputs
+            .iter()
+            .map(|(_, term)| (term.node, term.ty.width))
+            .collect();
+        let (inputs, outputs) = (
+            Port::consecutive(self.inputs.clone()),
+            Port::consecutive(output_types),
+        );
         Ok(match form {
             Form::TwosComplement { threads } => {
                 let (logic, bits) = binary::lower(&self.graph, &wanted, threads);
                 Circuit::from_logic(inputs, outputs, logic, bits)
             }
-            Form::SignedDigits(budget) => {
-                Circuit::from_program(inputs, outputs, digits::lower(&self.graph, &wanted, budget)?)
-            }
+            Form::SignedDigits(budget) => Circuit::from_program(
+                inputs,
+                outputs,
+                digits::lower(&self.graph, &wanted, budget)?,
+            ),
         })
     }
 
@@ -246,16 +298,25 @@ impl Trace {
             Some(ty) => ty.fraction,
             None => a.fraction(common.fraction) + b.fraction(common.fraction),
         };
-        let product = self.graph.scaled(product, i64::from(fraction) - 2 * i64::from(common.fraction));
+        let product = self.graph.scaled(
+            product,
+            i64::from(fraction) - 2 * i64::from(common.fraction),
+        );
         self.result(Common { fraction, ..common }, product)
     }
 
     fn divide(&mut self, a: &Operand, b: &Operand, whole: bool) -> Result<Term, Error> {
         let (common, [a, b]) = self.unify([a, b])?;
         if !whole && common.fraction == 0 {
-            return Err(Error::Type("/ is for fixed-point numbers: divide integers with //".into()));
+            return Err(Error::Type(
+                "/ is for fixed-point numbers: divide integers with //".into(),
+            ));
         }
-        let (before, after) = if whole { (0, common.fraction) } else { (common.fraction, 0) };
+        let (before, after) = if whole {
+            (0, common.fraction)
+        } else {
+            (common.fraction, 0)
+        };
         let dividend = self.graph.scaled(a, before.into());
         let quotient = self.graph.push(Op::Quotient(dividend, b));
         let quotient = self.graph.scaled(quotient, after.into());
@@ -273,15 +334,23 @@ impl Trace {
         let own = Common::of(std::slice::from_ref(value))?;
         // An exact value stays so when shifted right, where it cannot grow.
         let needs_a_type = own.declared.is_none() && (left || value.term().is_none());
-        let common = if needs_a_type && kind.declared.is_some() { kind } else { own };
+        let common = if needs_a_type && kind.declared.is_some() {
+            kind
+        } else {
+            own
+        };
         let value = common.admit(&mut self.graph, value)?;
         let furthest = common.declared.map_or(MAX_EXACT_WIDTH + 1, |ty| ty.width);
         let capped = |by: &BigInt| u32::try_from(by).map_or(furthest, |by| by.min(furthest));
         if let Operand::Integer(by) = amount {
             if is_negative(by) {
-                return Err(Error::Value(format!("cannot shift by {by}: shift the other way")));
+                return Err(Error::Value(format!(
+                    "cannot shift by {by}: shift the other way"
+                )));
             }
-            let shifted = self.graph.scaled(value, i64::from(capped(by)) * if left { 1 } else { -1 });
+            let shifted = self
+                .graph
+                .scaled(value, i64::from(capped(by)) * if left { 1 } else { -1 });
             return self.result(common, shifted);
         } else if !left {
             return self.apply(common, Op::ShiftRightBy { value, amount: by });
@@ -292,14 +361,29 @@ impl Trace {
             None if most == furthest => return Err(too_wide()),
             None => (range.width() + most, range.is_signed()),
         };
-        let value = self.graph.push(Op::ShiftLeftBy { value, amount: by, width });
-        self.apply(common, Op::Wrap { value, width, signed })
+        let value = self.graph.push(Op::ShiftLeftBy {
+            value,
+            amount: by,
+            width,
+        });
+        self.apply(
+            common,
+            Op::Wrap {
+                value,
+                width,
+                signed,
+            },
+        )
     }
 
     fn power(&mut self, base: &Operand, exponent: &Operand) -> Result<Term, Error> {
         let exponent = match exponent {
             Operand::Integer(exponent) if !is_negative(exponent) => exponent,
-            _ => return Err(Error::Type("an exponent must be a clear integer, 0 or more".into())),
+            _ => {
+                return Err(Error::Type(
+                    "an exponent must be a clear integer, 0 or more".into(),
+                ));
+            }
         };
         let mut power = self.term(base)?;
         if exponent.bits() == 0 {
@@ -325,8 +409,15 @@ impl Trace {
         invert: bool,
     ) -> Result<Term, Error> {
         let common = Common::exact(&[a.clone(), b.clone()]);
-        let op = op(common.admit(&mut self.graph, a)?, common.admit(&mut self.graph, b)?);
-        let op = if invert { Op::Xor(self.graph.push(op), self.graph.constant(1)) } else { op };
+        let op = op(
+            common.admit(&mut self.graph, a)?,
+            common.admit(&mut self.graph, b)?,
+        );
+        let op = if invert {
+            Op::Xor(self.graph.push(op), self.graph.constant(1))
+        } else {
+            op
+        };
         self.apply(Common::EXACT_INTEGER, op)
     }
 
@@ -334,7 +425,10 @@ impl Trace {
         fraction == 0 && Range::new(0, 1).holds(self.graph.range(node))
     }
 
-    fn unify<const N: usize>(&mut self, operands: [&Operand; N]) -> Result<(Common, [Id; N]), Error> {
+    fn unify<const N: usize>(
+        &mut self,
+        operands: [&Operand; N],
+    ) -> Result<(Common, [Id; N]), Error> {
         let common = Common::of(&operands.map(Operand::clone))?;
         let mut nodes = [0; N];
         for (node, operand) in nodes.iter_mut().zip(operands) {

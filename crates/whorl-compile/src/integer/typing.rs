@@ -37,7 +37,10 @@ impl Term {
     /// The same value without its declared type, so that arithmetic on it grows instead of wrapping.
     #[must_use]
     pub fn into_exact(self) -> Self {
-        Self { exact: true, ..self }
+        Self {
+            exact: true,
+            ..self
+        }
     }
 }
 
@@ -57,7 +60,11 @@ impl From<Term> for Operand {
 
 impl Operand {
     pub(super) fn term(&self) -> Option<Term> {
-        if let Self::Encrypted(term) = *self { Some(term) } else { None }
+        if let Self::Encrypted(term) = *self {
+            Some(term)
+        } else {
+            None
+        }
     }
 
     /// The fraction bits that it needs, where a real number is given `for_reals`.
@@ -79,7 +86,10 @@ pub struct Common {
 }
 
 impl Common {
-    pub const EXACT_INTEGER: Self = Self { declared: None, fraction: 0 };
+    pub const EXACT_INTEGER: Self = Self {
+        declared: None,
+        fraction: 0,
+    };
 
     pub fn declared(ty: Type) -> Result<Self, Error> {
         if !(1..=MAX_WIDTH).contains(&ty.width) || ty.fraction > MAX_WIDTH {
@@ -88,19 +98,32 @@ impl Common {
                 name(ty)
             )));
         }
-        Ok(Self { declared: Some(ty), fraction: ty.fraction })
+        Ok(Self {
+            declared: Some(ty),
+            fraction: ty.fraction,
+        })
     }
 
     /// An exact result with as many fraction bits as any operand.
     pub fn exact(operands: &[Operand]) -> Self {
         Self {
             declared: None,
-            fraction: operands.iter().map(|operand| operand.fraction(0)).max().unwrap_or(0),
+            fraction: operands
+                .iter()
+                .map(|operand| operand.fraction(0))
+                .max()
+                .unwrap_or(0),
         }
     }
 
     pub fn of(operands: &[Operand]) -> Result<Self, Error> {
-        let declared = || operands.iter().filter_map(Operand::term).filter(|term| !term.exact).map(Term::ty);
+        let declared = || {
+            operands
+                .iter()
+                .filter_map(Operand::term)
+                .filter(|term| !term.exact)
+                .map(Term::ty)
+        };
         let Some(widest) = declared().reduce(|a, b| if holds(a, b) { a } else { b }) else {
             return Ok(Self::exact(operands));
         };
@@ -119,12 +142,16 @@ impl Common {
         let own_fraction = operand.fraction(self.fraction);
         let node = match *operand {
             Operand::Encrypted(term) => term.node,
-            Operand::Integer(ref value) if value.bits() > MAX_EXACT_WIDTH.into() => return Err(too_wide()),
+            Operand::Integer(ref value) if value.bits() > MAX_EXACT_WIDTH.into() => {
+                return Err(too_wide());
+            }
             Operand::Integer(ref value) => graph.constant(value.clone()),
             Operand::Real(value) => graph.constant(nearest_units(value, self.fraction)?),
         };
         let node = graph.scaled(node, i64::from(self.fraction) - i64::from(own_fraction));
-        let Some(ty) = self.declared else { return Ok(node) };
+        let Some(ty) = self.declared else {
+            return Ok(node);
+        };
         let allowed = Range::of_bits(ty.width, ty.signed);
         if own_fraction <= self.fraction && allowed.holds(graph.range(node)) {
             return Ok(node);
@@ -150,25 +177,51 @@ impl Common {
     /// Wraps a result into the declared type, or finds an exact one's type.
     pub fn result(self, graph: &mut Graph, value: Id) -> Result<Term, Error> {
         if let Some(ty) = self.declared {
-            let node = graph.push(Op::Wrap { value, width: ty.width, signed: ty.signed });
-            return Ok(Term { node, ty, exact: false });
+            let node = graph.push(Op::Wrap {
+                value,
+                width: ty.width,
+                signed: ty.signed,
+            });
+            return Ok(Term {
+                node,
+                ty,
+                exact: false,
+            });
         }
         let range = graph.range(value);
-        let ty = Type { width: range.width(), signed: range.is_signed(), fraction: self.fraction };
+        let ty = Type {
+            width: range.width(),
+            signed: range.is_signed(),
+            fraction: self.fraction,
+        };
         if ty.width.max(ty.fraction) > MAX_EXACT_WIDTH {
             return Err(too_wide());
         }
-        Ok(Term { node: value, ty, exact: true })
+        Ok(Term {
+            node: value,
+            ty,
+            exact: true,
+        })
     }
 }
 
 pub fn too_wide() -> Error {
-    Error::Limit(format!("a value would need more than {MAX_EXACT_WIDTH} bits: cast it to a type that wraps"))
+    Error::Limit(format!(
+        "a value would need more than {MAX_EXACT_WIDTH} bits: cast it to a type that wraps"
+    ))
 }
 
 pub fn name(ty: Type) -> String {
-    let fraction = if ty.fraction > 0 { format!(".{}", ty.fraction) } else { String::new() };
-    format!("{}{}{fraction}", if ty.signed { 'i' } else { 'u' }, ty.width)
+    let fraction = if ty.fraction > 0 {
+        format!(".{}", ty.fraction)
+    } else {
+        String::new()
+    };
+    format!(
+        "{}{}{fraction}",
+        if ty.signed { 'i' } else { 'u' },
+        ty.width
+    )
 }
 
 pub fn describe(range: &Range, fraction: u32) -> String {
@@ -181,7 +234,9 @@ pub fn describe(range: &Range, fraction: u32) -> String {
 
 fn holds(outer: Type, inner: Type) -> bool {
     let whole_bits = |ty: Type| i64::from(ty.width) - i64::from(ty.fraction) - i64::from(ty.signed);
-    outer.fraction >= inner.fraction && outer.signed >= inner.signed && whole_bits(outer) >= whole_bits(inner)
+    outer.fraction >= inner.fraction
+        && outer.signed >= inner.signed
+        && whole_bits(outer) >= whole_bits(inner)
 }
 
 /// `value · 2^fraction` rounded to the nearest integer, ties away from zero.
@@ -197,6 +252,8 @@ fn nearest_units(value: f64, fraction: u32) -> Result<BigInt, Error> {
             "{value} would become 0 with {fraction} fraction bits: use a type with more of them"
         ))),
         Ok(units) => Ok(units),
-        Err(_) => Err(Error::Value(format!("{value} does not fit any fixed-point type"))),
+        Err(_) => Err(Error::Value(format!(
+            "{value} does not fit any fixed-point type"
+        ))),
     }
 }

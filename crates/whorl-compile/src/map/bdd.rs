@@ -47,7 +47,9 @@ impl Diagrams {
             return Some(known);
         }
         self.fuel = self.fuel.checked_sub(1)?;
-        let top = self.nodes[a as usize / 2].0.max(self.nodes[b as usize / 2].0);
+        let top = self.nodes[a as usize / 2]
+            .0
+            .max(self.nodes[b as usize / 2].0);
         let [(a0, a1), (b0, b1)] = [a, b].map(|function| match self.nodes[function as usize / 2] {
             (variable, low, high) if variable == top => (low ^ function & 1, high ^ function & 1),
             _ => (function, function),

@@ -38,8 +38,14 @@ impl Recipe {
     }
 
     pub fn plus(mut self, (item, weight): (Item, i8)) -> Self {
-        (self.items[usize::from(self.size)], self.weights[usize::from(self.size)]) = (item, weight);
-        Self { size: self.size + 1, ..self }
+        (
+            self.items[usize::from(self.size)],
+            self.weights[usize::from(self.size)],
+        ) = (item, weight);
+        Self {
+            size: self.size + 1,
+            ..self
+        }
     }
 }
 
@@ -80,7 +86,11 @@ impl Choices {
         let finest = budget.unit_bits.max(2);
         let count = logic.nodes().len();
         let choices = Self {
-            level_bits: if finest == 2 { vec![1, 2, 2] } else { vec![1, 2, finest, finest] },
+            level_bits: if finest == 2 {
+                vec![1, 2, 2]
+            } else {
+                vec![1, 2, finest, finest]
+            },
             shapes: Shapes::new(budget, finest),
             fanouts: vec![0; count],
             inputs: Vec::new(),

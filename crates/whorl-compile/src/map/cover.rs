@@ -56,13 +56,28 @@ impl<'a> Cover<'a> {
         let mut cover = Self {
             choices,
             products,
-            forms: vec![Form { pick: NONE, flow: 0.0, arrival: 0, required: u32::MAX }; choices.forms()],
+            forms: vec![
+                Form {
+                    pick: NONE,
+                    flow: 0.0,
+                    arrival: 0,
+                    required: u32::MAX
+                };
+                choices.forms()
+            ],
             readers: vec![0; choices.forms() + choices.gates.len()],
-            expected_readers: choices.fanouts.iter().map(|&fanout| fanout as f32).collect(),
+            expected_readers: choices
+                .fanouts
+                .iter()
+                .map(|&fanout| fanout as f32)
+                .collect(),
             trail: Vec::new(),
         };
-        let start: &[_] =
-            if goal == Goal::Depth { &[Measure::Arrival] } else { &[Measure::Flow, Measure::Flow] };
+        let start: &[_] = if goal == Goal::Depth {
+            &[Measure::Arrival]
+        } else {
+            &[Measure::Flow, Measure::Flow]
+        };
         for &measure in start.iter().chain(&[Measure::Exact, Measure::Exact]) {
             cover.pass(measure);
             if goal == Goal::Depth {
@@ -82,15 +97,25 @@ impl<'a> Cover<'a> {
     }
 
     pub fn has_products(&self) -> bool {
-        let mut in_use = self.forms.iter().zip(&self.readers).filter(|&(_, &readers)| readers > 0);
+        let mut in_use = self
+            .forms
+            .iter()
+            .zip(&self.readers)
+            .filter(|&(_, &readers)| readers > 0);
         in_use.any(|(form, _)| {
-            self.choices.recipes.get(form.pick as usize).is_some_and(|recipe| recipe.is_product)
+            self.choices
+                .recipes
+                .get(form.pick as usize)
+                .is_some_and(|recipe| recipe.is_product)
         })
     }
 
     fn outputs(&self) -> impl Iterator<Item = Item> + use<'a> {
         let choices = self.choices;
-        choices.outputs.iter().map(move |signal| choices.form(signal.node(), choices.fresh_level()))
+        choices
+            .outputs
+            .iter()
+            .map(move |signal| choices.form(signal.node(), choices.fresh_level()))
     }
 
     /// Calls `visit` on what `pick` reads as the recipe of `form`, and returns its own cost.
@@ -114,48 +139,72 @@ impl<'a> Cover<'a> {
         let choices = self.choices;
         match choices.gate(item) {
             Some(gate) => {
-                choices.gate_operands(gate).iter().for_each(|&operand| visit(self, operand));
+                choices
+                    .gate_operands(gate)
+                    .iter()
+                    .for_each(|&operand| visit(self, operand));
                 gate.cost
             }
-            None => Self::each_read(choices, item, self.pick(item), |operand| visit(self, operand)),
+            None => Self::each_read(choices, item, self.pick(item), |operand| {
+                visit(self, operand)
+            }),
         }
     }
 
     fn pass(&mut self, measure: Measure) {
         let (choices, fresh, products) = (self.choices, self.choices.fresh_level(), self.products);
         if self.outputs().all(|output| self.readers(output) == 0) {
-            self.outputs().for_each(|output| self.readers[output as usize] += 1);
+            self.outputs()
+                .for_each(|output| self.readers[output as usize] += 1);
         }
-        for node in (0..choices.fanouts.len()).filter(|&node| !choices.recipes_of(node).is_empty()) {
+        for node in (0..choices.fanouts.len()).filter(|&node| !choices.recipes_of(node).is_empty())
+        {
             let is_output = self.readers(choices.form(node, fresh)) > 0;
             for level in (0..fresh + usize::from(is_output)).rev() {
                 let finer = (level + 1 < fresh + usize::from(is_output)).then_some(FINER);
                 let serves = |&recipe: &u32| {
                     let recipe = &choices.recipes[recipe as usize];
-                    [level, fresh].contains(&recipe.level.into()) && (products || !recipe.is_product)
+                    [level, fresh].contains(&recipe.level.into())
+                        && (products || !recipe.is_product)
                 };
                 let recipes = choices.recipes_of(node).filter(serves);
                 // Neither a sum nor a carry gains by moving to a full adder alone, so both start there.
                 let adds = |&recipe: &u32| {
-                    choices.gate(choices.recipes[recipe as usize].items[0]).is_some_and(|gate| gate.frees_sum)
+                    choices
+                        .gate(choices.recipes[recipe as usize].items[0])
+                        .is_some_and(|gate| gate.frees_sum)
                 };
-                let start_there = measure == Measure::Flow && recipes.clone().any(|recipe| adds(&recipe));
+                let start_there =
+                    measure == Measure::Flow && recipes.clone().any(|recipe| adds(&recipe));
                 let recipes = recipes.filter(|recipe| !start_there || adds(recipe));
-                self.choose(node, choices.form(node, level), recipes.chain(finer), measure);
+                self.choose(
+                    node,
+                    choices.form(node, level),
+                    recipes.chain(finer),
+                    measure,
+                );
             }
         }
         if measure != Measure::Exact {
             self.readers.fill(0);
             self.outputs().for_each(|output| self.add_reader(output));
-            for (expected, forms) in
-                self.expected_readers.iter_mut().zip(self.readers.chunks(choices.levels()))
+            for (expected, forms) in self
+                .expected_readers
+                .iter_mut()
+                .zip(self.readers.chunks(choices.levels()))
             {
                 *expected = ((*expected + 2.0 * forms.iter().sum::<u32>() as f32) / 3.0).max(1.0);
             }
         }
     }
 
-    fn choose(&mut self, node: usize, form: Item, picks: impl Iterator<Item = u32>, measure: Measure) {
+    fn choose(
+        &mut self,
+        node: usize,
+        form: Item,
+        picks: impl Iterator<Item = u32>,
+        measure: Measure,
+    ) {
         let (choices, old) = (self.choices, self.forms[form as usize]);
         let in_use = measure == Measure::Exact && self.readers(form) > 0;
         if in_use {
@@ -176,7 +225,9 @@ impl<'a> Cover<'a> {
                     area += Self::each_read(choices, form, pick, |operand| {
                         area += self.try_adding(operand, HORIZON + 3)
                     });
-                    self.trail.drain(removed..).for_each(|item| self.readers[item as usize] -= 1);
+                    self.trail
+                        .drain(removed..)
+                        .for_each(|item| self.readers[item as usize] -= 1);
                     area
                 }
             };
@@ -184,15 +235,26 @@ impl<'a> Cover<'a> {
             if score < best.0 + margin {
                 best = (
                     score,
-                    Form { pick, flow: (flow / self.expected_readers[node]).min(MAX_FLOW), arrival, ..old },
+                    Form {
+                        pick,
+                        flow: (flow / self.expected_readers[node]).min(MAX_FLOW),
+                        arrival,
+                        ..old
+                    },
                 );
             }
         }
-        self.trail.drain(..).for_each(|item| self.readers[item as usize] += 1);
+        self.trail
+            .drain(..)
+            .for_each(|item| self.readers[item as usize] += 1);
         self.forms[form as usize] = best.1;
         if in_use && best.1.pick != old.pick {
-            Self::each_read(choices, form, best.1.pick, |operand| self.add_reader(operand));
-            Self::each_read(choices, form, old.pick, |operand| self.remove_reader(operand));
+            Self::each_read(choices, form, best.1.pick, |operand| {
+                self.add_reader(operand)
+            });
+            Self::each_read(choices, form, old.pick, |operand| {
+                self.remove_reader(operand)
+            });
         }
     }
 
@@ -204,13 +266,22 @@ impl<'a> Cover<'a> {
         }
         let recipe = &self.choices.recipes[pick as usize];
         let (mut flow, mut arrival) = (recipe.cost, 0);
-        for operand in recipe.operands().iter().filter_map(|&item| self.forms.get(item as usize)) {
+        for operand in recipe
+            .operands()
+            .iter()
+            .filter_map(|&item| self.forms.get(item as usize))
+        {
             (flow, arrival) = (flow + operand.flow, arrival.max(operand.arrival));
         }
         if let Some(gate) = self.choices.gate(recipe.items[0]) {
             // The recipe's leaves are among the gate's.
             flow = recipe.cost + gate.cost;
-            for operand in self.choices.gate_operands(gate).iter().map(|&item| self.forms[item as usize]) {
+            for operand in self
+                .choices
+                .gate_operands(gate)
+                .iter()
+                .map(|&item| self.forms[item as usize])
+            {
                 (flow, arrival) = (flow + operand.flow, arrival.max(operand.arrival + 1));
             }
         }
@@ -224,7 +295,9 @@ impl<'a> Cover<'a> {
         self.readers[item as usize] -= 1;
         self.trail.push(item);
         if self.readers(item) == 0 {
-            self.each_operand(item, |cover, operand| cover.try_removing(operand, horizon - 1));
+            self.each_operand(item, |cover, operand| {
+                cover.try_removing(operand, horizon - 1)
+            });
         }
     }
 
@@ -239,7 +312,9 @@ impl<'a> Cover<'a> {
         self.readers[item as usize] += 1;
         self.trail.push(item);
         let mut area = 0.0;
-        self.each_operand(item, |cover, operand| area += cover.try_adding(operand, horizon - 1)) + area
+        self.each_operand(item, |cover, operand| {
+            area += cover.try_adding(operand, horizon - 1)
+        }) + area
     }
 
     fn add_reader(&mut self, item: Item) {
@@ -265,9 +340,16 @@ impl<'a> Cover<'a> {
     /// Bounds each form's arrival so that no output comes later than the last one does now.
     fn require_present_depth(&mut self) {
         let choices = self.choices;
-        let depth = self.outputs().map(|output| self.forms[output as usize].arrival).max().unwrap_or(0);
-        self.forms.iter_mut().for_each(|form| form.required = u32::MAX);
-        self.outputs().for_each(|output| self.forms[output as usize].required = depth);
+        let depth = self
+            .outputs()
+            .map(|output| self.forms[output as usize].arrival)
+            .max()
+            .unwrap_or(0);
+        self.forms
+            .iter_mut()
+            .for_each(|form| form.required = u32::MAX);
+        self.outputs()
+            .for_each(|output| self.forms[output as usize].required = depth);
         let forms = (0..choices.fanouts.len())
             .rev()
             .flat_map(|node| (0..choices.levels()).map(move |level| choices.form(node, level)));

@@ -24,7 +24,11 @@ pub struct Cut {
 impl Cut {
     /// The cut of a node by itself.
     pub fn of_node(node: usize) -> Self {
-        Self { nodes: [node as u32, 0, 0, 0, 0, 0], size: 1, truth: VARIABLES[0] }
+        Self {
+            nodes: [node as u32, 0, 0, 0, 0, 0],
+            size: 1,
+            truth: VARIABLES[0],
+        }
     }
 
     pub fn leaves(&self) -> &[u32] {
@@ -39,7 +43,9 @@ impl Cut {
             let next = match (left.first(), right.first()) {
                 (Some(&a), Some(&b)) => a.min(b),
                 (Some(&leaf), None) | (None, Some(&leaf)) => leaf,
-                (None, None) => return Some((union, self.truth_over(&union), other.truth_over(&union))),
+                (None, None) => {
+                    return Some((union, self.truth_over(&union), other.truth_over(&union)));
+                }
             };
             if usize::from(union.size) == limit {
                 return None;
@@ -79,12 +85,18 @@ impl Cut {
     }
 
     pub fn contains(&self, other: &Self) -> bool {
-        other.leaves().iter().all(|leaf| self.leaves().contains(leaf))
+        other
+            .leaves()
+            .iter()
+            .all(|leaf| self.leaves().contains(leaf))
     }
 }
 
 fn swap_with_next(truth: u64, variable: usize) -> u64 {
-    let (rising, shift) = (VARIABLES[variable] & !VARIABLES[variable + 1], 1 << variable);
+    let (rising, shift) = (
+        VARIABLES[variable] & !VARIABLES[variable + 1],
+        1 << variable,
+    );
     truth & !(rising | rising << shift) | (truth & rising) << shift | (truth >> shift) & rising
 }
 

@@ -34,7 +34,10 @@ pub struct Finder {
 impl Finder {
     /// Fills in the gates, columns and recipes of empty `choices`.
     pub fn complete(choices: Choices, logic: &Logic, outputs: &[Signal]) -> Choices {
-        let (count, finest) = (logic.nodes().len(), choices.level_bits[choices.fresh_level()]);
+        let (count, finest) = (
+            logic.nodes().len(),
+            choices.level_bits[choices.fresh_level()],
+        );
         let mut finder = Finder {
             choices,
             quotas: match finest {
@@ -57,11 +60,21 @@ impl Finder {
 
     fn enumerate(&mut self, logic: &Logic, outputs: &[Signal]) {
         let used = logic.nodes_in_use(outputs);
-        let nodes = || logic.nodes().iter().enumerate().filter(|&(index, _)| used[index]);
-        outputs.iter().for_each(|signal| self.choices.fanouts[signal.node()] += 1);
+        let nodes = || {
+            logic
+                .nodes()
+                .iter()
+                .enumerate()
+                .filter(|&(index, _)| used[index])
+        };
+        outputs
+            .iter()
+            .for_each(|signal| self.choices.fanouts[signal.node()] += 1);
         for (_, node) in nodes() {
             if let Node::And(a, b) | Node::Xor(a, b) = node {
-                [a, b].iter().for_each(|operand| self.choices.fanouts[operand.node()] += 1);
+                [a, b]
+                    .iter()
+                    .for_each(|operand| self.choices.fanouts[operand.node()] += 1);
             }
         }
         let mut unread = self.choices.fanouts.clone();
@@ -71,7 +84,8 @@ impl Finder {
                 Node::Input(input) => self.choices.inputs.push((index, input)),
                 Node::And(a, b) | Node::Xor(a, b) => {
                     let operands = [a, b].map(|operand| self.choices.representative(operand));
-                    if let Some(equal) = self.visit(index, operands, matches!(node, Node::Xor(..))) {
+                    if let Some(equal) = self.visit(index, operands, matches!(node, Node::Xor(..)))
+                    {
                         self.choices.representatives[index] = equal;
                         self.choices.fanouts[equal.node()] +=
                             std::mem::take(&mut self.choices.fanouts[index]);
@@ -86,20 +100,33 @@ impl Finder {
                 }
             }
         }
-        self.choices.outputs = outputs.iter().map(|&signal| self.choices.representative(signal)).collect();
+        self.choices.outputs = outputs
+            .iter()
+            .map(|&signal| self.choices.representative(signal))
+            .collect();
     }
 
     /// Records a node's cuts and their gates, or returns an earlier signal that equals it.
     fn visit(&mut self, node: usize, operands: [Signal; 2], is_xor: bool) -> Option<Signal> {
         let (mut cuts, never) = self.merged_cuts(operands, is_xor);
         let equal = cuts.iter().find_map(|cut| self.equal_signal(cut));
-        let flow = |cut: &Cut| cut.leaves().iter().map(|&leaf| self.flows[leaf as usize]).sum::<f32>();
-        cuts.sort_by(|a, b| a.size.cmp(&b.size).then_with(|| flow(a).total_cmp(&flow(b))));
+        let flow = |cut: &Cut| {
+            cut.leaves()
+                .iter()
+                .map(|&leaf| self.flows[leaf as usize])
+                .sum::<f32>()
+        };
+        cuts.sort_by(|a, b| {
+            a.size
+                .cmp(&b.size)
+                .then_with(|| flow(a).total_cmp(&flow(b)))
+        });
         let mut kept: Vec<Cut> = Vec::with_capacity(cuts.len().min(24));
         let mut counts = [0; MAX_LEAVES + 1];
         for cut in cuts {
             let size = usize::from(cut.size);
-            if counts[size] < self.quotas[size] && !kept.iter().any(|smaller| cut.contains(smaller)) {
+            if counts[size] < self.quotas[size] && !kept.iter().any(|smaller| cut.contains(smaller))
+            {
                 counts[size] += 1;
                 kept.push(cut);
             }
@@ -108,9 +135,14 @@ impl Finder {
             // The earlier node may have lost its cuts with its last reader.
             if self.cuts[equal.node()].is_empty() {
                 kept.retain(|cut| {
-                    cut.size > 1 && cut.leaves().iter().all(|&leaf| (leaf as usize) < equal.node())
+                    cut.size > 1
+                        && cut
+                            .leaves()
+                            .iter()
+                            .all(|&leaf| (leaf as usize) < equal.node())
                 });
-                kept.iter_mut().for_each(|cut| cut.truth ^= u64::from(equal.is_inverted()).wrapping_neg());
+                kept.iter_mut()
+                    .for_each(|cut| cut.truth ^= u64::from(equal.is_inverted()).wrapping_neg());
                 self.cuts[equal.node()] = kept;
             }
             return Some(equal);
@@ -118,9 +150,13 @@ impl Finder {
         let cheapest = kept.iter().map(flow).fold(f32::INFINITY, f32::min);
         self.flows[node] = ((1.0 + cheapest) / self.choices.fanouts[node] as f32).min(4.0);
         let on_operands = |cut: &Cut| {
-            cut.size == 2 && operands.iter().all(|operand| cut.leaves().contains(&(operand.node() as u32)))
+            cut.size == 2
+                && operands
+                    .iter()
+                    .all(|operand| cut.leaves().contains(&(operand.node() as u32)))
         };
-        kept.iter().for_each(|cut| self.record(node, *cut, never.filter(|_| on_operands(cut))));
+        kept.iter()
+            .for_each(|cut| self.record(node, *cut, never.filter(|_| on_operands(cut))));
         self.cuts[node] = kept;
         None
     }
@@ -128,9 +164,18 @@ impl Finder {
     /// The node's cuts, and any pair of values that its operands never take. Such a pair makes the
     /// node their sum or difference, as the OR that ends a multiplexer is.
     fn merged_cuts(&self, operands: [Signal; 2], is_xor: bool) -> (Vec<Cut>, Option<u8>) {
-        let [a, b] = if operands[0] < operands[1] { operands } else { [operands[1], operands[0]] };
-        let own = [a, b]
-            .map(|operand| if operand.node() == 0 { Cut::default() } else { Cut::of_node(operand.node()) });
+        let [a, b] = if operands[0] < operands[1] {
+            operands
+        } else {
+            [operands[1], operands[0]]
+        };
+        let own = [a, b].map(|operand| {
+            if operand.node() == 0 {
+                Cut::default()
+            } else {
+                Cut::of_node(operand.node())
+            }
+        });
         let flip = |invert: bool| u64::from(invert).wrapping_neg();
         let apply = |left: u64, right: u64| {
             let (left, right) = (left ^ flip(a.is_inverted()), right ^ flip(b.is_inverted()));
@@ -139,11 +184,13 @@ impl Finder {
         let (mut cuts, mut never) = (Vec::with_capacity(16), None);
         for left in std::iter::once(&own[0]).chain(&self.cuts[a.node()]) {
             for right in std::iter::once(&own[1]).chain(&self.cuts[b.node()]) {
-                let Some((union, left, right)) = left.union(right, self.quotas.len() - 1) else { continue };
+                let Some((union, left, right)) = left.union(right, self.quotas.len() - 1) else {
+                    continue;
+                };
                 cuts.push(union.computing(apply(left, right)));
-                never = never
-                    .or((0..4u8)
-                        .find(|pair| (left ^ flip(pair & 1 == 0)) & (right ^ flip(pair & 2 == 0)) == 0));
+                never = never.or((0..4u8).find(|pair| {
+                    (left ^ flip(pair & 1 == 0)) & (right ^ flip(pair & 2 == 0)) == 0
+                }));
             }
         }
         // An AND changed at that pair is an XOR, one of its operands or a constant.
@@ -166,8 +213,13 @@ impl Finder {
             0 | 1 => Some(Signal::new(cut.nodes[0] as usize, inverted)),
             2 | 3 => {
                 let member = *self.groups.get(&cut.nodes[..3])?;
-                let equal = self.group(member).find(|other| normalised(other.cut.truth).0 == truth)?;
-                Some(Signal::new(equal.node as usize, equal.cut.truth != cut.truth))
+                let equal = self
+                    .group(member)
+                    .find(|other| normalised(other.cut.truth).0 == truth)?;
+                Some(Signal::new(
+                    equal.node as usize,
+                    equal.cut.truth != cut.truth,
+                ))
             }
             _ => None,
         }
@@ -178,11 +230,23 @@ impl Finder {
         let mut gate = NONE;
         if let Some(index) = choices.shapes.find(normalised(cut.truth).0, cut.size) {
             let shape = &choices.shapes[index];
-            let levels = || shape.weights.iter().map(|&weight| choices.level_for(weight, shape.bits));
+            let levels = || {
+                shape
+                    .weights
+                    .iter()
+                    .map(|&weight| choices.level_for(weight, shape.bits))
+            };
             self.is_xor[node] |= shape.bits == 1;
             // XORs can be long sums. Where noise is scarce they join a gate later, if they fit.
-            let halves = || cut.leaves().iter().zip(levels()).filter(|&(_, level)| level == 0);
-            if shape.bits == 1 || shape.load < 0.05 || halves().all(|(&leaf, _)| !self.is_xor[leaf as usize])
+            let halves = || {
+                cut.leaves()
+                    .iter()
+                    .zip(levels())
+                    .filter(|&(_, level)| level == 0)
+            };
+            if shape.bits == 1
+                || shape.load < 0.05
+                || halves().all(|(&leaf, _)| !self.is_xor[leaf as usize])
             {
                 // A tie goes to the plain gate, which others can borrow, and then to the one that can absorb it.
                 let cost = match (shape.bits, halves().count()) {
@@ -191,7 +255,8 @@ impl Finder {
                     _ => 1.12,
                 } + 0.02 * shape.load;
                 let mut operands = [0; MAX_LEAVES];
-                for ((operand, &leaf), level) in operands.iter_mut().zip(cut.leaves()).zip(levels()) {
+                for ((operand, &leaf), level) in operands.iter_mut().zip(cut.leaves()).zip(levels())
+                {
                     *operand = choices.form(leaf as usize, level);
                 }
                 gate = choices.add_gate(index, &operands[..cut.size.into()], cost);
@@ -201,9 +266,18 @@ impl Finder {
             return;
         }
         let index = self.matches.len() as u32;
-        self.matches.push(Match { node: node as u32, cut, gate, never, next: index });
+        self.matches.push(Match {
+            node: node as u32,
+            cut,
+            gate,
+            never,
+            next: index,
+        });
         if cut.size <= 3 {
-            let member = *self.groups.entry([cut.nodes[0], cut.nodes[1], cut.nodes[2]]).or_insert(index);
+            let member = *self
+                .groups
+                .entry([cut.nodes[0], cut.nodes[1], cut.nodes[2]])
+                .or_insert(index);
             self.matches[index as usize].next =
                 std::mem::replace(&mut self.matches[member as usize].next, index);
         }
@@ -213,21 +287,32 @@ impl Finder {
         let is_xor = |found: &Match| {
             normalised(found.cut.truth).0 as u8 == if found.cut.size == 2 { 0x66 } else { 0x96 }
         };
-        let is_majority =
-            |found: &&Match| [0xe8, 0xd4, 0xb2, 0x8e].contains(&(normalised(found.cut.truth).0 as u8));
-        for (index, found) in
-            self.matches.iter().enumerate().filter(|(_, found)| found.cut.size == 3 && is_xor(found))
+        let is_majority = |found: &&Match| {
+            [0xe8, 0xd4, 0xb2, 0x8e].contains(&(normalised(found.cut.truth).0 as u8))
+        };
+        for (index, found) in self
+            .matches
+            .iter()
+            .enumerate()
+            .filter(|(_, found)| found.cut.size == 3 && is_xor(found))
         {
-            let carries: Vec<Item> =
-                self.group(index as u32).filter(is_majority).map(|carry| carry.gate).collect();
+            let carries: Vec<Item> = self
+                .group(index as u32)
+                .filter(is_majority)
+                .map(|carry| carry.gate)
+                .collect();
             let [x, y, z, ..] = found.cut.nodes;
             let has_xor = |&[a, b, _]: &[u32; 3]| {
                 self.groups.get(&[a, b, 0]).is_some_and(|&member| {
-                    self.group(member).any(|pair| is_xor(pair) && pair.never.is_none())
+                    self.group(member)
+                        .any(|pair| is_xor(pair) && pair.never.is_none())
                 })
             };
             let nodes = [[x, y, z], [x, z, y], [y, z, x]].into_iter().find(has_xor);
-            self.choices.columns.extend(nodes.map(|nodes| Column { nodes, ripples: !carries.is_empty() }));
+            self.choices.columns.extend(nodes.map(|nodes| Column {
+                nodes,
+                ripples: !carries.is_empty(),
+            }));
             let forms = self.choices.forms();
             carries
                 .iter()

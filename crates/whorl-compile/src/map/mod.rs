@@ -42,14 +42,22 @@ pub fn map(
         return gate_by_gate(logic, outputs, budget);
     }
     let gates = logic.gates_in_use(outputs);
-    let mut race = Race { budget, threads: threads.max(1) as f64, gates, best: None };
+    let mut race = Race {
+        budget,
+        threads: threads.max(1) as f64,
+        gates,
+        best: None,
+    };
     let choices = Choices::new(logic, outputs, budget);
     race.enter_covers(&choices, logic.inputs());
     if let Some((logic, outputs)) = ripple::rippled(logic, &choices) {
         drop(choices);
         race.enter_covers(&Choices::new(&logic, &outputs, budget), logic.inputs());
     }
-    race.best.map_or_else(|| gate_by_gate(logic, outputs, budget), |(_, program)| Ok(program))
+    race.best.map_or_else(
+        || gate_by_gate(logic, outputs, budget),
+        |(_, program)| Ok(program),
+    )
 }
 
 /// The quickest program so far.
@@ -63,9 +71,14 @@ struct Race<'a> {
 
 impl Race<'_> {
     fn enter_covers(&mut self, choices: &Choices, inputs: usize) {
-        let (mut time, mut products) = (self.enter(Cover::new(choices, Goal::Count, false), inputs), false);
+        let (mut time, mut products) = (
+            self.enter(Cover::new(choices, Goal::Count, false), inputs),
+            false,
+        );
         // Products save lookups but add noise, and only a trial tells which weighs more.
-        if let Some(cover) = Some(Cover::new(choices, Goal::Count, true)).filter(Cover::has_products) {
+        if let Some(cover) =
+            Some(Cover::new(choices, Goal::Count, true)).filter(Cover::has_products)
+        {
             let trial = self.enter(cover, inputs);
             if trial.total() < time.total() {
                 (time, products) = (trial, true);
@@ -82,11 +95,22 @@ impl Race<'_> {
         polish::polish(&mut plan);
         // Merging equal lookups can double a weight that the plan took for two independent ones.
         let Ok(program) = plan.program(true).or_else(|_| plan.program(false)) else {
-            return Time { work: f64::INFINITY, wait: 0.0 };
+            return Time {
+                work: f64::INFINITY,
+                wait: 0.0,
+            };
         };
         let count = program.lookups().len();
-        let time = Time { work: count as f64 / self.threads, wait: program.depth() as f64 * LEVEL_COST };
-        if count <= self.gates && self.best.as_ref().is_none_or(|(best, _)| time.total() < best.total()) {
+        let time = Time {
+            work: count as f64 / self.threads,
+            wait: program.depth() as f64 * LEVEL_COST,
+        };
+        if count <= self.gates
+            && self
+                .best
+                .as_ref()
+                .is_none_or(|(best, _)| time.total() < best.total())
+        {
             self.best = Some((time, program));
         }
         time

@@ -69,7 +69,10 @@ impl<'a> Plan<'a> {
 
     /// The sum at 1/2 that a wire merely repeats, if its lookup has a 1-bit table.
     pub fn repeated(&self, wire: usize) -> Option<&Sum> {
-        self.steps[wire].as_ref().filter(|step| self.shapes[step.shape].bits == 1).map(|step| &step.sum)
+        self.steps[wire]
+            .as_ref()
+            .filter(|step| self.shapes[step.shape].bits == 1)
+            .map(|step| &step.sum)
     }
 
     /// Σ factor·sum. Whole turns are dropped from the weights: they add noise and nothing else.
@@ -80,13 +83,20 @@ impl<'a> Plan<'a> {
 
     /// `total ± factor·sum` for a term at 1/2, where the sign is free: whichever cancels more.
     pub fn xor(&self, total: &Sum, sum: &Sum, factor: i32) -> Sum {
-        let [added, subtracted] = [factor, -factor].map(|factor| self.combine([(total, 1), (sum, factor)]));
-        if subtracted.squared_weight() < added.squared_weight() { subtracted } else { added }
+        let [added, subtracted] =
+            [factor, -factor].map(|factor| self.combine([(total, 1), (sum, factor)]));
+        if subtracted.squared_weight() < added.squared_weight() {
+            subtracted
+        } else {
+            added
+        }
     }
 
     /// Whether each term by itself is 0 or 1/2, so that the sum is its own negative.
     pub fn is_plain_xor(&self, sum: &Sum) -> bool {
-        sum.terms().iter().all(|&(wire, weight)| weight == 1 << (self.unit_bits[wire.0 as usize] - 1))
+        sum.terms()
+            .iter()
+            .all(|&(wire, weight)| weight == 1 << (self.unit_bits[wire.0 as usize] - 1))
     }
 
     /// Whether a table of `bits` bits may read `sum`.
@@ -104,9 +114,12 @@ impl<'a> Plan<'a> {
 
     /// The program, through the builder that checks each lookup against the budget.
     pub fn program(&self, merge_equal_lookups: bool) -> Result<Program, OverBudget> {
-        let (mut builder, unit_bits) = (Builder::new(*self.budget, self.inputs), self.budget.unit_bits);
-        let inputs =
-            (0..self.inputs as u32).map(|input| builder.recode(&Wire(input).into(), unit_bits, self.finest));
+        let (mut builder, unit_bits) = (
+            Builder::new(*self.budget, self.inputs),
+            self.budget.unit_bits,
+        );
+        let inputs = (0..self.inputs as u32)
+            .map(|input| builder.recode(&Wire(input).into(), unit_bits, self.finest));
         let mut wires = inputs.collect::<Result<Vec<_>, _>>()?;
         for (step, &bits) in self.steps.iter().zip(&self.unit_bits).skip(self.inputs) {
             wires.push(match step {
@@ -123,8 +136,10 @@ impl<'a> Plan<'a> {
                 None => Sum::default(),
             });
         }
-        let outputs =
-            self.outputs.iter().map(|bit| builder.recode(&bit.substituted(&wires), self.finest, unit_bits));
+        let outputs = self
+            .outputs
+            .iter()
+            .map(|bit| builder.recode(&bit.substituted(&wires), self.finest, unit_bits));
         let outputs = outputs.collect::<Result<_, _>>()?;
         builder.finish(outputs)
     }

@@ -54,12 +54,22 @@ impl Plan<'_> {
             return sum;
         }
         let mut layout = Layout::default();
-        let Some(mut noise) = layout.noise(sum.terms().iter().copied()) else { return sum };
-        let zeros = self.overlapping(&sum, before).into_iter().filter_map(|wire| {
-            let (repeated, own) =
-                (self.repeated(wire).filter(|sum| self.is_plain_xor(sum))?, self.halves(wire));
-            Some((wire, layout.noise(repeated.terms().iter().chain(own.terms()).copied())?))
-        });
+        let Some(mut noise) = layout.noise(sum.terms().iter().copied()) else {
+            return sum;
+        };
+        let zeros = self
+            .overlapping(&sum, before)
+            .into_iter()
+            .filter_map(|wire| {
+                let (repeated, own) = (
+                    self.repeated(wire).filter(|sum| self.is_plain_xor(sum))?,
+                    self.halves(wire),
+                );
+                Some((
+                    wire,
+                    layout.noise(repeated.terms().iter().chain(own.terms()).copied())?,
+                ))
+            });
         let zeros: Vec<(usize, Noise)> = zeros.collect();
         while sum.squared_weight() > enough {
             // Pairs too, since a sum is often the XOR of two lookups that each cancel only half of it.
@@ -74,10 +84,13 @@ impl Plan<'_> {
             if best.1 == 0 {
                 break;
             }
-            for (wire, zero) in
-                [best.1, best.2].into_iter().filter_map(|index| zeros.get(index.checked_sub(1)?))
+            for (wire, zero) in [best.1, best.2]
+                .into_iter()
+                .filter_map(|index| zeros.get(index.checked_sub(1)?))
             {
-                let repeated = self.repeated(*wire).expect("only 1-bit lookups are candidates");
+                let repeated = self
+                    .repeated(*wire)
+                    .expect("only 1-bit lookups are candidates");
                 sum = self.combine([(&sum, 1), (repeated, 1), (&self.halves(*wire), 1)]);
                 noise = xor(&noise, zero);
             }
@@ -102,6 +115,10 @@ impl Plan<'_> {
             .filter(|&(wire, count)| count > 1 && wire < before && self.repeated(wire).is_some())
             .collect();
         shared.sort_unstable_by_key(|&(wire, count)| std::cmp::Reverse((count, wire)));
-        shared.into_iter().take(CANDIDATES).map(|(wire, _)| wire).collect()
+        shared
+            .into_iter()
+            .take(CANDIDATES)
+            .map(|(wire, _)| wire)
+            .collect()
     }
 }

@@ -12,7 +12,9 @@ impl Finder {
         let (mut recipes, mut products) = (Vec::new(), FxHashMap::default());
         for index in 0..self.matches.len() {
             let found = self.matches[index];
-            self.choices.recipe_starts.resize(found.node as usize + 1, recipes.len() as u32);
+            self.choices
+                .recipe_starts
+                .resize(found.node as usize + 1, recipes.len() as u32);
             if found.gate != NONE {
                 let inverted = i8::from(normalised(found.cut.truth).1);
                 let whole = Recipe {
@@ -30,7 +32,9 @@ impl Finder {
                 }
             }
         }
-        self.choices.recipe_starts.resize(self.choices.fanouts.len() + 1, recipes.len() as u32);
+        self.choices
+            .recipe_starts
+            .resize(self.choices.fanouts.len() + 1, recipes.len() as u32);
         self.choices.recipes = recipes;
     }
 
@@ -39,18 +43,33 @@ impl Finder {
         if let Some(recipe) = self.free_recipe(found, None, level) {
             return recipes.push(recipe);
         }
-        let is_nonlinear =
-            |other: &&Match| choices.gate(other.gate).is_some_and(|gate| choices.shapes[gate.shape].bits > 1);
+        let is_nonlinear = |other: &&Match| {
+            choices
+                .gate(other.gate)
+                .is_some_and(|gate| choices.shapes[gate.shape].bits > 1)
+        };
         let factors = &[1, 2, -1, -2][..[1, 3, 4][level]];
-        for other in self.group(index as u32).skip(1).filter(is_nonlinear).take(8) {
+        for other in self
+            .group(index as u32)
+            .skip(1)
+            .filter(is_nonlinear)
+            .take(8)
+        {
             recipes.extend(
-                factors.iter().find_map(|&factor| self.free_recipe(found, Some((other, factor)), level)),
+                factors
+                    .iter()
+                    .find_map(|&factor| self.free_recipe(found, Some((other, factor)), level)),
             );
         }
     }
 
     /// A node's form as a sum of its leaves and a multiple of another node's gate on the same leaves.
-    fn free_recipe(&self, found: &Match, helper: Option<(&Match, i8)>, level: usize) -> Option<Recipe> {
+    fn free_recipe(
+        &self,
+        found: &Match,
+        helper: Option<(&Match, i8)>,
+        level: usize,
+    ) -> Option<Recipe> {
         let (choices, bits) = (&self.choices, self.choices.level_bits[level]);
         let bit = |truth: u64, x: usize| (truth >> x & 1) as i32;
         let value = |x: usize| match (found.never, helper) {
@@ -64,12 +83,30 @@ impl Finder {
             _ => bit(found.cut.truth, x),
         };
         let (weights, constant) = linear(value, found.cut.size.into(), bits)?;
-        let leaves = found.cut.leaves().iter().zip(weights).filter(|&(_, weight)| weight != 0);
-        let leaves = leaves
-            .map(|(&leaf, weight)| (choices.form(leaf as usize, choices.level_for(weight, bits)), weight));
-        let operands = helper.map(|(other, factor)| (other.gate, factor)).into_iter().chain(leaves);
-        let mut recipe =
-            operands.fold(Recipe { constant, level: level as u8, ..Recipe::default() }, Recipe::plus);
+        let leaves = found
+            .cut
+            .leaves()
+            .iter()
+            .zip(weights)
+            .filter(|&(_, weight)| weight != 0);
+        let leaves = leaves.map(|(&leaf, weight)| {
+            (
+                choices.form(leaf as usize, choices.level_for(weight, bits)),
+                weight,
+            )
+        });
+        let operands = helper
+            .map(|(other, factor)| (other.gate, factor))
+            .into_iter()
+            .chain(leaves);
+        let mut recipe = operands.fold(
+            Recipe {
+                constant,
+                level: level as u8,
+                ..Recipe::default()
+            },
+            Recipe::plus,
+        );
         let load = choices.shapes.load(bits, recipe.weights);
         recipe.cost = load * if level == 0 { 0.2 } else { 0.75 };
         (load < 1.0).then_some(recipe)
@@ -89,7 +126,8 @@ impl Finder {
         if size == 2 && !self.is_xor[cut.nodes[1 - select] as usize] {
             return None;
         }
-        let product = |x: usize| (x >> select & 1) as i32 * (x & !(1 << select)).count_ones() as i32;
+        let product =
+            |x: usize| (x >> select & 1) as i32 * (x & !(1 << select)).count_ones() as i32;
         let (xored, constant) = linear(|x| ((cut.truth >> x) as i32 ^ product(x)) & 1, size, 1)?;
         let shape = Shapes::PRODUCTS[size - 2];
         if choices.shapes[shape].load > 1.0 {
@@ -99,8 +137,15 @@ impl Finder {
         others()
             .zip(&mut operands[1..])
             .for_each(|(leaf, operand)| *operand = choices.form(cut.nodes[leaf] as usize, 0));
-        let gate = *gates.entry(operands).or_insert_with(|| choices.add_gate(shape, &operands[..size], 1.0));
-        let empty = Recipe { constant: 2 * constant, is_product: true, cost: 0.15, ..Recipe::default() };
+        let gate = *gates
+            .entry(operands)
+            .or_insert_with(|| choices.add_gate(shape, &operands[..size], 1.0));
+        let empty = Recipe {
+            constant: 2 * constant,
+            is_product: true,
+            cost: 0.15,
+            ..Recipe::default()
+        };
         let halves = others()
             .zip(&operands[1..])
             .filter(|&(leaf, _)| xored[leaf] != 0)

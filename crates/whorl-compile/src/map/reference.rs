@@ -6,7 +6,11 @@ use whorl_program::program::{Builder, OverBudget, Program, Table};
 use whorl_program::sum::{Sum, Wire, torus};
 
 /// One lookup for each AND and XOR that an output needs. NOT and constants are free.
-pub fn gate_by_gate(logic: &Logic, outputs: &[Signal], budget: &Budget) -> Result<Program, OverBudget> {
+pub fn gate_by_gate(
+    logic: &Logic,
+    outputs: &[Signal],
+    budget: &Budget,
+) -> Result<Program, OverBudget> {
     let mut builder = Builder::new(*budget, logic.inputs());
     // An AND needs its operands at 1/4 or finer.
     let unit_bits = budget.unit_bits.max(2);
@@ -18,10 +22,14 @@ pub fn gate_by_gate(logic: &Logic, outputs: &[Signal], budget: &Budget) -> Resul
     let mut bits: Vec<Sum> = Vec::with_capacity(logic.nodes().len());
     for (node, used) in logic.nodes().iter().zip(logic.nodes_in_use(outputs)) {
         bits.push(match *node {
-            Node::Input(index) if used => builder.recode(&Wire(index).into(), budget.unit_bits, unit_bits)?,
+            Node::Input(index) if used => {
+                builder.recode(&Wire(index).into(), budget.unit_bits, unit_bits)?
+            }
             Node::And(a, b) if used => {
                 let quarters = &(&read(&bits, a) + &read(&bits, b)) * (1 << (unit_bits - 2));
-                builder.lookup(quarters, &Table::new(2, |_| half_unit.wrapping_neg()))?.shifted(half_unit)
+                builder
+                    .lookup(quarters, &Table::new(2, |_| half_unit.wrapping_neg()))?
+                    .shifted(half_unit)
             }
             Node::Xor(a, b) if used => {
                 let halves = &(&read(&bits, a) + &read(&bits, b)) * (1 << (unit_bits - 1));
@@ -30,8 +38,9 @@ pub fn gate_by_gate(logic: &Logic, outputs: &[Signal], budget: &Budget) -> Resul
             _ => Sum::default(),
         });
     }
-    let outputs =
-        outputs.iter().map(|&signal| builder.recode(&read(&bits, signal), unit_bits, budget.unit_bits));
+    let outputs = outputs
+        .iter()
+        .map(|&signal| builder.recode(&read(&bits, signal), unit_bits, budget.unit_bits));
     let outputs = outputs.collect::<Result<_, _>>()?;
     builder.finish(outputs)
 }

@@ -23,20 +23,37 @@ pub fn rippled(logic: &Logic, choices: &Choices) -> Option<(Logic, Vec<Signal>)>
         return None;
     }
     let links = suggested_links(logic, choices);
-    let mut following: FxHashMap<usize, &Link> =
-        links.iter().rev().map(|link| (link.operands[2].node(), link)).collect();
+    let mut following: FxHashMap<usize, &Link> = links
+        .iter()
+        .rev()
+        .map(|link| (link.operands[2].node(), link))
+        .collect();
     let carries: FxHashSet<usize> = links.iter().map(|link| link.carry.node()).collect();
-    let mut prover =
-        Prover { logic, choices, fuel: (1 << 21) + 64 * logic.nodes().len(), proved: FxHashMap::default() };
-    for first in links.iter().filter(|link| !carries.contains(&link.operands[2].node())) {
+    let mut prover = Prover {
+        logic,
+        choices,
+        fuel: (1 << 21) + 64 * logic.nodes().len(),
+        proved: FxHashMap::default(),
+    };
+    for first in links
+        .iter()
+        .filter(|link| !carries.contains(&link.operands[2].node()))
+    {
         let chain: Vec<&Link> =
-            std::iter::successors(Some(first), |link| following.remove(&link.carry.node())).collect();
+            std::iter::successors(Some(first), |link| following.remove(&link.carry.node()))
+                .collect();
         if let Some(last) = chain.iter().rposition(|link| !link.ripples) {
             // The network may read the first carry, or the bits that it is made of.
-            prover.prove(&chain[..=last], true).or_else(|| prover.prove(&chain[..=last], false));
+            prover
+                .prove(&chain[..=last], true)
+                .or_else(|| prover.prove(&chain[..=last], false));
         }
     }
-    if prover.proved.is_empty() { None } else { prover.rebuilt() }
+    if prover.proved.is_empty() {
+        None
+    } else {
+        prover.rebuilt()
+    }
 }
 
 fn suggested_links(logic: &Logic, choices: &Choices) -> Vec<Link> {
@@ -49,14 +66,22 @@ fn suggested_links(logic: &Logic, choices: &Choices) -> Vec<Link> {
     };
     // Dense patterns too, or the upper carries of a multiplier would all look like 0.
     let rounds = [0, 0, 1, 2].map(|density| {
-        let inputs: Vec<u64> =
-            (0..logic.inputs()).map(|_| (0..=density).fold(0, |word, _| word | random())).collect();
+        let inputs: Vec<u64> = (0..logic.inputs())
+            .map(|_| (0..=density).fold(0, |word, _| word | random()))
+            .collect();
         logic.simulate_nodes(&inputs)
     });
     let values = |signal: Signal| rounds.each_ref().map(|round| signal.read(round));
-    let normalised =
-        |words: [u64; 4]| (words.map(|word| word ^ (words[0] & 1).wrapping_neg()), words[0] & 1 == 1);
-    let carries_in = choices.columns.iter().map(|column| column.nodes[2] as usize);
+    let normalised = |words: [u64; 4]| {
+        (
+            words.map(|word| word ^ (words[0] & 1).wrapping_neg()),
+            words[0] & 1 == 1,
+        )
+    };
+    let carries_in = choices
+        .columns
+        .iter()
+        .map(|column| column.nodes[2] as usize);
     let mut known: FxHashMap<[u64; 4], Signal> = FxHashMap::default();
     for node in carries_in.chain(choices.outputs.iter().map(|signal| signal.node())) {
         let (words, inverted) = normalised(values(Signal::new(node, false)));
@@ -64,12 +89,17 @@ fn suggested_links(logic: &Logic, choices: &Choices) -> Vec<Link> {
     }
     let link = |&Column { nodes, ripples }: &Column| {
         (0..4).find_map(|flipped| {
-            let operands = [0, 1, 2].map(|index| Signal::new(nodes[index] as usize, index == flipped));
+            let operands =
+                [0, 1, 2].map(|index| Signal::new(nodes[index] as usize, index == flipped));
             let [a, b, c] = operands.map(values);
             let (words, inverted) =
                 normalised([0, 1, 2, 3].map(|at| a[at] & b[at] | (a[at] | b[at]) & c[at]));
             let carry = known.get(&words)?.inverted_if(inverted);
-            (!nodes.contains(&(carry.node() as u32))).then_some(Link { carry, operands, ripples })
+            (!nodes.contains(&(carry.node() as u32))).then_some(Link {
+                carry,
+                operands,
+                ripples,
+            })
         })
     };
     choices.columns.iter().filter_map(link).collect()
@@ -101,19 +131,29 @@ impl Prover<'_> {
         let mut functions: FxHashMap<usize, Function> = [(0, FALSE)].into_iter().collect();
         let mut attempt = || {
             let bits = chain.iter().flat_map(|link| &link.operands[..2]);
-            for bit in chain[0].operands[2..].iter().filter(|_| cut_first_carry).chain(bits) {
+            for bit in chain[0].operands[2..]
+                .iter()
+                .filter(|_| cut_first_carry)
+                .chain(bits)
+            {
                 functions.insert(bit.node(), diagrams.variable()?);
             }
             for link in chain {
-                let [a, b, c, carry] = [link.operands[0], link.operands[1], link.operands[2], link.carry]
-                    .map(|signal| self.function(signal, &mut diagrams, &mut functions));
+                let [a, b, c, carry] = [
+                    link.operands[0],
+                    link.operands[1],
+                    link.operands[2],
+                    link.carry,
+                ]
+                .map(|signal| self.function(signal, &mut diagrams, &mut functions));
                 if diagrams.majority([a?, b?, c?])? != carry? {
                     return None;
                 }
                 if !link.ripples {
                     self.proved.insert(
                         link.carry.node(),
-                        link.operands.map(|operand| operand.inverted_if(link.carry.is_inverted())),
+                        link.operands
+                            .map(|operand| operand.inverted_if(link.carry.is_inverted())),
                     );
                 }
             }
@@ -165,10 +205,14 @@ impl Prover<'_> {
             Some(copies[signal.node()]?.inverted_if(signal.is_inverted()))
         };
         copies[0] = Some(Signal::FALSE);
-        self.choices.inputs.iter().for_each(|&(node, input)| copies[node] = Some(inputs[input as usize]));
+        self.choices
+            .inputs
+            .iter()
+            .for_each(|&(node, input)| copies[node] = Some(inputs[input as usize]));
         let needed = self.logic.nodes_in_use(&self.choices.outputs);
         let mut stack = Vec::new();
-        for root in (0..copies.len()).filter(|&node| needed[node] && self.choices.fanouts[node] > 0) {
+        for root in (0..copies.len()).filter(|&node| needed[node] && self.choices.fanouts[node] > 0)
+        {
             stack.push(root);
             while let Some(&node) = stack.last() {
                 let (majority, pair) = (self.proved.get(&node), self.operands(node));
@@ -176,7 +220,10 @@ impl Prover<'_> {
                     .map(|operands| &operands[..])
                     .or(pair.as_ref().map(|operands| &operands[..]))
                     .unwrap_or_default();
-                if let Some(missing) = operands.iter().find(|operand| copies[operand.node()].is_none()) {
+                if let Some(missing) = operands
+                    .iter()
+                    .find(|operand| copies[operand.node()].is_none())
+                {
                     stack.push(missing.node());
                     if stack.len() > copies.len() {
                         return None;
@@ -186,7 +233,9 @@ impl Prover<'_> {
                 let [a, b, c] = [0, 1, 2].map(|index| copy_of(&copies, *operands.get(index)?));
                 copies[node] = match (a, b, c) {
                     (Some(a), Some(b), Some(c)) => Some(logic.majority(a, b, c)),
-                    (Some(a), Some(b), None) if matches!(self.logic.nodes()[node], Node::Xor(..)) => {
+                    (Some(a), Some(b), None)
+                        if matches!(self.logic.nodes()[node], Node::Xor(..)) =>
+                    {
                         Some(logic.xor(a, b))
                     }
                     (Some(a), Some(b), None) => Some(logic.and(a, b)),
@@ -195,8 +244,12 @@ impl Prover<'_> {
                 stack.pop();
             }
         }
-        let outputs =
-            self.choices.outputs.iter().map(|&signal| copy_of(&copies, signal)).collect::<Option<_>>()?;
+        let outputs = self
+            .choices
+            .outputs
+            .iter()
+            .map(|&signal| copy_of(&copies, signal))
+            .collect::<Option<_>>()?;
         Some((logic, outputs))
     }
 }

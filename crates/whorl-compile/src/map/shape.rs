@@ -28,11 +28,16 @@ impl Shape {
     pub fn table(&self, unit_bits: u32) -> Table {
         let mirror = i32::from(self.mirror);
         let half_units = |slot: u32| {
-            (0..2).find(|&value| self.slots[value] >> slot & 1 == 1).map(|value| 2 * value as i32 - mirror)
+            (0..2)
+                .find(|&value| self.slots[value] >> slot & 1 == 1)
+                .map(|value| 2 * value as i32 - mirror)
         };
         let opposite = |slot: u32| half_units(slot + (1 << (self.bits - 1))).map(|value| -value);
         Table::new(self.bits, |slot| {
-            torus(half_units(slot).or(opposite(slot)).unwrap_or(-mirror), unit_bits + 1)
+            torus(
+                half_units(slot).or(opposite(slot)).unwrap_or(-mirror),
+                unit_bits + 1,
+            )
         })
     }
 
@@ -66,11 +71,28 @@ impl Shapes {
     pub const PRODUCTS: [u32; 2] = [1, 2];
 
     pub fn new(budget: &Budget, finest: u32) -> Self {
-        let refresh = Shape { bits: 1, weights: vec![1], slots: [1, 2], mirror: 1, load: 0.0 };
-        let mut shapes = Self { budget: *budget, finest, found: vec![refresh], known: FxHashMap::default() };
+        let refresh = Shape {
+            bits: 1,
+            weights: vec![1],
+            slots: [1, 2],
+            mirror: 1,
+            load: 0.0,
+        };
+        let mut shapes = Self {
+            budget: *budget,
+            finest,
+            found: vec![refresh],
+            known: FxHashMap::default(),
+        };
         for weights in [vec![1, 2], vec![1, 2, 2]] {
             let load = shapes.load(2, weights.iter().copied());
-            shapes.found.push(Shape { bits: 2, weights, slots: [0b01, 0b10], mirror: 0, load });
+            shapes.found.push(Shape {
+                bits: 2,
+                weights,
+                slots: [0b01, 0b10],
+                mirror: 0,
+                load,
+            });
         }
         shapes
     }
@@ -78,7 +100,10 @@ impl Shapes {
     /// The share of a `bits`-bit table's budget that these weights take on fresh wires, each in the
     /// finest encoding. At most 1 means that refreshing the operands always makes the sum fit.
     pub fn load(&self, bits: u32, weights: impl IntoIterator<Item = i8>) -> f32 {
-        let squares: u64 = weights.into_iter().map(|weight| u64::from(weight.unsigned_abs()).pow(2)).sum();
+        let squares: u64 = weights
+            .into_iter()
+            .map(|weight| u64::from(weight.unsigned_abs()).pow(2))
+            .sum();
         (squares << (2 * (self.finest - bits))) as f32 / self.budget.max_weight(bits) as f32
     }
 
@@ -87,7 +112,8 @@ impl Shapes {
         if let Some(&known) = self.known.get(&(truth, size)) {
             return known;
         }
-        let shape = (1..=self.finest.min(MAX_BITS)).find_map(|bits| self.search(truth, size.into(), bits));
+        let shape =
+            (1..=self.finest.min(MAX_BITS)).find_map(|bits| self.search(truth, size.into(), bits));
         let index = shape.map(|shape| {
             self.found.push(shape);
             self.found.len() as u32 - 1
@@ -98,12 +124,21 @@ impl Shapes {
 
     fn search(&self, truth: u64, size: usize, bits: u32) -> Option<Shape> {
         let allowed = self.budget.max_weight(bits) >> (2 * (self.finest - bits));
-        let mut search =
-            Search { bits, size, weights: [0; MAX_LEAVES], bound: allowed.saturating_add(1), best: None };
-        let cofactors: Vec<[u64; 2]> =
-            (0..1 << size).map(|x| if truth >> x & 1 == 1 { [0, 1] } else { [1, 0] }).collect();
+        let mut search = Search {
+            bits,
+            size,
+            weights: [0; MAX_LEAVES],
+            bound: allowed.saturating_add(1),
+            best: None,
+        };
+        let cofactors: Vec<[u64; 2]> = (0..1 << size)
+            .map(|x| if truth >> x & 1 == 1 { [0, 1] } else { [1, 0] })
+            .collect();
         search.extend(&cofactors, 0, 0);
-        search.best.map(|shape| Shape { load: self.load(bits, shape.weights.iter().copied()), ..shape })
+        search.best.map(|shape| Shape {
+            load: self.load(bits, shape.weights.iter().copied()),
+            ..shape
+        })
     }
 }
 
@@ -119,14 +154,21 @@ struct Search {
 impl Search {
     /// `cofactors` holds, for each value of the leaves from `leaf` on, the slots that the earlier ones reach.
     fn extend(&mut self, cofactors: &[[u64; 2]], leaf: usize, squares: u64) {
-        let Some(mirror) =
-            [1, 0, 2].into_iter().find(|&mirror| cofactors.iter().all(|&slots| self.allows(slots, mirror)))
+        let Some(mirror) = [1, 0, 2]
+            .into_iter()
+            .find(|&mirror| cofactors.iter().all(|&slots| self.allows(slots, mirror)))
         else {
             return;
         };
         if leaf == self.size {
             let weights = self.weights[..leaf].to_vec();
-            self.best = Some(Shape { bits: self.bits, weights, slots: cofactors[0], mirror, load: 0.0 });
+            self.best = Some(Shape {
+                bits: self.bits,
+                weights,
+                slots: cofactors[0],
+                mirror,
+                load: 0.0,
+            });
             self.bound = squares;
             return;
         }
@@ -138,13 +180,18 @@ impl Search {
         let mut merged = [[0; 2]; 1 << (MAX_LEAVES - 1)];
         for magnitude in magnitudes {
             let squares = squares + (magnitude as u64).pow(2);
-            let signs = if leaf == 0 || magnitude == half || magnitude > small { 1 } else { 2 };
+            let signs = if leaf == 0 || magnitude == half || magnitude > small {
+                1
+            } else {
+                2
+            };
             for weight in [magnitude, -magnitude].into_iter().take(signs) {
                 if squares + (self.size - leaf - 1) as u64 >= self.bound {
                     return;
                 }
                 for (slots, pair) in merged.iter_mut().zip(cofactors.chunks_exact(2)) {
-                    *slots = [0, 1].map(|value| pair[0][value] | self.turned(pair[1][value], weight));
+                    *slots =
+                        [0, 1].map(|value| pair[0][value] | self.turned(pair[1][value], weight));
                 }
                 self.weights[leaf] = weight;
                 self.extend(&merged[..cofactors.len() / 2], leaf + 1, squares);
@@ -178,10 +225,19 @@ pub fn centred(value: i32, bits: u32) -> i32 {
 /// The weights and constant with which `value(x) ≡ constant + Σ weight·leaf` modulo `2^bits`.
 pub fn linear(value: impl Fn(usize) -> i32, size: usize, bits: u32) -> Option<([i8; 3], i8)> {
     let constant = value(0);
-    let weights =
-        [0, 1, 2].map(|leaf| if leaf < size { centred(value(1 << leaf) - constant, bits) } else { 0 });
-    let predicted =
-        |x: usize| constant + (0..size).map(|leaf| weights[leaf] * (x >> leaf & 1) as i32).sum::<i32>();
+    let weights = [0, 1, 2].map(|leaf| {
+        if leaf < size {
+            centred(value(1 << leaf) - constant, bits)
+        } else {
+            0
+        }
+    });
+    let predicted = |x: usize| {
+        constant
+            + (0..size)
+                .map(|leaf| weights[leaf] * (x >> leaf & 1) as i32)
+                .sum::<i32>()
+    };
     (3..1 << size)
         .all(|x| centred(value(x) - predicted(x), bits) == 0)
         .then(|| (weights.map(|weight| weight as i8), constant as i8))

@@ -6,13 +6,31 @@ use crate::circuit::{Circuit, MAX_NODES};
 use whorl_program::port::Port;
 
 pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
-    let mut from = Cursor { rest: bytes, line: 0, variables: 0 };
+    let mut from = Cursor {
+        rest: bytes,
+        line: 0,
+        variables: 0,
+    };
     let header = from.line().unwrap_or_default();
     let (binary, first) = (header.starts_with("aig"), from.line);
-    let counts = header.split_ascii_whitespace().skip(1).map(|word| number(first, word));
+    let counts = header
+        .split_ascii_whitespace()
+        .skip(1)
+        .map(|word| number(first, word));
     let counts = counts.collect::<Result<Vec<_>, _>>()?;
-    let [variables, inputs, latches, outputs, ands, ref properties @ ..] = counts[..] else {
-        return Err(Error::at(first, "an AIGER header has five numbers: M I L O A"));
+    let [
+        variables,
+        inputs,
+        latches,
+        outputs,
+        ands,
+        ref properties @ ..,
+    ] = counts[..]
+    else {
+        return Err(Error::at(
+            first,
+            "an AIGER header has five numbers: M I L O A",
+        ));
     };
     if properties.iter().any(|&count| count > 0) {
         return Err(Error::at(
@@ -21,19 +39,30 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
         ));
     }
     at_most(first, ands, MAX_NODES, "gates")?;
-    at_most(first, inputs.max(outputs).max(latches), MAX_PORT_BITS, "inputs, outputs or latches")?;
+    at_most(
+        first,
+        inputs.max(outputs).max(latches),
+        MAX_PORT_BITS,
+        "inputs, outputs or latches",
+    )?;
     if latches + outputs + ands > bytes.len() {
         let message = format!(
             "the header claims {ands} gates, {latches} latches and {outputs} outputs, but the file is too short; it is truncated or its header is wrong"
         );
         return Err(Error::at(first, message));
     }
-    from.variables =
-        at_most(first, variables, inputs + bytes.len() + (1 << 20), "variables for a file of this size")?;
+    from.variables = at_most(
+        first,
+        variables,
+        inputs + bytes.len() + (1 << 20),
+        "variables for a file of this size",
+    )?;
     if variables < inputs + latches + ands {
         return Err(Error::at(
             first,
-            format!("the header's {variables} variables are fewer than its inputs, latches and gates"),
+            format!(
+                "the header's {variables} variables are fewer than its inputs, latches and gates"
+            ),
         ));
     }
 
@@ -41,7 +70,11 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
     graph.tie(Net::new(0), false, first);
     let mut input_nets = Vec::new();
     for variable in 1..=inputs {
-        let literals = if binary { vec![2 * variable] } else { from.literals("an input", 1, 1)? };
+        let literals = if binary {
+            vec![2 * variable]
+        } else {
+            from.literals("an input", 1, 1)?
+        };
         input_nets.push((from.defined(literals[0])?, from.line));
     }
     for variable in (inputs + 1..).take(latches) {
@@ -57,9 +90,16 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
             ));
         }
         let (state, next) = (from.defined(literals[0])?, net(literals[1]));
-        graph.register(Register { state, next, initial: initial == 1, clock: None, line: from.line });
+        graph.register(Register {
+            state,
+            next,
+            initial: initial == 1,
+            clock: None,
+            line: from.line,
+        });
     }
-    let output_nets = (0..outputs).map(|_| Ok((net(from.literals("an output", 1, 1)?[0]), from.line)));
+    let output_nets =
+        (0..outputs).map(|_| Ok((net(from.literals("an output", 1, 1)?[0]), from.line)));
     let output_nets = output_nets.collect::<Result<Vec<_>, Error>>()?;
     for variable in (inputs + latches + 1..).take(ands) {
         if binary {
@@ -78,15 +118,25 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
     }
     graph.gates = ands;
 
-    let unnamed =
-        |prefix: char, count: usize| (0..count).map(|index| format!("{prefix}{index}")).collect::<Vec<_>>();
-    let mut names = [unnamed('i', inputs), unnamed('l', latches), unnamed('o', outputs)];
+    let unnamed = |prefix: char, count: usize| {
+        (0..count)
+            .map(|index| format!("{prefix}{index}"))
+            .collect::<Vec<_>>()
+    };
+    let mut names = [
+        unnamed('i', inputs),
+        unnamed('l', latches),
+        unnamed('o', outputs),
+    ];
     while let Some(symbol) = from.line().filter(|line| {
         !(line.starts_with('c') && line[1..].bytes().next().is_none_or(|b| !b.is_ascii_digit()))
     }) {
         let slot = symbol.split_once([' ', '\t']).and_then(|(key, name)| {
             let (kind, index) = key.split_at_checked(1)?;
-            Some((names["ilo".find(kind)?].get_mut(index.parse::<usize>().ok()?)?, name))
+            Some((
+                names["ilo".find(kind)?].get_mut(index.parse::<usize>().ok()?)?,
+                name,
+            ))
         });
         let Some((slot, name)) = slot else {
             let message = format!(
@@ -97,9 +147,17 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
         };
         *slot = name.trim_ascii().to_owned();
     }
-    let inputs = Side { ports: Port::group(&names[0]), nets: input_nets };
-    let outputs = Side { ports: Port::group(&names[2]), nets: output_nets };
-    graph.finish(inputs, outputs, &|variable| Some((2 * variable).to_string()))
+    let inputs = Side {
+        ports: Port::group(&names[0]),
+        nets: input_nets,
+    };
+    let outputs = Side {
+        ports: Port::group(&names[2]),
+        nets: output_nets,
+    };
+    graph.finish(inputs, outputs, &|variable| {
+        Some((2 * variable).to_string())
+    })
 }
 
 fn net(literal: usize) -> Net {
@@ -116,7 +174,11 @@ impl Cursor<'_> {
     /// The next line that is not blank.
     fn line(&mut self) -> Option<String> {
         while !self.rest.is_empty() {
-            let end = self.rest.iter().position(|&byte| byte == b'\n').map_or(self.rest.len(), |at| at + 1);
+            let end = self
+                .rest
+                .iter()
+                .position(|&byte| byte == b'\n')
+                .map_or(self.rest.len(), |at| at + 1);
             let line = self.rest.split_off(..end)?.trim_ascii();
             self.line += 1;
             if !line.is_empty() {
@@ -127,15 +189,30 @@ impl Cursor<'_> {
     }
 
     fn literals(&mut self, what: &str, fewest: usize, most: usize) -> Result<Vec<usize>, Error> {
-        let ended = || Error::new(format!("the file ends where the header promises {what}; it is truncated"));
+        let ended = || {
+            Error::new(format!(
+                "the file ends where the header promises {what}; it is truncated"
+            ))
+        };
         let text = self.line().ok_or_else(ended)?;
-        let literals = text.split_ascii_whitespace().map(|word| number(self.line, word));
+        let literals = text
+            .split_ascii_whitespace()
+            .map(|word| number(self.line, word));
         let literals = literals.collect::<Result<Vec<_>, _>>()?;
         if !(fewest..=most).contains(&literals.len()) {
-            return Err(Error::at(self.line, format!("expected {what}, found {}", quoted(&text))));
+            return Err(Error::at(
+                self.line,
+                format!("expected {what}, found {}", quoted(&text)),
+            ));
         }
-        if let Some(literal) = literals.iter().find(|&&literal| literal / 2 > self.variables) {
-            let message = format!("literal {literal} is past the header's {} variables", self.variables);
+        if let Some(literal) = literals
+            .iter()
+            .find(|&&literal| literal / 2 > self.variables)
+        {
+            let message = format!(
+                "literal {literal} is past the header's {} variables",
+                self.variables
+            );
             return Err(Error::at(self.line, message));
         }
         Ok(literals)

@@ -7,7 +7,9 @@ use crate::circuit::Circuit;
 /// Whether a file with this first line is meant to be bench.
 pub fn opens(line: &str) -> bool {
     let head = line.split('(').next().unwrap_or_default().trim_ascii();
-    let is_port = ["INPUT", "OUTPUT"].iter().any(|word| head.eq_ignore_ascii_case(word));
+    let is_port = ["INPUT", "OUTPUT"]
+        .iter()
+        .any(|word| head.eq_ignore_ascii_case(word));
     is_port || (head.contains('=') && line.ends_with(')'))
 }
 
@@ -16,19 +18,34 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
     for (line, statement) in lines(text) {
         let malformed = || {
             let found = quoted(statement);
-            Error::at(line, format!("expected `INPUT(a)`, `OUTPUT(y)` or `y = GATE(a, b)`, found {found}"))
+            Error::at(
+                line,
+                format!("expected `INPUT(a)`, `OUTPUT(y)` or `y = GATE(a, b)`, found {found}"),
+            )
         };
         let (output, call) = statement
             .split_once('=')
-            .map_or((None, statement), |(output, call)| (Some(output.trim_ascii()), call));
+            .map_or((None, statement), |(output, call)| {
+                (Some(output.trim_ascii()), call)
+            });
         let (kind, names) = match call.split_once('(') {
-            Some((kind, rest)) => (kind, rest.strip_suffix(')').ok_or_else(malformed)?.trim_ascii()),
+            Some((kind, rest)) => (
+                kind,
+                rest.strip_suffix(')').ok_or_else(malformed)?.trim_ascii(),
+            ),
             None => (call, ""),
         };
         let kind = kind.trim_ascii().to_ascii_uppercase();
-        let names: Vec<&str> =
-            if names.is_empty() { vec![] } else { names.split(',').map(str::trim_ascii).collect() };
-        if names.iter().chain(&output).any(|name| name.is_empty() || name.contains([' ', '\t'])) {
+        let names: Vec<&str> = if names.is_empty() {
+            vec![]
+        } else {
+            names.split(',').map(str::trim_ascii).collect()
+        };
+        if names
+            .iter()
+            .chain(&output)
+            .any(|name| name.is_empty() || name.contains([' ', '\t']))
+        {
             return Err(malformed());
         }
         match (output, &*kind, &names[..]) {
@@ -62,13 +79,21 @@ fn add_gate(
         ("XOR", [_, ..]) => graph.drive(output, Gate::Xor, operands, line),
         ("XNOR" | "NXOR", [_, ..]) => graph.drive(!output, Gate::Xor, operands, line),
         ("VDD" | "GND", []) => graph.tie(output, kind == "VDD", line),
-        ("DFF", &[next]) => {
-            graph.register(Register { state: output, next, initial: false, clock: None, line })
-        }
+        ("DFF", &[next]) => graph.register(Register {
+            state: output,
+            next,
+            initial: false,
+            clock: None,
+            line,
+        }),
         _ => {
             let (kind, count) = (quoted(kind), operands.len());
-            let known = "AND, NAND, OR, NOR, XOR and XNOR take one or more, and NOT, BUF and DFF take one";
-            return Err(Error::at(line, format!("there is no gate {kind} with {count} operands; {known}")));
+            let known =
+                "AND, NAND, OR, NOR, XOR and XNOR take one or more, and NOT, BUF and DFF take one";
+            return Err(Error::at(
+                line,
+                format!("there is no gate {kind} with {count} operands; {known}"),
+            ));
         }
     }
     graph.gates += usize::from(kind != "DFF");

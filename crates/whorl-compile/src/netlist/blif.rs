@@ -33,12 +33,18 @@ type Statement<'a> = (u32, Vec<&'a str>);
 
 pub fn parse(text: &str, top: Option<&str>) -> Result<Circuit, Error> {
     let mut models = read_models(text)?;
-    let index: FxHashMap<&str, usize> =
-        models.iter().enumerate().map(|(at, model)| (model.name, at)).collect();
+    let index: FxHashMap<&str, usize> = models
+        .iter()
+        .enumerate()
+        .map(|(at, model)| (model.name, at))
+        .collect();
     let top = top.map_or(Ok(0), |top| {
         index.get(top).copied().ok_or_else(|| {
             let known = listed(models.iter().map(|model| model.name));
-            Error::new(format!("there is no model {}; choose among {known}", quoted(top)))
+            Error::new(format!(
+                "there is no model {}; choose among {known}",
+                quoted(top)
+            ))
         })
     })?;
     check_hierarchy(&models, &index, top)?;
@@ -47,9 +53,13 @@ pub fn parse(text: &str, top: Option<&str>) -> Result<Circuit, Error> {
         .iter_mut()
         .map(|Model { named, .. }| {
             let outputs = named.outputs.iter().map(|&(name, _)| (name, false));
-            let declared: Vec<_> =
-                outputs.chain(named.inputs.iter().map(|&(name, _)| (name, true))).collect();
-            declared.into_iter().map(|(name, is_input)| (name, (named.net(name), is_input))).collect()
+            let declared: Vec<_> = outputs
+                .chain(named.inputs.iter().map(|&(name, _)| (name, true)))
+                .collect();
+            declared
+                .into_iter()
+                .map(|(name, is_input)| (name, (named.net(name), is_input)))
+                .collect()
         })
         .collect();
     let (inputs, outputs) = models[top].named.sides();
@@ -59,13 +69,20 @@ pub fn parse(text: &str, top: Option<&str>) -> Result<Circuit, Error> {
     let mut expanded = 0;
     while let Some(&(parent, parent_offset)) = copies.get(expanded) {
         expanded += 1;
-        for &Instance { model, ref pins, line } in &models[parent].instances {
+        for &Instance {
+            model,
+            ref pins,
+            line,
+        } in &models[parent].instances
+        {
             let child = index[model];
             let offset = graph.append(&models[child].named.graph);
             copies.push((child, offset));
             for &(formal, actual) in pins {
                 match ports[child].get(formal) {
-                    Some(&(net, true)) => graph.connect(net.moved(offset), actual.moved(parent_offset), line),
+                    Some(&(net, true)) => {
+                        graph.connect(net.moved(offset), actual.moved(parent_offset), line)
+                    }
                     Some(&(net, false)) => {
                         graph.connect(actual.moved(parent_offset), net.moved(offset), line)
                     }
@@ -83,12 +100,20 @@ pub fn parse(text: &str, top: Option<&str>) -> Result<Circuit, Error> {
     graph.finish(inputs, outputs, &|net| {
         let (model, offset) = copies[copies.partition_point(|&(_, offset)| offset <= net) - 1];
         let name = models[model].named.name(net - offset)?;
-        Some(if model == top { name } else { format!("{}.{name}", models[model].name) })
+        Some(if model == top {
+            name
+        } else {
+            format!("{}.{name}", models[model].name)
+        })
     })
 }
 
 /// Refuses missing and recursive models, and a hierarchy too large to flatten.
-fn check_hierarchy(models: &[Model], index: &FxHashMap<&str, usize>, top: usize) -> Result<(), Error> {
+fn check_hierarchy(
+    models: &[Model],
+    index: &FxHashMap<&str, usize>,
+    top: usize,
+) -> Result<(), Error> {
     let mut sizes: Vec<Option<usize>> = vec![None; models.len()];
     let mut open = vec![false; models.len()];
     let mut stack = vec![(top, 0, models[top].named.graph.size())];
@@ -102,8 +127,16 @@ fn check_hierarchy(models: &[Model], index: &FxHashMap<&str, usize>, top: usize)
             stack.pop();
             continue;
         };
-        let fault = |what: &str| Error::at(instance.line, format!("model {} {what}", quoted(instance.model)));
-        let child = index.get(instance.model).copied().filter(|&child| !models[child].black_box);
+        let fault = |what: &str| {
+            Error::at(
+                instance.line,
+                format!("model {} {what}", quoted(instance.model)),
+            )
+        };
+        let child = index
+            .get(instance.model)
+            .copied()
+            .filter(|&child| !models[child].black_box);
         let child = child.ok_or_else(|| fault("is not defined in this file; add its .model"))?;
         if let Some(child_size) = sizes[child] {
             (*next, *size) = (*next + 1, *size + child_size + instance.pins.len() + 1);
@@ -111,7 +144,11 @@ fn check_hierarchy(models: &[Model], index: &FxHashMap<&str, usize>, top: usize)
             return Err(fault("contains itself; a hierarchy cannot be recursive"));
         } else {
             let named = &models[child].named;
-            stack.push((child, 0, named.graph.size() + named.inputs.len() + named.outputs.len()));
+            stack.push((
+                child,
+                0,
+                named.graph.size() + named.inputs.len() + named.outputs.len(),
+            ));
         }
     }
     Ok(())
@@ -153,13 +190,21 @@ fn read_models(text: &str) -> Result<Vec<Model<'_>>, Error> {
             match words[0] {
                 ".end" => break,
                 ".exdc" => {
-                    while statements.next_if(|(_, words)| ![".end", ".model"].contains(&words[0])).is_some() {
-                    }
+                    while statements
+                        .next_if(|(_, words)| ![".end", ".model"].contains(&words[0]))
+                        .is_some()
+                    {}
                 }
-                ".start_kiss" => while statements.next().is_some_and(|(_, words)| words[0] != ".end_kiss") {},
+                ".start_kiss" => {
+                    while statements
+                        .next()
+                        .is_some_and(|(_, words)| words[0] != ".end_kiss")
+                    {}
+                }
                 ".names" => {
-                    let rows =
-                        std::iter::from_fn(|| statements.next_if(|(_, words)| !words[0].starts_with('.')));
+                    let rows = std::iter::from_fn(|| {
+                        statements.next_if(|(_, words)| !words[0].starts_with('.'))
+                    });
                     model.add_cover(line, &words[1..], rows)?;
                 }
                 directive => model.add(line, directive, &words[1..])?,
@@ -186,9 +231,16 @@ impl<'a> Model<'a> {
             (".subckt", &[model, ref pins @ ..]) => {
                 let pins = pins.iter().map(|pin| match pin.split_once('=') {
                     Some((formal, actual)) if !actual.is_empty() => Ok((formal, named.net(actual))),
-                    _ => Err(Error::at(line, format!("expected `port=wire`, found {}", quoted(pin)))),
+                    _ => Err(Error::at(
+                        line,
+                        format!("expected `port=wire`, found {}", quoted(pin)),
+                    )),
                 });
-                self.instances.push(Instance { model, pins: pins.collect::<Result<_, _>>()?, line });
+                self.instances.push(Instance {
+                    model,
+                    pins: pins.collect::<Result<_, _>>()?,
+                    line,
+                });
             }
             (".gate" | ".mlatch", _) => {
                 return Err(Error::at(
@@ -206,7 +258,10 @@ impl<'a> Model<'a> {
             _ => {
                 return Err(Error::at(
                     line,
-                    format!("{} is not a BLIF statement, or lacks its operands", quoted(directive)),
+                    format!(
+                        "{} is not a BLIF statement, or lacks its operands",
+                        quoted(directive)
+                    ),
                 ));
             }
         }
@@ -214,8 +269,15 @@ impl<'a> Model<'a> {
     }
 
     fn add_latch(&mut self, line: u32, words: &[&'a str]) -> Result<(), Error> {
-        let malformed = || Error::at(line, "expected `.latch input output [re|fe clock] [0|1|2|3]`");
-        let [next, state, options @ ..] = words else { return Err(malformed()) };
+        let malformed = || {
+            Error::at(
+                line,
+                "expected `.latch input output [re|fe clock] [0|1|2|3]`",
+            )
+        };
+        let [next, state, options @ ..] = words else {
+            return Err(malformed());
+        };
         let (clocking, initial) = options.split_at(options.len() & !1);
         let clock = match *clocking {
             [] => None,
@@ -234,7 +296,13 @@ impl<'a> Model<'a> {
             return Err(malformed());
         }
         let (next, state) = (self.named.net(next), self.named.net(state));
-        self.named.graph.register(Register { state, next, initial: initial == ["1"], clock, line });
+        self.named.graph.register(Register {
+            state,
+            next,
+            initial: initial == ["1"],
+            clock,
+            line,
+        });
         Ok(())
     }
 
@@ -245,7 +313,9 @@ impl<'a> Model<'a> {
         rows: impl Iterator<Item = Statement<'a>>,
     ) -> Result<(), Error> {
         let nets: Vec<Net> = names.iter().map(|name| self.named.net(name)).collect();
-        let (&output, inputs) = nets.split_last().ok_or_else(|| Error::at(line, ".names needs an output"))?;
+        let (&output, inputs) = nets
+            .split_last()
+            .ok_or_else(|| Error::at(line, ".names needs an output"))?;
         let graph = &mut self.named.graph;
         let (mut cubes, mut value) = (Vec::new(), None);
         for (row, words) in rows {
@@ -258,14 +328,24 @@ impl<'a> Model<'a> {
                 let (count, found) = (inputs.len(), quoted(&words.join(" ")));
                 return Err(Error::at(
                     row,
-                    format!("expected {count} of `0`, `1` or `-` and then `0` or `1`, found {found}"),
+                    format!(
+                        "expected {count} of `0`, `1` or `-` and then `0` or `1`, found {found}"
+                    ),
                 ));
             }
             if *value.get_or_insert(last) != last {
-                return Err(Error::at(row, "this cover mixes rows that end in 0 and in 1; use one kind"));
+                return Err(Error::at(
+                    row,
+                    "this cover mixes rows that end in 0 and in 1; use one kind",
+                ));
             }
-            let literals = inputs.iter().zip(cube.bytes()).filter(|&(_, symbol)| symbol != b'-');
-            let literals: Vec<Net> = literals.map(|(net, symbol)| net.inverted_if(symbol == b'0')).collect();
+            let literals = inputs
+                .iter()
+                .zip(cube.bytes())
+                .filter(|&(_, symbol)| symbol != b'-');
+            let literals: Vec<Net> = literals
+                .map(|(net, symbol)| net.inverted_if(symbol == b'0'))
+                .collect();
             cubes.push(graph.gate(Gate::And, &literals, line));
         }
         if cubes.is_empty() {
@@ -273,7 +353,12 @@ impl<'a> Model<'a> {
             let zero = graph.gate(Gate::Or, &[], line);
             cubes.push(graph.gate(Gate::And, &[inputs, &[zero]].concat(), line));
         }
-        graph.drive(output.inverted_if(value == Some("0")), Gate::Or, &cubes, line);
+        graph.drive(
+            output.inverted_if(value == Some("0")),
+            Gate::Or,
+            &cubes,
+            line,
+        );
         graph.gates += 1;
         Ok(())
     }

@@ -9,7 +9,10 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
     let mut lines = lines(text).peekable();
     let (first, counts) = header_line(lines.next())?;
     let [gates, wires] = counts[..] else {
-        return Err(Error::at(first, "a Bristol file starts with two numbers: its gates and its wires"));
+        return Err(Error::at(
+            first,
+            "a Bristol file starts with two numbers: its gates and its wires",
+        ));
     };
     at_most(first, gates, MAX_NODES, "gates")?;
     at_most(first, wires, MAX_NODES + MAX_PORT_BITS, "wires")?;
@@ -18,10 +21,16 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
     let (input_widths, output_widths) =
         match lines.next_if(|(_, line)| line.ends_with(|c: char| c.is_ascii_digit())) {
             Some(third) => (counted(second)?, counted(header_line(Some(third))?)?),
-            None if second.1.len() == 3 => {
-                ((second.0, second.1[..2].to_vec()), (second.0, second.1[2..].to_vec()))
+            None if second.1.len() == 3 => (
+                (second.0, second.1[..2].to_vec()),
+                (second.0, second.1[2..].to_vec()),
+            ),
+            None => {
+                return Err(Error::at(
+                    second.0,
+                    "the header lacks its line of output widths",
+                ));
             }
-            None => return Err(Error::at(second.0, "the header lacks its line of output widths")),
         };
     let inputs = side("in", input_widths, wires, |_| 0)?;
     let outputs = side("out", output_widths, wires, |bits| wires - bits)?;
@@ -32,7 +41,12 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
         );
         return Err(Error::at(first, message));
     }
-    at_most(first, wires, inputs.nets.len() + text.len() + (1 << 20), "wires for a file of this size")?;
+    at_most(
+        first,
+        wires,
+        inputs.nets.len() + text.len() + (1 << 20),
+        "wires for a file of this size",
+    )?;
     let mut graph = Graph::with_nets(wires);
     let mut numbers = Vec::new();
     for (line, statement) in lines {
@@ -52,13 +66,21 @@ type Numbers = (u32, Vec<usize>);
 fn header_line(line: Option<(u32, &str)>) -> Result<Numbers, Error> {
     let (line, text) =
         line.ok_or_else(|| Error::new("the file ends inside its Bristol header; it is truncated"))?;
-    Ok((line, text.split_ascii_whitespace().map(|word| number(line, word)).collect::<Result<_, _>>()?))
+    Ok((
+        line,
+        text.split_ascii_whitespace()
+            .map(|word| number(line, word))
+            .collect::<Result<_, _>>()?,
+    ))
 }
 
 fn counted((line, numbers): Numbers) -> Result<Numbers, Error> {
     match &numbers[..] {
         [count, widths @ ..] if *count == widths.len() => Ok((line, widths.to_vec())),
-        _ => Err(Error::at(line, "expected the number of values and then one width for each")),
+        _ => Err(Error::at(
+            line,
+            "expected the number of values and then one width for each",
+        )),
     }
 }
 
@@ -68,7 +90,9 @@ fn side(
     wires: usize,
     start: impl Fn(usize) -> usize,
 ) -> Result<Side, Error> {
-    let bits = widths.iter().fold(0usize, |total, &width| total.saturating_add(width));
+    let bits = widths
+        .iter()
+        .fold(0usize, |total, &width| total.saturating_add(width));
     if at_most(line, bits, MAX_PORT_BITS, &format!("{prefix}put bits"))? > wires {
         return Err(Error::at(
             line,
@@ -79,10 +103,22 @@ fn side(
     let ports = Port::consecutive(
         values.map(|(index, &width)| (format!("{prefix}{index}"), Type::unsigned(width as u32))),
     );
-    Ok(Side { ports, nets: (start(bits)..).take(bits).map(|wire| (Net::new(wire), line)).collect() })
+    Ok(Side {
+        ports,
+        nets: (start(bits)..)
+            .take(bits)
+            .map(|wire| (Net::new(wire), line))
+            .collect(),
+    })
 }
 
-fn add_gate(graph: &mut Graph, kind: &str, numbers: &[usize], wires: usize, line: u32) -> Result<(), Error> {
+fn add_gate(
+    graph: &mut Graph,
+    kind: &str,
+    numbers: &[usize],
+    wires: usize,
+    line: u32,
+) -> Result<(), Error> {
     let (operands, results) = match numbers {
         [operands, results, rest @ ..] if operands.checked_add(*results) == Some(rest.len()) => {
             rest.split_at(*operands)
@@ -95,8 +131,12 @@ fn add_gate(graph: &mut Graph, kind: &str, numbers: &[usize], wires: usize, line
         }
     };
     let net = |wire: usize| {
-        let fault =
-            || Error::at(line, format!("wire {wire} does not exist; the header declares {wires} wires"));
+        let fault = || {
+            Error::at(
+                line,
+                format!("wire {wire} does not exist; the header declares {wires} wires"),
+            )
+        };
         (wire < wires).then(|| Net::new(wire)).ok_or_else(fault)
     };
     match (kind, operands, results) {
@@ -116,10 +156,15 @@ fn add_gate(graph: &mut Graph, kind: &str, numbers: &[usize], wires: usize, line
             }
         }
         _ => {
-            let (kind, shape) =
-                (quoted(kind), format!("{} inputs and {} outputs", operands.len(), results.len()));
+            let (kind, shape) = (
+                quoted(kind),
+                format!("{} inputs and {} outputs", operands.len(), results.len()),
+            );
             let known = "XOR, AND and OR take two wires, INV and EQW one, EQ a 0 or a 1, and MAND two for each output";
-            return Err(Error::at(line, format!("gate {kind} with these {shape} is unknown; {known}")));
+            return Err(Error::at(
+                line,
+                format!("gate {kind} with these {shape} is unknown; {known}"),
+            ));
         }
     }
     graph.gates += results.len();

@@ -95,7 +95,10 @@ pub struct Side {
 
 impl Graph {
     pub fn with_nets(count: usize) -> Self {
-        Self { drivers: vec![Driver::None; count], ..Self::default() }
+        Self {
+            drivers: vec![Driver::None; count],
+            ..Self::default()
+        }
     }
 
     /// A measure of the memory that this graph takes.
@@ -113,7 +116,16 @@ impl Graph {
         let start = self.operands.len() as u32;
         self.operands.extend(operands);
         let operands = (start, self.operands.len() as u32);
-        self.set_driver(output, Driver::Gate { gate, inverted: output.is_inverted(), operands, line }, line);
+        self.set_driver(
+            output,
+            Driver::Gate {
+                gate,
+                inverted: output.is_inverted(),
+                operands,
+                line,
+            },
+            line,
+        );
     }
 
     pub fn connect(&mut self, output: Net, input: Net, line: u32) {
@@ -140,27 +152,42 @@ impl Graph {
         match std::mem::replace(&mut self.drivers[net.index()], driver) {
             Driver::None => {}
             Driver::Source => _ = self.clash.get_or_insert((net, line)),
-            Driver::Gate { line: other, .. } => _ = self.clash.get_or_insert((net, line.max(other))),
+            Driver::Gate { line: other, .. } => {
+                _ = self.clash.get_or_insert((net, line.max(other)))
+            }
         }
     }
 
     /// Adds a copy of `part` and returns the index of its first net.
     pub fn append(&mut self, part: &Self) -> usize {
         let (offset, shift) = (self.drivers.len(), self.operands.len() as u32);
-        self.drivers.extend(part.drivers.iter().map(|&driver| match driver {
-            Driver::Gate { gate, inverted, operands: (start, end), line } => {
-                Driver::Gate { gate, inverted, operands: (start + shift, end + shift), line }
-            }
-            other => other,
-        }));
-        self.operands.extend(part.operands.iter().map(|net| net.moved(offset)));
-        self.registers.extend(part.registers.iter().map(|register| Register {
-            state: register.state.moved(offset),
-            next: register.next.moved(offset),
-            clock: register.clock.map(|net| net.moved(offset)),
-            ..*register
-        }));
-        self.clash = self.clash.or(part.clash.map(|(net, line)| (net.moved(offset), line)));
+        self.drivers
+            .extend(part.drivers.iter().map(|&driver| match driver {
+                Driver::Gate {
+                    gate,
+                    inverted,
+                    operands: (start, end),
+                    line,
+                } => Driver::Gate {
+                    gate,
+                    inverted,
+                    operands: (start + shift, end + shift),
+                    line,
+                },
+                other => other,
+            }));
+        self.operands
+            .extend(part.operands.iter().map(|net| net.moved(offset)));
+        self.registers
+            .extend(part.registers.iter().map(|register| Register {
+                state: register.state.moved(offset),
+                next: register.next.moved(offset),
+                clock: register.clock.map(|net| net.moved(offset)),
+                ..*register
+            }));
+        self.clash = self
+            .clash
+            .or(part.clash.map(|(net, line)| (net.moved(offset), line)));
         self.gates += part.gates;
         offset
     }
@@ -185,7 +212,10 @@ impl Graph {
         if self.drivers.len().max(self.operands.len() / 2) > 2 * MAX_NODES {
             return Err(too_large());
         }
-        inputs.nets.iter().for_each(|&(net, line)| self.set_driver(net, Driver::Source, line));
+        inputs
+            .nets
+            .iter()
+            .for_each(|&(net, line)| self.set_driver(net, Driver::Source, line));
         let mut resolver = Resolver {
             graph: &self,
             name,
@@ -197,7 +227,10 @@ impl Graph {
         if let Some((net, line)) = self.clash {
             return Err(Error::at(
                 line,
-                format!("wire {} has two drivers; keep one", resolver.name(net.index())),
+                format!(
+                    "wire {} has two drivers; keep one",
+                    resolver.name(net.index())
+                ),
             ));
         }
         for net in inputs
@@ -213,27 +246,51 @@ impl Graph {
                 resolver.resolve(Net::new(index), *line)?;
             }
         }
-        let output_bits = outputs.nets.iter().map(|&(net, line)| resolver.resolve(net, line));
+        let output_bits = outputs
+            .nets
+            .iter()
+            .map(|&(net, line)| resolver.resolve(net, line));
         let output_bits = output_bits.collect::<Result<Vec<_>, _>>()?;
-        let latches = self.registers.iter().map(|&Register { next, initial, line, .. }| {
-            Ok(Latch { next: resolver.resolve(next, line)?, initial })
-        });
+        let latches = self.registers.iter().map(
+            |&Register {
+                 next,
+                 initial,
+                 line,
+                 ..
+             }| {
+                Ok(Latch {
+                    next: resolver.resolve(next, line)?,
+                    initial,
+                })
+            },
+        );
         let latches = latches.collect::<Result<Vec<_>, Error>>()?;
         let clock = resolver.clock(inputs.nets.len())?;
         let logic = resolver.logic;
-        let roots: Vec<Signal> =
-            output_bits.iter().copied().chain(latches.iter().map(|latch| latch.next)).collect();
+        let roots: Vec<Signal> = output_bits
+            .iter()
+            .copied()
+            .chain(latches.iter().map(|latch| latch.next))
+            .collect();
         let clock = clock
             .filter(|&(signal, _)| !logic.nodes_in_use(&roots)[signal.node()])
             .map(|(_, position)| position);
-        let body = Body::Logic { logic, outputs: output_bits, latches };
+        let body = Body::Logic {
+            logic,
+            outputs: output_bits,
+            latches,
+        };
         let circuit = Circuit::new(inputs.ports, outputs.ports, self.gates, body);
-        Ok(circuit.expect("readers give each net a position").clocked_by(clock))
+        Ok(circuit
+            .expect("readers give each net a position")
+            .clocked_by(clock))
     }
 }
 
 pub fn too_large() -> Error {
-    Error::new(format!("the circuit comes to more than {MAX_NODES} two-input gates; split it"))
+    Error::new(format!(
+        "the circuit comes to more than {MAX_NODES} two-input gates; split it"
+    ))
 }
 
 #[derive(Clone, Copy)]
@@ -269,7 +326,12 @@ impl Resolver<'_> {
         self.visit(root, line)?;
         while let Some((index, visited)) = self.stack.last_mut() {
             let index = *index;
-            let Driver::Gate { gate, inverted, operands: (start, end), line } = self.graph.drivers[index]
+            let Driver::Gate {
+                gate,
+                inverted,
+                operands: (start, end),
+                line,
+            } = self.graph.drivers[index]
             else {
                 unreachable!("only gates are opened")
             };
@@ -299,10 +361,17 @@ impl Resolver<'_> {
             }
             (State::New, _) => {
                 let name = self.name(index);
-                Err(Error::at(line, format!("wire {name} is undriven; drive it or declare it as an input")))
+                Err(Error::at(
+                    line,
+                    format!("wire {name} is undriven; drive it or declare it as an input"),
+                ))
             }
             (State::Open, _) => {
-                let on_loop = self.stack.iter().map(|&(open, _)| open).skip_while(|&open| open != index);
+                let on_loop = self
+                    .stack
+                    .iter()
+                    .map(|&(open, _)| open)
+                    .skip_while(|&open| open != index);
                 let names: Vec<String> = on_loop.take(64).filter_map(self.name).take(11).collect();
                 let names = super::listed(names.iter().map(String::as_str));
                 Err(Error::at(
@@ -337,7 +406,10 @@ impl Resolver<'_> {
             return operands.first().copied().unwrap_or(empty);
         }
         let (left, right) = operands.split_at(operands.len() / 2);
-        let (left, right) = (self.balanced(left, empty, join), self.balanced(right, empty, join));
+        let (left, right) = (
+            self.balanced(left, empty, join),
+            self.balanced(right, empty, join),
+        );
         join(&mut self.logic, left, right)
     }
 
@@ -345,7 +417,10 @@ impl Resolver<'_> {
     /// would be wrong for a second, gated or derived clock.
     fn clock(&mut self, input_bits: usize) -> Result<Option<(Signal, u32)>, Error> {
         let mut found: Option<(Signal, u32)> = None;
-        for &Register { clock, line, state, .. } in &self.graph.registers {
+        for &Register {
+            clock, line, state, ..
+        } in &self.graph.registers
+        {
             let Some(net) = clock else { continue };
             let signal = self.resolve(net, line)?;
             let fault = match self.logic.nodes()[signal.node()] {
@@ -359,7 +434,10 @@ impl Resolver<'_> {
             };
             let (latch, clock) = (self.name(state.index()), self.name(net.index()));
             let cure = "use one edge of one input clock, with enables";
-            return Err(Error::at(line, format!("latch {latch} has {fault} ({clock}); {cure}")));
+            return Err(Error::at(
+                line,
+                format!("latch {latch} has {fault} ({clock}); {cure}"),
+            ));
         }
         Ok(found)
     }
@@ -381,7 +459,10 @@ impl<'a> NamedGraph<'a> {
 
     /// For messages only: it searches all names.
     pub fn name(&self, index: usize) -> Option<String> {
-        self.nets.iter().find(|(_, net)| net.index() == index).map(|(&name, _)| name.to_owned())
+        self.nets
+            .iter()
+            .find(|(_, net)| net.index() == index)
+            .map(|(&name, _)| name.to_owned())
     }
 
     /// The inputs and the outputs.
@@ -390,7 +471,12 @@ impl<'a> NamedGraph<'a> {
             ports: Port::group(&declared.iter().map(|&(name, _)| name).collect::<Vec<_>>()),
             nets: declared
                 .iter()
-                .map(|&(name, line)| (*self.nets.entry(name).or_insert_with(|| self.graph.net()), line))
+                .map(|&(name, line)| {
+                    (
+                        *self.nets.entry(name).or_insert_with(|| self.graph.net()),
+                        line,
+                    )
+                })
                 .collect(),
         };
         (side(self.inputs.clone()), side(self.outputs.clone()))

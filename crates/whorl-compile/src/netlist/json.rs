@@ -15,13 +15,21 @@ pub fn parse(text: &str, top: Option<&str>) -> Result<Circuit, Error> {
     if members(&modules[&top], "cells").any(|(_, cell)| Cell::of(kind(cell)).is_none()) {
         modules.values().try_for_each(check_drivers)?;
         modules[&top]["attributes"] = serde_json::json!({ "top": 1 });
-        modules = self::modules(&yosys::synthesise(&serde_json::json!({ "modules": modules }).to_string())?)?;
+        modules = self::modules(&yosys::synthesise(
+            &serde_json::json!({ "modules": modules }).to_string(),
+        )?)?;
     }
-    flat_module(modules.get(&top).ok_or_else(|| malformed("the top module"))?)
+    flat_module(
+        modules
+            .get(&top)
+            .ok_or_else(|| malformed("the top module"))?,
+    )
 }
 
 fn malformed(what: &str) -> Error {
-    Error::new(format!("{what} is missing or malformed; write the file with Yosys's write_json"))
+    Error::new(format!(
+        "{what} is missing or malformed; write the file with Yosys's write_json"
+    ))
 }
 
 fn modules(text: &str) -> Result<Map<String, Value>, Error> {
@@ -33,7 +41,10 @@ fn modules(text: &str) -> Result<Map<String, Value>, Error> {
     }
 }
 
-fn members<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
+fn members<'a>(
+    value: &'a Value,
+    key: &str,
+) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
     value[key].as_object().into_iter().flatten()
 }
 
@@ -49,7 +60,9 @@ fn kind(cell: &Value) -> &str {
 fn bit_of(constant: &Value, index: usize) -> bool {
     match constant {
         Value::String(bits) => bits.bytes().rev().nth(index) == Some(b'1'),
-        _ => constant.as_i64().is_some_and(|number| number >> index.min(63) & 1 == 1),
+        _ => constant
+            .as_i64()
+            .is_some_and(|number| number >> index.min(63) & 1 == 1),
     }
 }
 
@@ -64,12 +77,20 @@ fn choose_top(modules: &Map<String, Value>, asked: Option<&str>) -> Result<Strin
         .flat_map(|module| members(module, "cells"))
         .map(|(_, cell)| source(kind(cell)))
         .collect();
-    let written = || modules.keys().map(String::as_str).filter(|name| !name.starts_with("$paramod"));
+    let written = || {
+        modules
+            .keys()
+            .map(String::as_str)
+            .filter(|name| !name.starts_with("$paramod"))
+    };
     let has = |name: &str, attribute: &str| bit_of(&modules[name]["attributes"][attribute], 0);
-    let mut candidates: Vec<&str> =
-        written().filter(|&name| asked.map_or(has(name, "top"), |asked| asked == name)).collect();
+    let mut candidates: Vec<&str> = written()
+        .filter(|&name| asked.map_or(has(name, "top"), |asked| asked == name))
+        .collect();
     if candidates.is_empty() && asked.is_none() {
-        candidates = written().filter(|name| !used.contains(name) && !has(name, "blackbox")).collect();
+        candidates = written()
+            .filter(|name| !used.contains(name) && !has(name, "blackbox"))
+            .collect();
     }
     match (&candidates[..], asked) {
         ([top], _) => Ok((*top).to_owned()),
@@ -95,7 +116,10 @@ fn keep_hierarchy(modules: &mut Map<String, Value>, top: &str) -> Result<(), Err
     let mut finished: FxHashMap<String, bool> = [(top.to_owned(), false)].into_iter().collect();
     let mut stack = vec![(top, members(&modules[top], "cells"))];
     while let Some((parent, cells)) = stack.last_mut() {
-        let Some(child) = cells.map(|(_, cell)| kind(cell)).find(|&child| modules.contains_key(child)) else {
+        let Some(child) = cells
+            .map(|(_, cell)| kind(cell))
+            .find(|&child| modules.contains_key(child))
+        else {
             finished.insert((*parent).to_owned(), true);
             stack.pop();
             continue;
@@ -116,7 +140,9 @@ fn keep_hierarchy(modules: &mut Map<String, Value>, top: &str) -> Result<(), Err
     }
     drop(stack);
     modules.retain(|name, _| finished.contains_key(name));
-    for attributes in modules.values_mut().filter_map(|module| module.get_mut("attributes")?.as_object_mut())
+    for attributes in modules
+        .values_mut()
+        .filter_map(|module| module.get_mut("attributes")?.as_object_mut())
     {
         attributes.remove("top");
     }
@@ -126,8 +152,13 @@ fn keep_hierarchy(modules: &mut Map<String, Value>, top: &str) -> Result<(), Err
 /// Yosys would merge two drivers of a wire, and ground a floating one, so both are refused first.
 fn check_drivers(module: &Value) -> Result<(), Error> {
     for (name, cell) in members(module, "cells") {
-        if members(cell, "connections").flat_map(|(_, bits)| elements(bits)).any(|bit| bit == "z") {
-            let wire = cell["connections"]["Y"][0].as_u64().and_then(|bit| name_of(module, bit));
+        if members(cell, "connections")
+            .flat_map(|(_, bits)| elements(bits))
+            .any(|bit| bit == "z")
+        {
+            let wire = cell["connections"]["Y"][0]
+                .as_u64()
+                .and_then(|bit| name_of(module, bit));
             return Err(floating(wire.as_ref().unwrap_or(name)));
         }
     }
@@ -140,7 +171,12 @@ fn check_drivers(module: &Value) -> Result<(), Error> {
             .map(|(_, bits)| bits)
     });
     let mut driven = FxHashSet::default();
-    match ports.chain(pins).flat_map(elements).filter_map(Value::as_u64).find(|&bit| !driven.insert(bit)) {
+    match ports
+        .chain(pins)
+        .flat_map(elements)
+        .filter_map(Value::as_u64)
+        .find(|&bit| !driven.insert(bit))
+    {
         Some(bit) => Err(Error::new(format!(
             "wire {} has two drivers; keep one",
             quoted(&name_of(module, bit).unwrap_or_default())
@@ -151,20 +187,36 @@ fn check_drivers(module: &Value) -> Result<(), Error> {
 
 /// The name that the author would know best. For messages only: it searches all names.
 fn name_of(module: &Value, bit: u64) -> Option<String> {
-    let names = members(module, "netnames").chain(members(module, "ports")).filter_map(|(name, wire)| {
-        let bits = elements(&wire["bits"]);
-        let at = bits.iter().position(|other| other == bit)?;
-        let index = if wire["upto"] == 1 { bits.len() - 1 - at } else { at } as i64;
-        let index = index.saturating_add(wire["offset"].as_i64().unwrap_or(0));
-        Some(if bits.len() == 1 { name.clone() } else { format!("{name}[{index}]") })
-    });
+    let names = members(module, "netnames")
+        .chain(members(module, "ports"))
+        .filter_map(|(name, wire)| {
+            let bits = elements(&wire["bits"]);
+            let at = bits.iter().position(|other| other == bit)?;
+            let index = if wire["upto"] == 1 {
+                bits.len() - 1 - at
+            } else {
+                at
+            } as i64;
+            let index = index.saturating_add(wire["offset"].as_i64().unwrap_or(0));
+            Some(if bits.len() == 1 {
+                name.clone()
+            } else {
+                format!("{name}[{index}]")
+            })
+        });
     names.min_by_key(|name| (name.starts_with('$'), name.len()))
 }
 
 /// A gate-level cell. A pin's name in lower case stands for its complement.
 enum Cell {
-    Gate { gate: Gate, operands: &'static str, output: char },
-    Register { clock: char },
+    Gate {
+        gate: Gate,
+        operands: &'static str,
+        output: char,
+    },
+    Register {
+        clock: char,
+    },
 }
 
 impl Cell {
@@ -186,7 +238,11 @@ impl Cell {
             "$_DFF_N_" => return Some(Self::Register { clock: 'c' }),
             _ => return None,
         };
-        Some(Self::Gate { gate, operands, output })
+        Some(Self::Gate {
+            gate,
+            operands,
+            output,
+        })
     }
 }
 
@@ -215,20 +271,31 @@ impl Wiring {
             _ => None,
         };
         let net = net.ok_or_else(|| {
-            malformed(&format!("pin {} of cell {}", pin.to_ascii_uppercase(), quoted(name)))
+            malformed(&format!(
+                "pin {} of cell {}",
+                pin.to_ascii_uppercase(),
+                quoted(name)
+            ))
         })?;
         Ok(net.inverted_if(pin.is_ascii_lowercase()))
     }
 
     fn side(&mut self, module: &Value, direction: &str) -> Result<Side, Error> {
         let (mut names, mut nets, mut signed) = (Vec::new(), Vec::new(), FxHashSet::default());
-        for (name, port) in members(module, "ports").filter(|(_, port)| port["direction"] == direction) {
+        for (name, port) in
+            members(module, "ports").filter(|(_, port)| port["direction"] == direction)
+        {
             let fault = || malformed(&format!("port {}", quoted(name)));
             let bits = port["bits"].as_array().ok_or_else(fault)?;
             for (index, bit) in bits.iter().enumerate() {
-                names.push(if bits.len() == 1 { name.clone() } else { format!("{name}[{index}]") });
+                names.push(if bits.len() == 1 {
+                    name.clone()
+                } else {
+                    format!("{name}[{index}]")
+                });
                 nets.push((
-                    self.net(bit).ok_or_else(|| if bit == "z" { floating(name) } else { fault() })?,
+                    self.net(bit)
+                        .ok_or_else(|| if bit == "z" { floating(name) } else { fault() })?,
                     0,
                 ));
             }
@@ -237,7 +304,9 @@ impl Wiring {
             }
         }
         let mut ports = Port::group(&names);
-        ports.iter_mut().for_each(|port| port.ty.signed = signed.contains(&port.name));
+        ports
+            .iter_mut()
+            .for_each(|port| port.ty.signed = signed.contains(&port.name));
         Ok(Side { ports, nets })
     }
 }
@@ -266,13 +335,22 @@ fn flat_module(module: &Value) -> Result<Circuit, Error> {
         );
     }
     let mut wiring = Wiring::default();
-    let (inputs, outputs) = (wiring.side(module, "input")?, wiring.side(module, "output")?);
+    let (inputs, outputs) = (
+        wiring.side(module, "input")?,
+        wiring.side(module, "output")?,
+    );
     for (name, cell) in members(module, "cells") {
         let state = cell["connections"]["Q"][0].as_u64();
         match Cell::of(kind(cell)) {
-            Some(Cell::Gate { gate, operands, output }) => {
-                let operands =
-                    operands.chars().map(|pin| wiring.pin(name, cell, pin)).collect::<Result<Vec<_>, _>>()?;
+            Some(Cell::Gate {
+                gate,
+                operands,
+                output,
+            }) => {
+                let operands = operands
+                    .chars()
+                    .map(|pin| wiring.pin(name, cell, pin))
+                    .collect::<Result<Vec<_>, _>>()?;
                 let output = wiring.pin(name, cell, output)?;
                 wiring.graph.drive(output, gate, &operands, 0);
                 wiring.graph.gates += 1;
@@ -289,9 +367,15 @@ fn flat_module(module: &Value) -> Result<Circuit, Error> {
                 });
             }
             None if kind(cell).starts_with("$_DLATCH") || kind(cell).starts_with("$_SR_") => {
-                let name = quoted(&state.and_then(|state| name_of(module, state)).unwrap_or_default());
+                let name = quoted(
+                    &state
+                        .and_then(|state| name_of(module, state))
+                        .unwrap_or_default(),
+                );
                 let cure = "assign it on every path, or on a clock's edge";
-                return Err(Error::new(format!("wire {name} is a level-sensitive latch; {cure}")));
+                return Err(Error::new(format!(
+                    "wire {name} is a level-sensitive latch; {cure}"
+                )));
             }
             None => {
                 let (name, kind) = (quoted(name), quoted(kind(cell)));
@@ -302,6 +386,11 @@ fn flat_module(module: &Value) -> Result<Circuit, Error> {
         }
     }
     let Wiring { graph, nets } = wiring;
-    let name = |index| name_of(module, *nets.iter().find(|(_, net)| net.index() == index)?.0);
+    let name = |index| {
+        name_of(
+            module,
+            *nets.iter().find(|(_, net)| net.index() == index)?.0,
+        )
+    };
     graph.finish(inputs, outputs, &name)
 }

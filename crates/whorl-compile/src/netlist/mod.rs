@@ -48,16 +48,26 @@ impl fmt::Display for Error {
 
 impl Error {
     fn new(message: impl Into<String>) -> Self {
-        Self { file: String::new(), line: None, message: message.into() }
+        Self {
+            file: String::new(),
+            line: None,
+            message: message.into(),
+        }
     }
 
     /// Lines count from 1; 0 stands for none.
     fn at(line: u32, message: impl Into<String>) -> Self {
-        Self { line: (line > 0).then_some(line as usize), ..Self::new(message) }
+        Self {
+            line: (line > 0).then_some(line as usize),
+            ..Self::new(message)
+        }
     }
 
     fn in_file(self, path: &Path) -> Self {
-        Self { file: path.display().to_string(), ..self }
+        Self {
+            file: path.display().to_string(),
+            ..self
+        }
     }
 }
 
@@ -78,14 +88,19 @@ pub fn parse(path: &Path, bytes: &[u8], options: &Options) -> Result<Circuit, Er
 
 fn parse_any(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Circuit, Error> {
     if bytes.len() > MAX_BYTES {
-        return Err(Error::new("the file is larger than 1 GiB, the limit for a netlist; split the circuit"));
+        return Err(Error::new(
+            "the file is larger than 1 GiB, the limit for a netlist; split the circuit",
+        ));
     }
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
         return Err(Error::new("the file is UTF-16 text; save it as UTF-8"));
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
-        let bytes: Vec<u8> = bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+        let bytes: Vec<u8> = bytes
+            .iter()
+            .map(|&byte| if byte == b'\r' { b'\n' } else { byte })
+            .collect();
         if !bytes.starts_with(b"aig") {
             return parse_any(path, &bytes, top);
         }
@@ -98,7 +113,10 @@ fn parse_any(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Circuit, Er
         None => Ok(()),
     };
     if let [b'a', b'a' | b'i', b'g', b' ' | b'\t', rest @ ..] = bytes.trim_ascii_start()
-        && rest.trim_ascii_start().first().is_some_and(u8::is_ascii_digit)
+        && rest
+            .trim_ascii_start()
+            .first()
+            .is_some_and(u8::is_ascii_digit)
     {
         return flat("AIGER").and_then(|()| aiger::parse(bytes));
     }
@@ -107,12 +125,18 @@ fn parse_any(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Circuit, Er
         return Err(Error::new("the file is empty; give a netlist"));
     };
     let opens_with = |openings: &[&str]| openings.iter().any(|opening| first.starts_with(opening));
-    let has_module = || text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "module");
+    let has_module = || {
+        text.split(|c: char| !c.is_ascii_alphanumeric())
+            .any(|word| word == "module")
+    };
     if first.starts_with('.') {
         blif::parse(&text, top)
     } else if first.starts_with('{') {
         json::parse(&text, top)
-    } else if first.split_ascii_whitespace().all(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
+    } else if first
+        .split_ascii_whitespace()
+        .all(|word| word.bytes().all(|byte| byte.is_ascii_digit()))
+    {
         flat("Bristol").and_then(|()| bristol::parse(&text))
     } else if opens_with(&["module", "//", "/*", "(*", "`"]) && has_module() {
         yosys::read_verilog(path, bytes, top)
@@ -122,32 +146,59 @@ fn parse_any(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Circuit, Er
         yosys::read_verilog(path, bytes, top)
     } else {
         let formats = "Bristol, BLIF, ISCAS bench, AIGER, Verilog or Yosys JSON";
-        Err(Error::at(line, format!("this is not the start of a netlist; give {formats}")))
+        Err(Error::at(
+            line,
+            format!("this is not the start of a netlist; give {formats}"),
+        ))
     }
 }
 
 /// UTF-8 where it is valid and Latin-1 elsewhere, so that distinct names stay distinct.
 fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect(), Cow::Borrowed)
+    str::from_utf8(bytes).map_or_else(
+        |_| bytes.iter().map(|&byte| char::from(byte)).collect(),
+        Cow::Borrowed,
+    )
 }
 
 /// The lines that say something, trimmed and without `#` comments, each with its number.
 fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
-    let bare = text.lines().map(|line| line.split_once('#').map_or(line, |(code, _)| code).trim_ascii());
+    let bare = text.lines().map(|line| {
+        line.split_once('#')
+            .map_or(line, |(code, _)| code)
+            .trim_ascii()
+    });
     (1..).zip(bare).filter(|(_, line)| !line.is_empty())
 }
 
 /// Text from the file, made short and safe to print.
 fn quoted(text: &str) -> String {
-    let shown: String = text.chars().take(80).map(|c| if c.is_control() { '?' } else { c }).collect();
-    format!("`{shown}{}`", if text.chars().nth(80).is_some() { "..." } else { "" })
+    let shown: String = text
+        .chars()
+        .take(80)
+        .map(|c| if c.is_control() { '?' } else { c })
+        .collect();
+    format!(
+        "`{shown}{}`",
+        if text.chars().nth(80).is_some() {
+            "..."
+        } else {
+            ""
+        }
+    )
 }
 
 /// Some of `names`, for a message that offers a choice.
 fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let shown = names.into_iter().take(11).enumerate();
     shown
-        .map(|(index, name)| if index < 10 { quoted(name) } else { "...".into() })
+        .map(|(index, name)| {
+            if index < 10 {
+                quoted(name)
+            } else {
+                "...".into()
+            }
+        })
         .collect::<Vec<_>>()
         .join(", ")
 }
@@ -155,10 +206,14 @@ fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 fn number(line: u32, word: &str) -> Result<usize, Error> {
     match word.parse() {
         Ok(number) => Ok(number),
-        Err(_) if word.bytes().all(|byte| byte.is_ascii_digit()) => {
-            Err(Error::at(line, format!("the number {} is too large for any circuit", quoted(word))))
-        }
-        Err(_) => Err(Error::at(line, format!("expected a number, found {}", quoted(word)))),
+        Err(_) if word.bytes().all(|byte| byte.is_ascii_digit()) => Err(Error::at(
+            line,
+            format!("the number {} is too large for any circuit", quoted(word)),
+        )),
+        Err(_) => Err(Error::at(
+            line,
+            format!("expected a number, found {}", quoted(word)),
+        )),
     }
 }
 
@@ -167,7 +222,9 @@ fn at_most(line: u32, claimed: usize, limit: usize, what: &str) -> Result<usize,
     if claimed > limit {
         return Err(Error::at(
             line,
-            format!("the header claims {claimed} {what}, and the limit is {limit}; check the header"),
+            format!(
+                "the header claims {claimed} {what}, and the limit is {limit}; check the header"
+            ),
         ));
     }
     Ok(claimed)

@@ -39,7 +39,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 pub fn read_verilog(path: &Path, source: &[u8], top: Option<&str>) -> Result<Circuit, Error> {
     // Includes and memory images are found relative to the working directory.
-    let beside = path.parent().filter(|parent| parent.is_dir()).unwrap_or(Path::new("."));
+    let beside = path
+        .parent()
+        .filter(|parent| parent.is_dir())
+        .unwrap_or(Path::new("."));
     json::parse(&run(ELABORATE, source, Some(beside))?, top)
 }
 
@@ -52,7 +55,9 @@ fn run(script: &str, input: &[u8], directory: Option<&Path>) -> Result<String, E
     let failed = |error: io::Error| Error::new(format!("Yosys could not be run: {error}"));
     let scratch = tempfile::tempdir().map_err(failed)?;
     let file = |name: &str| scratch.path().join(name);
-    fs::write(file("input"), input).and_then(|()| fs::write(file("ripple.v"), RIPPLE)).map_err(failed)?;
+    fs::write(file("input"), input)
+        .and_then(|()| fs::write(file("ripple.v"), RIPPLE))
+        .map_err(failed)?;
     let mut child = Command::new(program())
         .args(["-q", "-p", script])
         .current_dir(directory.unwrap_or(scratch.path()))
@@ -85,11 +90,15 @@ fn run(script: &str, input: &[u8], directory: Option<&Path>) -> Result<String, E
     if !status.success() {
         let log = fs::read(file("log")).map_err(failed)?;
         return Err(complaint(&decode(&log)).unwrap_or_else(|| {
-            Error::new(format!("Yosys failed ({status}); look for a module that contains itself"))
+            Error::new(format!(
+                "Yosys failed ({status}); look for a module that contains itself"
+            ))
         }));
     }
     if fs::metadata(file("output")).map_err(failed)?.len() > MAX_BYTES as u64 {
-        return Err(Error::new("Yosys made more than 1 GiB of this design; split it, or give it as AIGER"));
+        return Err(Error::new(
+            "Yosys made more than 1 GiB of this design; split it, or give it as AIGER",
+        ));
     }
     let output = fs::read(file("output")).map_err(failed)?;
     // An `initial $display` prints before the netlist does.
@@ -110,9 +119,17 @@ fn program() -> OsString {
 /// Yosys's error, which reads `[FILE:LINE: ]ERROR: MESSAGE`.
 fn complaint(log: &str) -> Option<Error> {
     let (place, message) = log.lines().find_map(|line| line.split_once("ERROR: "))?;
-    let line =
-        place.strip_prefix("/dev/stdin:").and_then(|line| line.trim_end_matches([':', ' ']).parse().ok());
+    let line = place
+        .strip_prefix("/dev/stdin:")
+        .and_then(|line| line.trim_end_matches([':', ' ']).parse().ok());
     let place = if line.is_some() { "" } else { place };
-    let text: String = format!("{place}{message}").chars().filter(|c| !c.is_control()).take(400).collect();
-    Some(Error::at(line.unwrap_or(0), format!("Yosys refuses the design: {text}")))
+    let text: String = format!("{place}{message}")
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(400)
+        .collect();
+    Some(Error::at(
+        line.unwrap_or(0),
+        format!("Yosys refuses the design: {text}"),
+    ))
 }

@@ -17,7 +17,12 @@ fn hex_bits(values: &Value, ports: &[Port]) -> Vec<bool> {
         _ => ports.iter().map(|port| port.positions.len()).collect(),
     };
     let bits = values.iter().zip(widths).flat_map(|(value, width)| {
-        let digits = value.as_str().unwrap().chars().rev().map(|digit| digit.to_digit(16).unwrap());
+        let digits = value
+            .as_str()
+            .unwrap()
+            .chars()
+            .rev()
+            .map(|digit| digit.to_digit(16).unwrap());
         digits
             .flat_map(|digit| (0..4).map(move |bit| digit >> bit & 1 == 1))
             .chain(std::iter::repeat(false))
@@ -28,24 +33,34 @@ fn hex_bits(values: &Value, ports: &[Port]) -> Vec<bool> {
 
 #[test]
 fn every_public_vector_passes_mapped_and_unmapped() {
-    let Some(folder) = public_circuits() else { return };
+    let Some(folder) = public_circuits() else {
+        return;
+    };
     let vectors: Value =
         serde_json::from_slice(&std::fs::read(folder.join("vectors.json")).unwrap()).unwrap();
     let mut cases: BTreeMap<(&str, u64), Vec<&Value>> = BTreeMap::new();
     for vector in vectors.as_array().unwrap() {
         cases
-            .entry((vector["file"].as_str().unwrap(), vector["cycles"].as_u64().unwrap_or(1)))
+            .entry((
+                vector["file"].as_str().unwrap(),
+                vector["cycles"].as_u64().unwrap_or(1),
+            ))
             .or_default()
             .push(vector);
     }
     assert!(cases.len() >= 40);
     let (yosys, mut random) = (has_yosys(), Random(1));
-    for ((file, cycles), vectors) in cases.into_iter().filter(|((file, _), _)| yosys || !file.ends_with(".v"))
+    for ((file, cycles), vectors) in cases
+        .into_iter()
+        .filter(|((file, _), _)| yosys || !file.ends_with(".v"))
     {
         let circuit = netlist::read(&folder.join(file), &Options::default()).unwrap();
         let mapped = circuit.compile(&gate(), 2, cycles as usize).unwrap();
         let unmapped = circuit.compile_unmapped(&gate(), cycles as usize).unwrap();
-        assert!(mapped.fits(&gate()) && mapped.lookups().len() <= unmapped.lookups().len(), "{file}");
+        assert!(
+            mapped.fits(&gate()) && mapped.lookups().len() <= unmapped.lookups().len(),
+            "{file}"
+        );
         assert!(!file.contains("sha256") || mapped.lookups().len() <= 75_000);
         for vector in vectors {
             let (inputs, outputs) = (
@@ -57,7 +72,11 @@ fn every_public_vector_passes_mapped_and_unmapped() {
         }
         for _ in 0..12 {
             let inputs = random.bits(mapped.inputs());
-            assert_eq!(mapped.evaluate(&inputs), unmapped.evaluate(&inputs), "{file}");
+            assert_eq!(
+                mapped.evaluate(&inputs),
+                unmapped.evaluate(&inputs),
+                "{file}"
+            );
         }
     }
 }
@@ -88,9 +107,9 @@ fn line_ends_marks_tabs_and_blank_lines_change_nothing() {
         for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             assert_eq!(run(&plain, &[a, b], 1), [a ^ b, a & b], "{text}");
         }
-        variants
-            .iter()
-            .for_each(|variant| assert_eq!(parse(variant).to_bytes(), plain.to_bytes(), "{variant}"));
+        variants.iter().for_each(|variant| {
+            assert_eq!(parse(variant).to_bytes(), plain.to_bytes(), "{variant}")
+        });
     }
 }
 
@@ -117,23 +136,45 @@ fn subcircuits_are_flattened_and_a_top_can_be_chosen() {
         .subckt half a=t b=x[2] s=n[0] c=v\n.names u v n[1]\n00 0\n.end\n\
         .model half\n.inputs a b\n.outputs s c\n.names a b s\n01 1\n10 1\n.names a b c\n11 1\n.end\n";
     (0..8u64).for_each(|x| assert_eq!(run(&parse(text), &[x], 1), [u64::from(x.count_ones())]));
-    let top =
-        |name: &str| netlist::parse(Path::new("f"), text.as_bytes(), &Options { top: Some(name.into()) });
+    let top = |name: &str| {
+        netlist::parse(
+            Path::new("f"),
+            text.as_bytes(),
+            &Options {
+                top: Some(name.into()),
+            },
+        )
+    };
     assert_eq!(run(&top("half").unwrap(), &[1, 1], 1), [0, 1]);
-    assert!(top("none").unwrap_err().to_string().contains("choose among `full`, `half`"));
+    assert!(
+        top("none")
+            .unwrap_err()
+            .to_string()
+            .contains("choose among `full`, `half`")
+    );
 }
 
 #[test]
 fn latches_start_as_declared_and_step_once_a_cycle() {
     // A toggle that starts at 1, in binary AIGER and in BLIF.
-    let toggles = [parse("aig 1 0 1 1 0\n3 1\n2\n"), parse(".outputs q\n.latch d q 1\n.names q d\n0 1\n")];
-    for (toggle, cycles) in toggles.iter().flat_map(|toggle| (1..5).map(move |cycles| (toggle, cycles))) {
+    let toggles = [
+        parse("aig 1 0 1 1 0\n3 1\n2\n"),
+        parse(".outputs q\n.latch d q 1\n.names q d\n0 1\n"),
+    ];
+    for (toggle, cycles) in toggles
+        .iter()
+        .flat_map(|toggle| (1..5).map(move |cycles| (toggle, cycles)))
+    {
         assert_eq!(run(toggle, &[], cycles), [cycles as u64 % 2]);
     }
     assert!(
-        toggles[0].compile(&gate(), 1, 0).is_err() && toggles[0].compile(&gate(), 1, usize::MAX).is_err()
+        toggles[0].compile(&gate(), 1, 0).is_err()
+            && toggles[0].compile(&gate(), 1, usize::MAX).is_err()
     );
-    assert_eq!(parse(".inputs d clk\n.outputs q\n.latch d q re clk 2\n").clock(), Some(1));
+    assert_eq!(
+        parse(".inputs d clk\n.outputs q\n.latch d q re clk 2\n").clock(),
+        Some(1)
+    );
 }
 
 #[test]
@@ -141,35 +182,95 @@ fn faults_are_refused_by_name() {
     for (text, expected) in [
         ("", "empty"),
         ("hello", "not the start of a netlist"),
-        ("INPUT(a)\nOUTPUT(y)\ny = AND(a, z)\nz = NOT(y)\n", "loop runs through `z`, `y`"),
-        ("INPUT(a)\nOUTPUT(a)\ny = XOR(y, y)\n", "line 3: a combinational loop runs through `y`"),
-        ("INPUT(a)\nOUTPUT(y)\ny = AND(a, ghost)\n", "line 3: wire `ghost` is undriven"),
+        (
+            "INPUT(a)\nOUTPUT(y)\ny = AND(a, z)\nz = NOT(y)\n",
+            "loop runs through `z`, `y`",
+        ),
+        (
+            "INPUT(a)\nOUTPUT(a)\ny = XOR(y, y)\n",
+            "line 3: a combinational loop runs through `y`",
+        ),
+        (
+            "INPUT(a)\nOUTPUT(y)\ny = AND(a, ghost)\n",
+            "line 3: wire `ghost` is undriven",
+        ),
         ("INPUT(a)\nOUTPUT(y)\n", "line 2: wire `y` is undriven"),
-        ("INPUT(a)\nOUTPUT(a)\na = NOT(a)\n", "line 3: wire `a` has two drivers"),
-        ("INPUT(a)\nOUTPUT(y)\ny = NOT(a, a)\n", "no gate `NOT` with 2 operands"),
+        (
+            "INPUT(a)\nOUTPUT(a)\na = NOT(a)\n",
+            "line 3: wire `a` has two drivers",
+        ),
+        (
+            "INPUT(a)\nOUTPUT(y)\ny = NOT(a, a)\n",
+            "no gate `NOT` with 2 operands",
+        ),
         ("INPUT(a)\n", "no outputs"),
-        ("4000000000 4000000002\n2 1 1\n1 1\n", "claims 4000000000 gates"),
-        ("1 20000000\n2 1 1\n1 1\n2 1 0 1 2 AND\n", "claims 20000000 wires"),
-        ("1 3\n2 4000000000 1\n1 1\n2 1 0 1 2 AND\n", "claims 4000000001 input bits"),
-        ("2 4\n2 1 1\n1 1\n2 1 0 1 2 AND\n", "claims 2 gates, but 1 follow"),
-        ("1 3\n2 1 1\n1 1\n2 1 0 9 2 AND\n", "line 4: wire 9 does not exist"),
+        (
+            "4000000000 4000000002\n2 1 1\n1 1\n",
+            "claims 4000000000 gates",
+        ),
+        (
+            "1 20000000\n2 1 1\n1 1\n2 1 0 1 2 AND\n",
+            "claims 20000000 wires",
+        ),
+        (
+            "1 3\n2 4000000000 1\n1 1\n2 1 0 1 2 AND\n",
+            "claims 4000000001 input bits",
+        ),
+        (
+            "2 4\n2 1 1\n1 1\n2 1 0 1 2 AND\n",
+            "claims 2 gates, but 1 follow",
+        ),
+        (
+            "1 3\n2 1 1\n1 1\n2 1 0 9 2 AND\n",
+            "line 4: wire 9 does not exist",
+        ),
         ("1 3\n2 1 1\n1 1\n2 1 0 1 2 NAND\n", "`NAND`"),
         ("1 4\n2 1 1\n1 1\n2 1 0 2 3 AND\n", "wire `2` is undriven"),
-        ("2 4\n2 1 1\n1 1\n2 1 0 3 2 AND\n2 1 0 2 3 AND\n", "loop runs through `2`, `3`"),
-        ("aig 4000000000 1 0 1 3999999999\n2\n", "claims 3999999999 gates"),
+        (
+            "2 4\n2 1 1\n1 1\n2 1 0 3 2 AND\n2 1 0 2 3 AND\n",
+            "loop runs through `2`, `3`",
+        ),
+        (
+            "aig 4000000000 1 0 1 3999999999\n2\n",
+            "claims 3999999999 gates",
+        ),
         ("aig 3 2 0 1 1\n6\n\x02", "truncated"),
         ("aag 3 1 0 1 1\n2\n6\n6 2 4\n", "wire `4` is undriven"),
         ("aag 2 1 0 1 1\n2\n4\n4 2 5\n", "loop runs through `4`"),
         ("aag 3 1 0 1 0\n2\n2\n4 2 2\n", "after the header's 0 gates"),
-        (".inputs a\n.outputs y\n.names a y\n11 1\n", "line 4: expected 1 of"),
-        (".inputs a\n.outputs y\n.names a y\n1 1\n0 0\n", "mixes rows"),
-        (".inputs a\n.outputs y\n.names a b y\n", "wire `b` is undriven"),
+        (
+            ".inputs a\n.outputs y\n.names a y\n11 1\n",
+            "line 4: expected 1 of",
+        ),
+        (
+            ".inputs a\n.outputs y\n.names a y\n1 1\n0 0\n",
+            "mixes rows",
+        ),
+        (
+            ".inputs a\n.outputs y\n.names a b y\n",
+            "wire `b` is undriven",
+        ),
         (".inputs a\n.outputs y\n.gate inv A=a O=y\n", "library"),
-        (".model m\n.inputs a\n.outputs y\n.subckt m a=a y=y\n", "`m` contains itself"),
-        (".model m\n.inputs a\n.outputs y\n.subckt n a=a y=y\n", "`n` is not defined"),
-        (".inputs a b\n.outputs q\n.latch a p re a\n.latch p q re b\n", "another clock"),
-        (".inputs a\n.outputs q\n.latch a p\n.latch a q re p\n", "clock that is not an input"),
-        (".inputs a g\n.outputs q\n.latch a q ah g\n", "level-sensitive"),
+        (
+            ".model m\n.inputs a\n.outputs y\n.subckt m a=a y=y\n",
+            "`m` contains itself",
+        ),
+        (
+            ".model m\n.inputs a\n.outputs y\n.subckt n a=a y=y\n",
+            "`n` is not defined",
+        ),
+        (
+            ".inputs a b\n.outputs q\n.latch a p re a\n.latch p q re b\n",
+            "another clock",
+        ),
+        (
+            ".inputs a\n.outputs q\n.latch a p\n.latch a q re p\n",
+            "clock that is not an input",
+        ),
+        (
+            ".inputs a g\n.outputs q\n.latch a q ah g\n",
+            "level-sensitive",
+        ),
         ("{\"modules\": 3}", "`modules`"),
         ("{\n\"modules\": {", "line 2: invalid JSON"),
     ] {
@@ -188,7 +289,10 @@ fn a_hierarchy_that_doubles_at_each_level_is_refused_unexpanded() {
         )
         .unwrap();
     }
-    assert_refused(text + ".model m80\n.inputs a\n.outputs y\n.names a y\n0 1\n", "more than 16777216");
+    assert_refused(
+        text + ".model m80\n.inputs a\n.outputs y\n.names a y\n0 1\n",
+        "more than 16777216",
+    );
 }
 
 #[test]
@@ -199,7 +303,11 @@ fn damaged_files_never_panic() {
         ".model t\n.inputs a c\n.outputs q\n.subckt u x=a y=d\n.latch d q re c 1\n.model u\n.inputs x\n.outputs y\n.conn x y\n",
     ];
     // The JSON text is left out: an unknown cell would start Yosys.
-    for text in HALF_ADDERS[..4].iter().chain(&others).map(|text| text.as_bytes()) {
+    for text in HALF_ADDERS[..4]
+        .iter()
+        .chain(&others)
+        .map(|text| text.as_bytes())
+    {
         for _ in 0..1500 {
             let mut bytes = text.to_vec();
             for _ in 0..=random.below(3) {

@@ -14,20 +14,33 @@ fn precompiled_counter() -> Circuit {
 }
 
 fn lowered_adder() -> Circuit {
-    let circuit =
-        parse("INPUT(a)\nINPUT(b)\nOUTPUT(s[0])\nOUTPUT(s[1])\ns[0] = XOR(a, b)\ns[1] = AND(a, b)\n");
+    let circuit = parse(
+        "INPUT(a)\nINPUT(b)\nOUTPUT(s[0])\nOUTPUT(s[1])\ns[0] = XOR(a, b)\ns[1] = AND(a, b)\n",
+    );
     let program = circuit.compile_unmapped(&gate(), 1).unwrap();
-    Circuit::from_program(circuit.inputs().to_vec(), circuit.outputs().to_vec(), program)
+    Circuit::from_program(
+        circuit.inputs().to_vec(),
+        circuit.outputs().to_vec(),
+        program,
+    )
 }
 
 #[test]
 fn a_saved_circuit_runs_under_other_parameters_and_cycles() {
     let saved = precompiled_counter();
     let loaded = Circuit::from_bytes(&saved.to_bytes()).unwrap();
-    assert_eq!((loaded.to_bytes(), loaded.clock(), loaded.gates()), (saved.to_bytes(), Some(1), 2));
+    assert_eq!(
+        (loaded.to_bytes(), loaded.clock(), loaded.gates()),
+        (saved.to_bytes(), Some(1), 2)
+    );
     assert_eq!(loaded.memory_to_compile(&gate(), 2, 3), 0);
     assert!(loaded.memory_to_compile(&gate(), 2, 1000) > 1 << 20);
-    for (budget, cycles) in [(gate(), 3), (gate(), 6), (budget(5, 5, 30), 3), (budget(2, 2, 2), 3)] {
+    for (budget, cycles) in [
+        (gate(), 3),
+        (gate(), 6),
+        (budget(5, 5, 30), 3),
+        (budget(2, 2, 2), 3),
+    ] {
         let program = loaded.compile(&budget, 2, cycles).unwrap();
         assert!(program.fits(&budget));
         assert_eq!(run_program(&loaded, &program, &[1, 0]), [cycles as u64 % 4]);
@@ -40,10 +53,17 @@ fn a_lowered_program_is_adapted_or_refused() {
     for budget in [gate(), budget(1, 2, 8), budget(4, 4, 3)] {
         let program = loaded.compile(&budget, 1, 1).unwrap();
         assert!(program.fits(&budget));
-        (0..4)
-            .for_each(|x| assert_eq!(run_program(&loaded, &program, &[x & 1, x >> 1]), [(x & 1) + (x >> 1)]));
+        (0..4).for_each(|x| {
+            assert_eq!(
+                run_program(&loaded, &program, &[x & 1, x >> 1]),
+                [(x & 1) + (x >> 1)]
+            )
+        });
     }
-    assert!(matches!(loaded.compile(&budget(2, 2, 1), 1, 1), Err(Error::OtherParameters(_))));
+    assert!(matches!(
+        loaded.compile(&budget(2, 2, 1), 1, 1),
+        Err(Error::OtherParameters(_))
+    ));
 }
 
 #[test]
@@ -61,5 +81,8 @@ fn any_bytes_load_or_fail_without_a_panic() {
             }
         }
     }
-    assert_eq!(Circuit::from_bytes(&[2]).unwrap_err(), Error::NewerFormat(2));
+    assert_eq!(
+        Circuit::from_bytes(&[2]).unwrap_err(),
+        Error::NewerFormat(2)
+    );
 }

@@ -13,7 +13,12 @@ pub fn budget(unit_bits: u32, bits: u32, weight: u64) -> Budget {
     let variance_per_squared_margin = 13.11f64.powi(-2);
     let allowed = 0.25f64.powi(bits as i32 + 1) * variance_per_squared_margin;
     let wire_variance = allowed / 2.0 / (weight as f64 + 0.01);
-    Budget { unit_bits, wire_variance, lookup_variance: allowed / 2.0, variance_per_squared_margin }
+    Budget {
+        unit_bits,
+        wire_variance,
+        lookup_variance: allowed / 2.0,
+        variance_per_squared_margin,
+    }
 }
 
 /// Like the `gate` preset's.
@@ -45,7 +50,11 @@ impl Random {
 pub fn public_circuits() -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/circuits");
     if !folder.is_dir() {
-        assert!(std::env::var_os("CI").is_none(), "{} is missing", folder.display());
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "{} is missing",
+            folder.display()
+        );
         eprintln!("skipped: {} is missing", folder.display());
         return None;
     }
@@ -71,22 +80,35 @@ pub fn run_program(circuit: &Circuit, program: &Program, values: &[u64]) -> Vec<
     assert_eq!(values.len(), circuit.inputs().len());
     let mut bits = vec![false; program.inputs()];
     for (port, value) in circuit.inputs().iter().zip(values) {
-        port.positions.iter().enumerate().for_each(|(bit, &at)| bits[at as usize] = value >> bit & 1 == 1);
+        port.positions
+            .iter()
+            .enumerate()
+            .for_each(|(bit, &at)| bits[at as usize] = value >> bit & 1 == 1);
     }
     assert!(program.is_exact_on(&bits));
     let bits = program.evaluate(&bits);
     let value = |port: &Port| {
-        port.positions.iter().rev().fold(0, |value, &at| value << 1 | u64::from(bits[at as usize]))
+        port.positions
+            .iter()
+            .rev()
+            .fold(0, |value, &at| value << 1 | u64::from(bits[at as usize]))
     };
     circuit.outputs().iter().map(value).collect()
 }
 
 pub fn run(circuit: &Circuit, values: &[u64], cycles: usize) -> Vec<u64> {
-    run_program(circuit, &circuit.compile(&gate(), 2, cycles).unwrap(), values)
+    run_program(
+        circuit,
+        &circuit.compile(&gate(), 2, cycles).unwrap(),
+        values,
+    )
 }
 
 pub fn has_yosys() -> bool {
-    let found = std::process::Command::new("yosys").arg("-V").output().is_ok();
+    let found = std::process::Command::new("yosys")
+        .arg("-V")
+        .output()
+        .is_ok();
     if !found {
         assert!(std::env::var_os("CI").is_none(), "Yosys is missing");
         eprintln!("skipped: Yosys is missing");

@@ -20,16 +20,28 @@ fn multi_bit_and_signed_ports_keep_their_arithmetic() {
            assign product = a * b, less = a < b, shifted = a >>> n, quotient = $unsigned(a) / 8'd7;
          endmodule",
     );
-    let types: Vec<_> =
-        circuit.inputs().iter().map(|port| (&*port.name, port.ty.width, port.ty.signed)).collect();
+    let types: Vec<_> = circuit
+        .inputs()
+        .iter()
+        .map(|port| (&*port.name, port.ty.width, port.ty.signed))
+        .collect();
     assert_eq!(types, [("a", 8, true), ("b", 8, true), ("n", 3, false)]);
     let (program, mut random) = (circuit.compile(&gate(), 2, 1).unwrap(), Random(4));
     for _ in 0..200 {
         let (a, b, n) = (random.word() as i8, random.word() as i8, random.word() % 8);
         let byte = |value: i8| u64::from(value as u8);
         let product = u64::from((i16::from(a) * i16::from(b)) as u16);
-        let expected = [byte(a.wrapping_add(b)), product, u64::from(a < b), byte(a >> n), byte(a) / 7];
-        assert_eq!(run_program(&circuit, &program, &[byte(a), byte(b), n]), expected);
+        let expected = [
+            byte(a.wrapping_add(b)),
+            product,
+            u64::from(a < b),
+            byte(a >> n),
+            byte(a) / 7,
+        ];
+        assert_eq!(
+            run_program(&circuit, &program, &[byte(a), byte(b), n]),
+            expected
+        );
     }
 }
 
@@ -64,10 +76,22 @@ fn names_are_never_script_text_and_includes_are_found() {
     let source = "`include \"width.vh\"\r\nmodule \\a;b (input [`W-1:0] x, output [`W-1:0] y); assign y = ~x; endmodule\r\n\
         module other(input x, output y); assign y = x; endmodule\r\n";
     std::fs::write(&path, format!("\u{feff}{source}")).unwrap();
-    let read = |top: Option<&str>| netlist::read(&path, &Options { top: top.map(Into::into) });
+    let read = |top: Option<&str>| {
+        netlist::read(
+            &path,
+            &Options {
+                top: top.map(Into::into),
+            },
+        )
+    };
     assert_eq!(run(&read(Some("a;b")).unwrap(), &[1], 1), [6]);
     assert!(read(None).unwrap_err().to_string().contains("with --top"));
-    assert!(read(Some("other; stat")).unwrap_err().to_string().contains("no module `other; stat`"));
+    assert!(
+        read(Some("other; stat"))
+            .unwrap_err()
+            .to_string()
+            .contains("no module `other; stat`")
+    );
 }
 
 #[test]
@@ -91,7 +115,8 @@ fn word_level_json_is_synthesised() {
     let text = r#"{"modules": {"m": {"ports": {"a": {"direction": "input", "bits": [2, 3]}, "y": {"direction": "output", "bits": [4, 5]}},
         "cells": {"n": {"type": "$neg", "parameters": {"A_SIGNED": 0, "A_WIDTH": 2, "Y_WIDTH": 2},
         "connections": {"A": [2, 3], "Y": [4, 5]}}}}}}"#;
-    let circuit = netlist::parse(Path::new("m.json"), text.as_bytes(), &Options::default()).unwrap();
+    let circuit =
+        netlist::parse(Path::new("m.json"), text.as_bytes(), &Options::default()).unwrap();
     (0..4).for_each(|a| assert_eq!(run(&circuit, &[a], 1), [(4 - a) % 4]));
 }
 
@@ -101,17 +126,29 @@ fn faulty_designs_are_refused_by_name() {
         return;
     }
     for (body, expected) in [
-        ("\nassign y = a +;", "line 2: Yosys refuses the design: syntax error"),
+        (
+            "\nassign y = a +;",
+            "line 2: Yosys refuses the design: syntax error",
+        ),
         ("assign y = a & ghost;", "wire `ghost` is undriven"),
         ("", "wire `y` is undriven"),
         ("wire t = a & y; assign y = t ^ b;", "combinational loop"),
         ("assign y = a; assign y = 0;", "wire `y` has two drivers"),
-        ("reg q; always @* if (a) q = b; assign y = q;", "level-sensitive"),
-        ("reg p, q; always @(posedge a) p <= ~p; always @(posedge b) q <= p; assign y = q;", "another clock"),
+        (
+            "reg q; always @* if (a) q = b; assign y = q;",
+            "level-sensitive",
+        ),
+        (
+            "reg p, q; always @(posedge a) p <= ~p; always @(posedge b) q <= p; assign y = q;",
+            "another clock",
+        ),
         ("missing part(a, y);", "missing"),
         ("m again(a, b, y);", "contains itself"),
         ("assign y = a ? b : 1'bz;", "high-impedance"),
     ] {
-        assert_refused(format!("module m(input a, b, output y); {body} endmodule"), expected);
+        assert_refused(
+            format!("module m(input a, b, output y); {body} endmodule"),
+            expected,
+        );
     }
 }

@@ -26,11 +26,21 @@ impl Fft {
 
     /// `size` is a power of two from [`Self::MIN_SIZE`] up. Small sizes get narrower vectors.
     pub fn new(size: usize, widest: Backend) -> Self {
-        assert!(size.is_power_of_two() && size >= Self::MIN_SIZE, "no FFT of size {size}");
+        assert!(
+            size.is_power_of_two() && size >= Self::MIN_SIZE,
+            "no FFT of size {size}"
+        );
         let fits = |backend: &Backend| backend.lanes() * 32 <= size;
         let narrower = || Backend::available().into_iter().rfind(fits);
-        let backend = Some(widest).filter(fits).or_else(narrower).unwrap_or(Backend::PORTABLE);
-        Self { size, backend, twiddles: Twiddles::new(size, backend.lanes()) }
+        let backend = Some(widest)
+            .filter(fits)
+            .or_else(narrower)
+            .unwrap_or(Backend::PORTABLE);
+        Self {
+            size,
+            backend,
+            twiddles: Twiddles::new(size, backend.lanes()),
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -53,7 +63,14 @@ impl Fft {
             type Output = ();
             #[inline(always)]
             fn run<S: Simd>(self, s: S) {
-                passes::forward(s, self.0, cast(self.1), Scaled(self.2), cast_mut(self.3), &mut NoPrefetch);
+                passes::forward(
+                    s,
+                    self.0,
+                    cast(self.1),
+                    Scaled(self.2),
+                    cast_mut(self.3),
+                    &mut NoPrefetch,
+                );
             }
         }
         self.backend.run(Forward(
@@ -81,7 +98,11 @@ impl Fft {
                 );
             }
         }
-        self.backend.run(Inverse(&self.twiddles, &mut spectrum[..self.size], &mut polynomial[..self.size]));
+        self.backend.run(Inverse(
+            &self.twiddles,
+            &mut spectrum[..self.size],
+            &mut polynomial[..self.size],
+        ));
     }
 
     /// Adds the product of two spectra to a third.
@@ -91,13 +112,19 @@ impl Fft {
             type Output = ();
             #[inline(always)]
             fn run<S: Simd>(self, s: S) {
-                let operands = cast::<Complex<S>>(self.0).iter().zip(cast::<Complex<S>>(self.1));
+                let operands = cast::<Complex<S>>(self.0)
+                    .iter()
+                    .zip(cast::<Complex<S>>(self.1));
                 for (sum, (&a, &b)) in cast_mut::<Complex<S>>(self.2).iter_mut().zip(operands) {
                     *sum = s.c_mul_add(a, b, *sum);
                 }
             }
         }
-        self.backend.run(MultiplyAdd(&a[..self.size], &b[..self.size], &mut sum[..self.size]));
+        self.backend.run(MultiplyAdd(
+            &a[..self.size],
+            &b[..self.size],
+            &mut sum[..self.size],
+        ));
     }
 }
 
@@ -121,12 +148,16 @@ mod tests {
         let mut rng = MaskRng::new(&[2; 32], 0);
         for size in (6..=13).map(|log| 1 << log) {
             let bits = exact_operand_bits(size) as u32 / 2;
-            let [a, b]: [Vec<i64>; 2] =
-                [(); 2].map(|()| (0..size).map(|_| rng.below(2 << bits) as i64 - (1 << bits)).collect());
+            let [a, b]: [Vec<i64>; 2] = [(); 2].map(|()| {
+                (0..size)
+                    .map(|_| rng.below(2 << bits) as i64 - (1 << bits))
+                    .collect()
+            });
             let expected = schoolbook_product(&a.iter().map(|&x| x as u64).collect::<Vec<_>>(), &b);
             for backend in Backend::available() {
                 let fft = Fft::new(size, backend);
-                let [mut left, mut right, mut sum, mut product] = [(); 4].map(|()| Buffer::zeroed(size));
+                let [mut left, mut right, mut sum, mut product] =
+                    [(); 4].map(|()| Buffer::zeroed(size));
                 let floats = |integers: &[i64]| {
                     Buffer::from_slice(&integers.iter().map(|&x| x as f64).collect::<Vec<_>>())
                 };
@@ -134,7 +165,10 @@ mod tests {
                 fft.forward(&floats(&b), fft.normalisation(), &mut right);
                 fft.multiply_add(&left, &right, &mut sum);
                 fft.inverse(&mut sum, &mut product);
-                let found: Vec<u64> = product.iter().map(|&x| u64::from_signed(nearest_integer(x))).collect();
+                let found: Vec<u64> = product
+                    .iter()
+                    .map(|&x| u64::from_signed(nearest_integer(x)))
+                    .collect();
                 assert!(found == expected, "size {size} on {}", backend.name());
             }
         }

@@ -52,7 +52,11 @@ impl Prefetch for NoPrefetch {
 /// The root takes three stages if that leaves an even number, and two if not.
 #[inline(always)]
 fn root_radix(vectors: usize) -> usize {
-    if vectors.trailing_zeros() % 2 == 1 { 8 } else { 4 }
+    if vectors.trailing_zeros() % 2 == 1 {
+        8
+    } else {
+        4
+    }
 }
 
 #[inline(always)]
@@ -110,7 +114,10 @@ fn forward_root_pass<S: Simd, const R: usize>(
     let (low, high) = polynomial[..2 * spectrum.len()].split_at(spectrum.len());
     for first in 0..stride {
         prefetch.advance(R / 4);
-        let (re, im) = (gather::<_, R>(low, first, stride), gather::<_, R>(high, first, stride));
+        let (re, im) = (
+            gather::<_, R>(low, first, stride),
+            gather::<_, R>(high, first, stride),
+        );
         let mut x = [[re[0]; 2]; R];
         for (index, x) in x.iter_mut().enumerate() {
             *x = [read.read(s, re[index]), read.read(s, im[index])];
@@ -175,7 +182,11 @@ fn middle_pass<S: Simd, const FORWARD: bool>(
                 block,
                 first,
                 stride,
-                if FORWARD { forward4(s, x, powers) } else { inverse4(s, x, powers) },
+                if FORWARD {
+                    forward4(s, x, powers)
+                } else {
+                    inverse4(s, x, powers)
+                },
             );
         }
     }
@@ -193,7 +204,10 @@ fn leaf_pass<S: Simd, const FORWARD: bool>(
     let tables = twiddles.nodes[leaves.len()..].iter().zip(vectors);
     for (x, (powers, vectors)) in leaves.iter_mut().zip(tables) {
         prefetch.advance(1);
-        *x =
-            if FORWARD { forward_leaf(s, *x, powers, vectors) } else { inverse_leaf(s, *x, powers, vectors) };
+        *x = if FORWARD {
+            forward_leaf(s, *x, powers, vectors)
+        } else {
+            inverse_leaf(s, *x, powers, vectors)
+        };
     }
 }

@@ -23,7 +23,9 @@ pub struct Twiddles {
 
 impl Twiddles {
     pub fn new(size: usize, lanes: usize) -> Self {
-        let powers: Vec<_> = (0..2 * size).map(|exponent| power(exponent, size)).collect();
+        let powers: Vec<_> = (0..2 * size)
+            .map(|exponent| power(exponent, size))
+            .collect();
         let points = size / 2;
         // The exponent of c in node t's modulus X^m − c; a node's twiddle is its first child's c.
         let mut exponents = vec![size / 2; 2 * points];
@@ -32,16 +34,21 @@ impl Twiddles {
         }
         let radix4 = |node: usize, power: usize| powers[power * exponents[4 * node] % (2 * size)];
         let first_leaf = points / (4 * lanes);
-        let nodes = (0..2 * first_leaf).map(|node| [1, 2, 3].map(|power| radix4(node, power))).collect();
+        let nodes = (0..2 * first_leaf)
+            .map(|node| [1, 2, 3].map(|power| radix4(node, power)))
+            .collect();
 
         let push = |table: &mut Vec<f64>, lane_value: &dyn Fn(usize) -> [f64; 2]| {
-            table.extend((0..2).flat_map(|part| (0..lanes).map(move |lane| lane_value(lane)[part])));
+            table
+                .extend((0..2).flat_map(|part| (0..lanes).map(move |lane| lane_value(lane)[part])));
         };
         let mut leaves = Vec::new();
         for leaf in first_leaf..2 * first_leaf {
             if lanes >= 4 {
                 for power in 1..=3 {
-                    push(&mut leaves, &|lane| radix4(4 * leaf + lane / (lanes / 4), power));
+                    push(&mut leaves, &|lane| {
+                        radix4(4 * leaf + lane / (lanes / 4), power)
+                    });
                 }
             }
             if lanes != 4 {
@@ -58,12 +65,16 @@ impl Twiddles {
         };
         let mut lane_patterns = Vec::new();
         for a in 0..LANE_PERIOD {
-            push(&mut lane_patterns, &|lane| powers[a * (exponent(0, lane) - exponent(0, 0)) % (2 * size)]);
+            push(&mut lane_patterns, &|lane| {
+                powers[a * (exponent(0, lane) - exponent(0, 0)) % (2 * size)]
+            });
         }
         Self {
             nodes,
             leaves: Buffer::from_slice(&leaves),
-            vector_exponents: (0..points / lanes).map(|vector| exponent(vector, 0) as u32).collect(),
+            vector_exponents: (0..points / lanes)
+                .map(|vector| exponent(vector, 0) as u32)
+                .collect(),
             lane_patterns: Buffer::from_slice(&lane_patterns),
             powers,
         }

@@ -38,15 +38,34 @@ impl Axis {
         let mut orders: Vec<_> = factors.iter().map(|&(_, order)| order as usize).collect();
         let mut cycles = orders.clone();
         if factors.iter().any(|&(radix, _)| radix > LARGEST_RADIX) {
-            (orders, cycles) = (vec![prime as usize - 1], vec![(2 * prime as usize - 3).next_power_of_two()]);
+            (orders, cycles) = (
+                vec![prime as usize - 1],
+                vec![(2 * prime as usize - 3).next_power_of_two()],
+            );
         }
         let units = orders.iter().fold(vec![1], |units: Vec<u64>, &order| {
-            let powers: Vec<_> = field.powers(field.root_of_unity(order as u64)).take(order).collect();
-            units.iter().flat_map(|&unit| powers.iter().map(move |&power| field.mul(unit, power))).collect()
+            let powers: Vec<_> = field
+                .powers(field.root_of_unity(order as u64))
+                .take(order)
+                .collect();
+            units
+                .iter()
+                .flat_map(|&unit| powers.iter().map(move |&power| field.mul(unit, power)))
+                .collect()
         });
         let tail = power / prime;
-        let rows = if tail > 64 { prime.pow(tail.ilog(prime) / 2) } else { 1 };
-        Self { prime, power, units, cycles, split: [rows as usize, (tail / rows) as usize] }
+        let rows = if tail > 64 {
+            prime.pow(tail.ilog(prime) / 2)
+        } else {
+            1
+        };
+        Self {
+            prime,
+            power,
+            units,
+            cycles,
+            split: [rows as usize, (tail / rows) as usize],
+        }
     }
 
     pub fn tail(&self) -> usize {
@@ -60,7 +79,10 @@ impl Axis {
     fn exponents(&self) -> Vec<u64> {
         let tail = self.tail() as u64;
         let leading = |unit: u64| if self.prime == 2 { 0 } else { unit * tail };
-        self.units.iter().flat_map(|&unit| leading(unit)..leading(unit) + tail).collect()
+        self.units
+            .iter()
+            .flat_map(|&unit| leading(unit)..leading(unit) + tail)
+            .collect()
     }
 
     fn points(&self) -> Vec<u64> {
@@ -69,7 +91,9 @@ impl Axis {
         for first in self.units.iter().map(|&unit| field.invert(unit)) {
             for row in &rows {
                 points.extend(
-                    columns.iter().map(|column| first + self.prime * (row + rows.len() * column) as u64),
+                    columns
+                        .iter()
+                        .map(|column| first + self.prime * (row + rows.len() * column) as u64),
                 );
             }
         }
@@ -83,14 +107,23 @@ impl Cyclotomic {
     pub fn new(factors: &[u64]) -> Self {
         let index = factors.iter().product();
         let powers = factors.iter().flat_map(|&factor| prime_powers(factor));
-        let axes: Vec<_> = powers.map(|(prime, power)| Axis::new(prime, power)).collect();
+        let axes: Vec<_> = powers
+            .map(|(prime, power)| Axis::new(prime, power))
+            .collect();
         let m = Modulus::new(index);
         let combine = |along: fn(&Axis) -> Vec<u64>| {
             axes.iter().fold(vec![0u32], |sums, axis| {
                 let rest = index / axis.power;
                 let one_here = rest * Modulus::new(axis.power).invert(rest);
-                let parts: Vec<_> = along(axis).into_iter().map(|part| m.mul(part, one_here)).collect();
-                let with = |sum: u32| parts.iter().map(move |part| ((u64::from(sum) + part) % index) as u32);
+                let parts: Vec<_> = along(axis)
+                    .into_iter()
+                    .map(|part| m.mul(part, one_here))
+                    .collect();
+                let with = |sum: u32| {
+                    parts
+                        .iter()
+                        .map(move |part| ((u64::from(sum) + part) % index) as u32)
+                };
                 sums.into_iter().flat_map(with).collect()
             })
         };
@@ -99,7 +132,13 @@ impl Cyclotomic {
         for (position, &point) in (0..).zip(&points) {
             positions[point as usize] = position;
         }
-        Self { index, axes, exponents, points, positions }
+        Self {
+            index,
+            axes,
+            exponents,
+            points,
+            positions,
+        }
     }
 
     /// m.
@@ -129,7 +168,10 @@ impl Cyclotomic {
 
     /// The values' positions, by rising power of the root: an order that no algorithm shapes.
     pub fn natural_order(&self) -> impl Iterator<Item = usize> {
-        self.positions.iter().filter(|&&position| position != u32::MAX).map(|&position| position as usize)
+        self.positions
+            .iter()
+            .filter(|&&position| position != u32::MAX)
+            .map(|&position| position as usize)
     }
 
     /// The position that each value of a(X^unit) has among the values of a(X).
@@ -142,8 +184,14 @@ impl Cyclotomic {
 
     /// A prime has this ring's transform if it is 1 modulo this.
     pub fn root_order(&self) -> u64 {
-        let cycles = self.axes.iter().flat_map(|axis| &axis.cycles).map(|&cycle| cycle as u64);
-        cycles.chain([2]).fold(self.index, |order, cycle| order / gcd(order, cycle) * cycle)
+        let cycles = self
+            .axes
+            .iter()
+            .flat_map(|axis| &axis.cycles)
+            .map(|&cycle| cycle as u64);
+        cycles
+            .chain([2])
+            .fold(self.index, |order, cycle| order / gcd(order, cycle) * cycle)
     }
 
     /// The coefficients of a polynomial given modulo X^m − 1, which is used as scratch.
@@ -157,7 +205,10 @@ impl Cyclotomic {
                 (1..prime).for_each(|step| cyclic[(exponent + step * (m / prime)) % m] -= excess);
             }
         }
-        self.exponents.iter().map(|&exponent| cyclic[exponent as usize]).collect()
+        self.exponents
+            .iter()
+            .map(|&exponent| cyclic[exponent as usize])
+            .collect()
     }
 
     /// The inverse of [`reduce`](Self::reduce), with zeros at the powers outside the basis.

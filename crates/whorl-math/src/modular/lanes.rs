@@ -18,7 +18,11 @@ impl<S: Simd> Lanes<S> {
     #[inline(always)]
     pub fn new(simd: S, modulus: Modulus) -> Self {
         let q = modulus.get() as f64;
-        Self { simd, modulus: simd.splat(q), reciprocal: simd.splat(1.0 / q) }
+        Self {
+            simd,
+            modulus: simd.splat(q),
+            reciprocal: simd.splat(1.0 / q),
+        }
     }
 
     /// Takes away the nearest multiple of q.
@@ -47,7 +51,11 @@ pub enum Term<'a> {
 /// Sets `out` to the pointwise sum of `terms` modulo `modulus`.
 pub fn sum_terms(backend: Backend, modulus: Modulus, out: &mut [f64], terms: &[Term]) {
     assert!(out.len().is_multiple_of(WIDTH));
-    backend.run(SumTerms { modulus, out, terms });
+    backend.run(SumTerms {
+        modulus,
+        out,
+        terms,
+    });
 }
 
 struct SumTerms<'a> {
@@ -99,7 +107,10 @@ fn sum_at<S: Simd, const N: usize>(lanes: Lanes<S>, terms: &[Term], start: usize
             for i in 0..N {
                 let left = s.load(&left[i * S::LANES..]);
                 let next = s.fused_neg_mul_add(left, right[i], high[i]);
-                sum[i] = s.sub(sum[i], s.fused_neg_mul_add(left, right[i], s.sub(high[i], next)));
+                sum[i] = s.sub(
+                    sum[i],
+                    s.fused_neg_mul_add(left, right[i], s.sub(high[i], next)),
+                );
                 high[i] = next;
             }
         }

@@ -9,7 +9,10 @@ pub struct Modulus(u64);
 
 impl Modulus {
     pub fn new(value: u64) -> Self {
-        assert!((1..1 << MODULUS_BITS).contains(&value), "a modulus out of range");
+        assert!(
+            (1..1 << MODULUS_BITS).contains(&value),
+            "a modulus out of range"
+        );
         Self(value)
     }
 
@@ -52,14 +55,22 @@ impl Modulus {
     }
 
     pub fn product(self, factors: impl IntoIterator<Item = u64>) -> u64 {
-        factors.into_iter().fold(1 % self.0, |product, factor| self.mul(product, factor))
+        factors
+            .into_iter()
+            .fold(1 % self.0, |product, factor| self.mul(product, factor))
     }
 
     pub fn pow(self, base: u64, exponent: u64) -> u64 {
-        (0..u64::BITS - exponent.leading_zeros()).rev().fold(1 % self.0, |power, bit| {
-            let square = self.mul(power, power);
-            if exponent >> bit & 1 == 1 { self.mul(square, base) } else { square }
-        })
+        (0..u64::BITS - exponent.leading_zeros())
+            .rev()
+            .fold(1 % self.0, |power, bit| {
+                let square = self.mul(power, power);
+                if exponent >> bit & 1 == 1 {
+                    self.mul(square, base)
+                } else {
+                    square
+                }
+            })
     }
 
     /// 1, `base`, `base`², ... without end.
@@ -89,15 +100,25 @@ impl Modulus {
 
     /// The multiplicative order of a unit, by counting: for small moduli.
     pub fn order(self, unit: u64) -> usize {
-        1 + self.powers(unit).skip(1).take_while(|&power| power != 1 % self.0).count()
+        1 + self
+            .powers(unit)
+            .skip(1)
+            .take_while(|&power| power != 1 % self.0)
+            .count()
     }
 
     /// An element of exactly this order modulo a prime. Stored keys depend on which one it is.
     pub fn root_of_unity(self, order: u64) -> u64 {
         assert_eq!((self.0 - 1) % order, 0, "no root of this order");
         let factors = prime_powers(order);
-        let primitive = |&root: &u64| factors.iter().all(|&(prime, _)| self.pow(root, order / prime) != 1);
-        let root = (1..self.0).map(|base| self.pow(base, (self.0 - 1) / order)).find(primitive);
+        let primitive = |&root: &u64| {
+            factors
+                .iter()
+                .all(|&(prime, _)| self.pow(root, order / prime) != 1)
+        };
+        let root = (1..self.0)
+            .map(|base| self.pow(base, (self.0 - 1) / order))
+            .find(primitive);
         root.expect("the units modulo a prime are cyclic")
     }
 }

@@ -3,52 +3,98 @@ use crate::random::{MaskRng, Source};
 use crate::simd::{Backend, Buffer};
 
 fn prime_below(bits: u32, step: u64) -> Modulus {
-    Modulus::new((1..(1 << bits) / step).rev().map(|k| k * step + 1).find(|&n| is_prime(n)).unwrap())
+    Modulus::new(
+        (1..(1 << bits) / step)
+            .rev()
+            .map(|k| k * step + 1)
+            .find(|&n| is_prime(n))
+            .unwrap(),
+    )
 }
 
 /// Random residues, or the largest ones with random signs.
 fn residues(q: Modulus, len: usize, extreme: bool, rng: &mut MaskRng) -> Buffer {
     let mut values = Buffer::zeroed(len.next_multiple_of(WIDTH));
     for value in &mut values[..len] {
-        *value = q.float(if extreme { q.get() / 2 + rng.below(2) } else { rng.below(q.get()) });
+        *value = q.float(if extreme {
+            q.get() / 2 + rng.below(2)
+        } else {
+            rng.below(q.get())
+        });
     }
     values
 }
 
 fn exact(q: Modulus, values: &[f64]) -> Vec<u64> {
-    assert!(values.iter().all(|x| x.fract() == 0.0 && x.abs() <= q.get() as f64 * 0.5001));
+    assert!(
+        values
+            .iter()
+            .all(|x| x.fract() == 0.0 && x.abs() <= q.get() as f64 * 0.5001)
+    );
     values.iter().map(|&x| q.reduce(x as i64)).collect()
 }
 
 #[test]
 fn primes_and_factors_match_trial_division() {
     for n in 0..3000u64 {
-        assert_eq!(is_prime(n), n > 1 && (2..n).all(|divisor| n % divisor != 0), "{n}");
-        assert_eq!(prime_powers(n).iter().map(|&(_, power)| power).product::<u64>(), n.max(1));
+        assert_eq!(
+            is_prime(n),
+            n > 1 && (2..n).all(|divisor| n % divisor != 0),
+            "{n}"
+        );
+        assert_eq!(
+            prime_powers(n)
+                .iter()
+                .map(|&(_, power)| power)
+                .product::<u64>(),
+            n.max(1)
+        );
     }
-    assert!(!is_prime(3_474_749_660_383), "a strong pseudoprime to the bases up to 13");
+    assert!(
+        !is_prime(3_474_749_660_383),
+        "a strong pseudoprime to the bases up to 13"
+    );
 }
 
 #[test]
 fn sums_of_products_are_exact() {
     let (mut rng, widest) = (MaskRng::new(&[1; 32], 0), prime_below(48, 2));
-    for q in [widest, prime_below(31, 2), Modulus::new(512), Modulus::new(3), Modulus::new(2)] {
+    for q in [
+        widest,
+        prime_below(31, 2),
+        Modulus::new(512),
+        Modulus::new(3),
+        Modulus::new(2),
+    ] {
         for count in [0, 1, 2, 16, 17, 50] {
-            let mut pair = |i: usize| [widest, q].map(|q| residues(q, 40, i.is_multiple_of(2), &mut rng));
+            let mut pair =
+                |i: usize| [widest, q].map(|q| residues(q, 40, i.is_multiple_of(2), &mut rng));
             let mut pairs: Vec<_> = (0..count).map(&mut pair).collect();
             // The first position adds up the largest products, all of one sign.
-            pairs
-                .iter_mut()
-                .for_each(|[a, b]| (a[0], b[0]) = ((widest.get() / 2) as f64, (q.get() / 2) as f64));
+            pairs.iter_mut().for_each(|[a, b]| {
+                (a[0], b[0]) = ((widest.get() / 2) as f64, (q.get() / 2) as f64)
+            });
             let terms = pairs.iter().enumerate();
             let terms: Vec<_> = terms
-                .map(|(i, [a, b])| if i % 3 == 0 { Term::Scaled(a, b[0]) } else { Term::Product(a, b) })
+                .map(|(i, [a, b])| {
+                    if i % 3 == 0 {
+                        Term::Scaled(a, b[0])
+                    } else {
+                        Term::Product(a, b)
+                    }
+                })
                 .collect();
             let term = |term: &Term, at: usize| match *term {
                 Term::Scaled(a, b) => a[at] as i128 * b as i128,
                 Term::Product(a, b) => a[at] as i128 * b[at] as i128,
             };
-            let sum = |at| terms.iter().map(|t| term(t, at)).sum::<i128>().rem_euclid(q.get().into()) as u64;
+            let sum = |at| {
+                terms
+                    .iter()
+                    .map(|t| term(t, at))
+                    .sum::<i128>()
+                    .rem_euclid(q.get().into()) as u64
+            };
             for backend in Backend::available() {
                 let mut out = Buffer::zeroed(40);
                 sum_terms(backend, q, &mut out, &terms);
@@ -93,8 +139,11 @@ fn products_through_the_transform_are_schoolbook_products() {
                     cyclic[(i + j) as usize % m] += x as i128 * y as i128;
                 }
             }
-            let expected: Vec<_> =
-                ring.reduce(&mut cyclic).iter().map(|x| x.rem_euclid(q.get().into()) as u64).collect();
+            let expected: Vec<_> = ring
+                .reduce(&mut cyclic)
+                .iter()
+                .map(|x| x.rem_euclid(q.get().into()) as u64)
+                .collect();
             for backend in Backend::available() {
                 let transform = Transform::new(&ring, q, backend);
                 let (mut a, mut b, mut product) = (a.clone(), b.clone(), Buffer::zeroed(a.len()));
@@ -102,7 +151,12 @@ fn products_through_the_transform_are_schoolbook_products() {
                 transform.forward(&mut b);
                 sum_terms(backend, q, &mut product, &[Term::Product(&a, &b)]);
                 transform.inverse(&mut product);
-                assert_eq!(exact(q, &product[..degree]), expected, "m = {m} on {}", backend.name());
+                assert_eq!(
+                    exact(q, &product[..degree]),
+                    expected,
+                    "m = {m} on {}",
+                    backend.name()
+                );
             }
         }
     }
@@ -114,14 +168,23 @@ fn values_are_taken_at_the_stated_points() {
     for factors in RINGS {
         let ring = Cyclotomic::new(factors);
         let (m, q) = (ring.index(), prime_below(48, ring.root_order()));
-        let root = q.product(prime_powers(m).iter().map(|&(_, power)| q.root_of_unity(power)));
+        let root = q.product(
+            prime_powers(m)
+                .iter()
+                .map(|&(_, power)| q.root_of_unity(power)),
+        );
         let powers: Vec<_> = q.powers(root).take(m as usize).collect();
         let mut data = residues(q, ring.degree(), false, &mut rng);
         let coefficients = exact(q, &data);
         Transform::new(&ring, q, Backend::detect()).forward(&mut data);
         for (&point, value) in ring.points().iter().zip(exact(q, &data)).step_by(7) {
-            let power = |exponent: u32| powers[(u64::from(exponent) * u64::from(point) % m) as usize];
-            let terms = ring.exponents().iter().zip(&coefficients).map(|(&e, &c)| q.mul(c, power(e)));
+            let power =
+                |exponent: u32| powers[(u64::from(exponent) * u64::from(point) % m) as usize];
+            let terms = ring
+                .exponents()
+                .iter()
+                .zip(&coefficients)
+                .map(|(&e, &c)| q.mul(c, power(e)));
             assert_eq!(value, terms.sum::<u64>() % q.get(), "m = {m}");
         }
     }
@@ -143,10 +206,19 @@ fn measure_against_bluestein() {
         };
         (0..30).map(once).fold(f64::INFINITY, f64::min)
     };
-    for factors in [&[5, 17, 257][..], &[31, 601], &[127, 337], &[11, 101, 41], &[19, 37, 73], &[32768]] {
+    for factors in [
+        &[5, 17, 257][..],
+        &[31, 601],
+        &[127, 337],
+        &[11, 101, 41],
+        &[19, 37, 73],
+        &[32768],
+    ] {
         let m: u64 = factors.iter().product();
-        let (ours, theirs) =
-            (microseconds(factors), 2.0 * microseconds(&[2 * (2 * m - 1).next_power_of_two()]));
+        let (ours, theirs) = (
+            microseconds(factors),
+            2.0 * microseconds(&[2 * (2 * m - 1).next_power_of_two()]),
+        );
         println!("m = {m}: {ours:.0} µs; Bluestein's two transforms alone: {theirs:.0} µs");
     }
 }

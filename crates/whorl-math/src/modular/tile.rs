@@ -42,7 +42,11 @@ pub struct Butterflies {
 /// The radices of a transform whose length is a power of a prime.
 fn radices(len: usize) -> Vec<usize> {
     match prime_powers(len as u64)[..] {
-        [(2, _)] => [vec![4; len.ilog2() as usize / 2], vec![2; len.ilog2() as usize % 2]].concat(),
+        [(2, _)] => [
+            vec![4; len.ilog2() as usize / 2],
+            vec![2; len.ilog2() as usize % 2],
+        ]
+        .concat(),
         [(prime, _)] => vec![prime as usize; len.ilog(prime as usize) as usize],
         _ => Vec::new(),
     }
@@ -51,20 +55,27 @@ fn radices(len: usize) -> Vec<usize> {
 /// The frequency that [`cyclic_passes`] leaves at each position.
 pub fn frequencies(len: usize) -> Vec<usize> {
     radices(len).iter().rev().fold(vec![0], |inner, &radix| {
-        (0..radix).flat_map(|digit| inner.iter().map(move |rest| digit + radix * rest)).collect()
+        (0..radix)
+            .flat_map(|digit| inner.iter().map(move |rest| digit + radix * rest))
+            .collect()
     })
 }
 
 /// The transform of prime-power length `len` at `root` over values `run` apart, or else `len` times
 /// its inverse.
 pub fn cyclic_passes(q: Modulus, len: usize, root: u64, run: usize, inverse: bool) -> Vec<Pass> {
-    let powers: Vec<_> = q.powers(if inverse { q.invert(root) } else { root }).take(len).collect();
+    let powers: Vec<_> = q
+        .powers(if inverse { q.invert(root) } else { root })
+        .take(len)
+        .collect();
     let half = q.invert(2);
     let mut span = len;
     let level = |radix: usize| {
         let (step, runs) = (len / span, span / radix);
         span = runs;
-        let twiddles = (0..runs * radix).map(|i| q.float(powers[step * (i / radix) * (i % radix)])).collect();
+        let twiddles = (0..runs * radix)
+            .map(|i| q.float(powers[step * (i / radix) * (i % radix)]))
+            .collect();
         let halves = (0..radix).map(|k| {
             let [up, down] = [k, (radix - k) % radix].map(|k| powers[k * len / radix]);
             [up + down, q.sub(up, down)].map(|x| q.float(q.mul(x, half)))
@@ -103,7 +114,12 @@ impl Lines {
             bound = grown(if reduce { 0.501 } else { bound });
             (pass, reduce)
         };
-        Self { len, stride, tile_len, passes: passes.into_iter().map(plan).collect() }
+        Self {
+            len,
+            stride,
+            tile_len,
+            passes: passes.into_iter().map(plan).collect(),
+        }
     }
 
     #[inline(always)]
@@ -111,7 +127,10 @@ impl Lines {
         let (s, tile) = (lanes.simd, &mut tile[..self.tile_len]);
         let (count, mut first) = (data.len() / self.len, 0);
         while first < count {
-            let mut group = Group { starts: [0; WIDTH], lines: S::LANES.min(count - first) };
+            let mut group = Group {
+                starts: [0; WIDTH],
+                lines: S::LANES.min(count - first),
+            };
             if self.stride >= S::LANES {
                 group.lines = group.lines.min(self.stride - first % self.stride);
             }
@@ -160,7 +179,10 @@ impl Lines {
         let (s, mut done) = (lanes.simd, 0);
         if group.lines == S::LANES && self.stride >= S::LANES {
             for (i, &vector) in tile.iter().enumerate() {
-                s.store(&mut data[group.starts[0] + i * self.stride..], lanes.reduce(vector));
+                s.store(
+                    &mut data[group.starts[0] + i * self.stride..],
+                    lanes.reduce(vector),
+                );
             }
             return;
         } else if self.stride == 1 {
@@ -239,7 +261,11 @@ fn wide_butterflies<S: Simd>(lanes: Lanes<S>, level: &Butterflies, tile: &mut [S
         for at in 0..stride {
             let twiddles = &level.twiddles[at / level.run * radix..];
             for (k, input) in inputs.iter_mut().enumerate() {
-                let twiddle = if level.twiddle_first { twiddles[k] } else { 1.0 };
+                let twiddle = if level.twiddle_first {
+                    twiddles[k]
+                } else {
+                    1.0
+                };
                 *input = lanes.mul(block[at + k * stride], s.splat(twiddle));
             }
             for k in 0..radix {
@@ -248,7 +274,11 @@ fn wide_butterflies<S: Simd>(lanes: Lanes<S>, level: &Butterflies, tile: &mut [S
                     let [even, odd] = level.halves[j * k % radix];
                     sum = lanes.reduce(s.add(sum, lanes.mul(input, s.splat(even + odd))));
                 }
-                let twiddle = if level.twiddle_first { 1.0 } else { twiddles[k] };
+                let twiddle = if level.twiddle_first {
+                    1.0
+                } else {
+                    twiddles[k]
+                };
                 block[at + k * stride] = lanes.mul(sum, s.splat(twiddle));
             }
         }
@@ -314,8 +344,14 @@ fn butterfly<S: Simd, const R: usize>(lanes: Lanes<S>, x: &mut [S::V; R], halves
         2 => (x[0], x[1]) = (s.add(first, x[1]), s.sub(first, x[1])),
         3 => {
             // With ω² = −1 − ω, one product serves both outputs.
-            let turned = lanes.mul(differences[1], lanes.reduce(s.add(halves[1][0], halves[1][1])));
-            (x[1], x[2]) = (s.add(s.sub(first, x[2]), turned), s.sub(s.sub(first, x[1]), turned));
+            let turned = lanes.mul(
+                differences[1],
+                lanes.reduce(s.add(halves[1][0], halves[1][1])),
+            );
+            (x[1], x[2]) = (
+                s.add(s.sub(first, x[2]), turned),
+                s.sub(s.sub(first, x[1]), turned),
+            );
             x[0] = s.add(first, sums[1]);
         }
         4 => {

@@ -26,13 +26,22 @@ impl Transform {
     /// `prime` must be 1 modulo the ring's [`root_order`](Cyclotomic::root_order).
     pub fn new(ring: &Cyclotomic, prime: Modulus, backend: Backend) -> Self {
         let degree = ring.degree();
-        let mut transform =
-            Self { backend, modulus: prime, degree, forward: Vec::new(), inverse: Vec::new() };
+        let mut transform = Self {
+            backend,
+            modulus: prime,
+            degree,
+            forward: Vec::new(),
+            inverse: Vec::new(),
+        };
         let mut stride = degree;
         for axis in &ring.axes {
             stride /= axis.len();
-            transform.forward.extend(transform.axis_steps(axis, stride, false));
-            transform.inverse.extend(transform.axis_steps(axis, stride, true).into_iter().rev());
+            transform
+                .forward
+                .extend(transform.axis_steps(axis, stride, false));
+            transform
+                .inverse
+                .extend(transform.axis_steps(axis, stride, true).into_iter().rev());
         }
         transform
     }
@@ -52,7 +61,12 @@ impl Transform {
     }
 
     fn run(&self, steps: &[Step], data: &mut [f64], len: usize) {
-        self.backend.run(Run { modulus: self.modulus, steps, data, len });
+        self.backend.run(Run {
+            modulus: self.modulus,
+            steps,
+            data,
+            len,
+        });
     }
 
     /// The steps along one axis in their forward order, or each step's inverse.
@@ -66,21 +80,34 @@ impl Transform {
         if tail == 1 {
             return steps;
         }
-        let powers: Vec<_> =
-            q.powers(if inverse { q.invert(root) } else { root }).take(axis.power as usize).collect();
+        let powers: Vec<_> = q
+            .powers(if inverse { q.invert(root) } else { root })
+            .take(axis.power as usize)
+            .collect();
         let twist = |scale: u64, exponent: &dyn Fn(usize) -> usize| {
             let mut factors = Buffer::zeroed(self.degree.next_multiple_of(WIDTH));
             for (at, factor) in factors[..self.degree].iter_mut().enumerate() {
-                *factor = q.float(q.mul(powers[exponent(at / stride % axis.len()) % powers.len()], scale));
+                *factor = q.float(q.mul(
+                    powers[exponent(at / stride % axis.len()) % powers.len()],
+                    scale,
+                ));
             }
             Step::Twist(factors)
         };
         let cyclic = |len: usize, stride: usize| {
             let root = q.pow(root, axis.power / len as u64);
-            Step::Lines(Lines::new(len, stride, len, cyclic_passes(q, len, root, 1, inverse)))
+            Step::Lines(Lines::new(
+                len,
+                stride,
+                len,
+                cyclic_passes(q, len, root, 1, inverse),
+            ))
         };
-        let points: Vec<_> =
-            axis.units.iter().map(|&unit| Modulus::new(axis.prime).invert(unit) as usize).collect();
+        let points: Vec<_> = axis
+            .units
+            .iter()
+            .map(|&unit| Modulus::new(axis.prime).invert(unit) as usize)
+            .collect();
         let scale = if inverse { q.invert(tail as u64) } else { 1 };
         steps.push(twist(scale, &|at| points[at / tail] * (at % tail)));
         if rows > 1 {
@@ -96,7 +123,11 @@ impl Transform {
 
     /// Evaluation at the primitive ℓ-th roots of unity, or interpolation from them.
     fn convolution(&self, axis: &Axis, root: u64, stride: usize, inverse: bool) -> Step {
-        let (q, len, tile_len) = (self.modulus, axis.units.len(), axis.cycles.iter().product::<usize>());
+        let (q, len, tile_len) = (
+            self.modulus,
+            axis.units.len(),
+            axis.cycles.iter().product::<usize>(),
+        );
         let passes = |undo: bool| {
             let mut run = tile_len;
             let along = |&cycle: &usize| {
@@ -119,8 +150,20 @@ impl Transform {
                 kernel[tile_len - len + at] = kernel[at];
             }
         }
-        self.run(&[Step::Lines(Lines::new(tile_len, 1, tile_len, passes(false)))], &mut kernel, tile_len);
-        let all = passes(false).into_iter().chain([Pass::Scale(kernel.to_vec())]).chain(passes(true));
+        self.run(
+            &[Step::Lines(Lines::new(
+                tile_len,
+                1,
+                tile_len,
+                passes(false),
+            ))],
+            &mut kernel,
+            tile_len,
+        );
+        let all = passes(false)
+            .into_iter()
+            .chain([Pass::Scale(kernel.to_vec())])
+            .chain(passes(true));
         Step::Lines(Lines::new(len, stride, tile_len, all.collect()))
     }
 }
@@ -147,7 +190,9 @@ impl Kernel for Run<'_> {
                     tile.zeroize();
                 }
                 Step::Twist(factors) => {
-                    for (value, &factor) in cast_mut::<S::V>(self.data).iter_mut().zip(cast(factors)) {
+                    for (value, &factor) in
+                        cast_mut::<S::V>(self.data).iter_mut().zip(cast(factors))
+                    {
                         *value = lanes.reduce(lanes.mul(*value, factor));
                     }
                 }

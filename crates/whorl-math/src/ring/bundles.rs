@@ -28,13 +28,19 @@ impl Kernel for Build<'_> {
         let (step, entries) = (Step::new(s, ring), ring.rows() * ring.columns);
         for (index, range) in key.steps.iter().enumerate() {
             let mut bundle = self.bundles.fill(index);
-            let tiles = cast::<Complex<S>>(key.of_step(ring, index)).chunks_exact(range.len() * entries);
-            for (vector, (sums, tile)) in
-                cast_mut::<Complex<S>>(&mut bundle).chunks_exact_mut(entries).zip(tiles).enumerate()
+            let tiles =
+                cast::<Complex<S>>(key.of_step(ring, index)).chunks_exact(range.len() * entries);
+            for (vector, (sums, tile)) in cast_mut::<Complex<S>>(&mut bundle)
+                .chunks_exact_mut(entries)
+                .zip(tiles)
+                .enumerate()
             {
-                let factors = step.monomials(vector, &self.exponents[range.clone()], key.update.offset());
+                let factors =
+                    step.monomials(vector, &self.exponents[range.clone()], key.update.offset());
                 for (addend, ggsw) in tile.chunks_exact(entries).enumerate() {
-                    let Some(factor) = factors.of_key(s, addend) else { continue };
+                    let Some(factor) = factors.of_key(s, addend) else {
+                        continue;
+                    };
                     for (sum, &entry) in sums.iter_mut().zip(ggsw) {
                         *sum = if addend == 0 {
                             s.c_mul(entry, factor)
@@ -63,17 +69,21 @@ impl Kernel for Accumulate<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, s: S) {
         let step = Step::new(s, self.ring);
-        let (polynomials, spectra) =
-            (cast_mut::<S::V>(self.accumulator), cast_mut::<Complex<S>>(self.spectra));
+        let (polynomials, spectra) = (
+            cast_mut::<S::V>(self.accumulator),
+            cast_mut::<Complex<S>>(self.spectra),
+        );
         for index in 0..self.key.steps.len() {
-            for (polynomial, rows) in
-                polynomials.chunks_exact(2 * step.vectors).zip(spectra.chunks_exact_mut(step.column_stride))
+            for (polynomial, rows) in polynomials
+                .chunks_exact(2 * step.vectors)
+                .zip(spectra.chunks_exact_mut(step.column_stride))
             {
                 step.decompose(polynomial, rows, &mut NoPrefetch);
             }
             let bundle = self.bundles.receive(index);
-            for (vector, tile) in
-                cast::<Complex<S>>(&bundle).chunks_exact(self.ring.rows() * self.ring.columns).enumerate()
+            for (vector, tile) in cast::<Complex<S>>(&bundle)
+                .chunks_exact(self.ring.rows() * self.ring.columns)
+                .enumerate()
             {
                 step.multiply(tile, NoFactors, spectra, vector);
             }
@@ -82,7 +92,12 @@ impl Kernel for Accumulate<'_> {
                 .chunks_exact_mut(2 * step.vectors)
                 .zip(spectra.chunks_exact_mut(step.column_stride))
             {
-                step.recompose(rows, self.key.update == Update::Add, polynomial, &mut NoPrefetch);
+                step.recompose(
+                    rows,
+                    self.key.update == Update::Add,
+                    polynomial,
+                    &mut NoPrefetch,
+                );
             }
         }
     }
@@ -103,13 +118,24 @@ impl Ring {
             let _guard = bundles.abandon_on_panic();
             let builder = std::thread::Builder::new().spawn_scoped(scope, || {
                 let _guard = bundles.abandon_on_panic();
-                self.backend().run(Build { ring: self, key, exponents, bundles });
+                self.backend().run(Build {
+                    ring: self,
+                    key,
+                    exponents,
+                    bundles,
+                });
             });
             if builder.is_err() {
                 return self.rotate(key, exponents, accumulator, scratch);
             }
             let spectra = scratch.take(self.spectra_len());
-            self.backend().run(Accumulate { ring: self, key, bundles, accumulator, spectra });
+            self.backend().run(Accumulate {
+                ring: self,
+                key,
+                bundles,
+                accumulator,
+                spectra,
+            });
         });
     }
 }

@@ -23,12 +23,23 @@ type Parcel<'a> = MutexGuard<'a, Buffer>;
 
 impl Handover {
     pub fn new(slots: usize, len: usize) -> Self {
-        let slots = (0..slots).map(|_| Apart(Mutex::new(Buffer::zeroed(len)))).collect();
-        Self { slots, sent: Apart::default(), released: Apart::default(), abandoned: AtomicBool::new(false) }
+        let slots = (0..slots)
+            .map(|_| Apart(Mutex::new(Buffer::zeroed(len))))
+            .collect();
+        Self {
+            slots,
+            sent: Apart::default(),
+            released: Apart::default(),
+            abandoned: AtomicBool::new(false),
+        }
     }
 
     pub fn fill(&self, message: usize) -> Parcel<'_> {
-        self.wait(&self.released.0, (message + 1).saturating_sub(self.slots.len()), message)
+        self.wait(
+            &self.released.0,
+            (message + 1).saturating_sub(self.slots.len()),
+            message,
+        )
     }
 
     pub fn send(&self, message: usize, parcel: Parcel) {
@@ -64,10 +75,16 @@ impl Handover {
                 std::hint::spin_loop();
             } else {
                 // The other thread may be waiting for this very core.
-                assert!(!self.abandoned.load(Relaxed), "the other thread of this rotation has failed");
+                assert!(
+                    !self.abandoned.load(Relaxed),
+                    "the other thread of this rotation has failed"
+                );
                 std::thread::yield_now();
             }
         }
-        self.slots[message % self.slots.len()].0.lock().expect("no thread fails while it holds a parcel")
+        self.slots[message % self.slots.len()]
+            .0
+            .lock()
+            .expect("no thread fails while it holds a parcel")
     }
 }

@@ -52,8 +52,16 @@ impl Ring {
 
     /// `base_log · levels` is at most 52.
     pub fn new(rank: usize, size: usize, base_log: u32, levels: usize, backend: Backend) -> Self {
-        assert!((1..=Self::MAX_RANK).contains(&rank) && (1..=52).contains(&(base_log as usize * levels)));
-        Self { fft: Fft::new(size, backend), columns: rank + 1, base_log, levels }
+        assert!(
+            (1..=Self::MAX_RANK).contains(&rank)
+                && (1..=52).contains(&(base_log as usize * levels))
+        );
+        Self {
+            fft: Fft::new(size, backend),
+            columns: rank + 1,
+            base_log,
+            levels,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -85,9 +93,16 @@ impl Ring {
         let tile = ggsws.len() / size * vector;
         let (fractions, spectrum) = scratch.take(2 * size).split_at_mut(size);
         for (index, polynomial) in ggsws.chunks_exact(size).enumerate() {
-            fractions.iter_mut().zip(polynomial).for_each(|(fraction, word)| *fraction = word.to_fraction());
-            self.fft.forward(fractions, self.fft.normalisation(), spectrum);
-            for (tile, points) in transformed.chunks_exact_mut(tile).zip(spectrum.chunks_exact(vector)) {
+            fractions
+                .iter_mut()
+                .zip(polynomial)
+                .for_each(|(fraction, word)| *fraction = word.to_fraction());
+            self.fft
+                .forward(fractions, self.fft.normalisation(), spectrum);
+            for (tile, points) in transformed
+                .chunks_exact_mut(tile)
+                .zip(spectrum.chunks_exact(vector))
+            {
                 tile[index * vector..][..vector].copy_from_slice(points);
             }
         }

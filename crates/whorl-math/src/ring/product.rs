@@ -26,10 +26,14 @@ impl Kernel for Select<'_> {
         let (difference, output) = (cast_mut::<S::V>(difference), cast_mut::<S::V>(self.output));
         for (index, &(ggsw, input)) in self.terms.iter().enumerate() {
             let spectra = if index == 0 { &mut *sums } else { &mut *later };
-            let operands =
-                cast::<S::V>(input).chunks_exact(difference.len()).zip(output.chunks_exact(difference.len()));
-            for ((input, base), rows) in operands.zip(spectra.chunks_exact_mut(step.column_stride)) {
-                for (difference, (&input, &base)) in difference.iter_mut().zip(input.iter().zip(base)) {
+            let operands = cast::<S::V>(input)
+                .chunks_exact(difference.len())
+                .zip(output.chunks_exact(difference.len()));
+            for ((input, base), rows) in operands.zip(spectra.chunks_exact_mut(step.column_stride))
+            {
+                for (difference, (&input, &base)) in
+                    difference.iter_mut().zip(input.iter().zip(base))
+                {
                     *difference = s.modulo_one(s.sub(input, base));
                 }
                 step.decompose(difference, rows, &mut NoPrefetch);
@@ -39,8 +43,9 @@ impl Kernel for Select<'_> {
                 step.multiply(tile, NoFactors, spectra, vector);
             }
             if index > 0 {
-                for (sums, products) in
-                    sums.chunks_exact_mut(step.column_stride).zip(later.chunks_exact(step.column_stride))
+                for (sums, products) in sums
+                    .chunks_exact_mut(step.column_stride)
+                    .zip(later.chunks_exact(step.column_stride))
                 {
                     for (sum, &product) in sums.iter_mut().zip(&products[..step.vectors]) {
                         *sum = s.c_add(*sum, product);
@@ -48,8 +53,9 @@ impl Kernel for Select<'_> {
                 }
             }
         }
-        for (polynomial, rows) in
-            output.chunks_exact_mut(difference.len()).zip(sums.chunks_exact_mut(step.column_stride))
+        for (polynomial, rows) in output
+            .chunks_exact_mut(difference.len())
+            .zip(sums.chunks_exact_mut(step.column_stride))
         {
             step.recompose(rows, true, polynomial, &mut NoPrefetch);
         }
@@ -61,17 +67,30 @@ impl Ring {
     /// whose GGSW encrypts 1, if one does. With one term it is the CMux.
     pub fn select(&self, terms: &[(&[f64], &[f64])], output: &mut [f64], scratch: &mut Scratch) {
         assert!(
-            terms.iter().all(|(ggsw, input)| ggsw.len() == self.ggsw_len() && input.len() == self.glwe_len())
+            terms.iter().all(
+                |(ggsw, input)| ggsw.len() == self.ggsw_len() && input.len() == self.glwe_len()
+            )
         );
         assert_eq!(output.len(), self.glwe_len());
         if !terms.is_empty() {
             let scratch = scratch.take(self.size() + 2 * self.spectra_len());
-            self.backend().run(Select { ring: self, terms, output, scratch });
+            self.backend().run(Select {
+                ring: self,
+                terms,
+                output,
+                scratch,
+            });
         }
     }
 
     /// Writes ggsw ⊡ input.
-    pub fn external_product(&self, ggsw: &[f64], input: &[f64], output: &mut [f64], scratch: &mut Scratch) {
+    pub fn external_product(
+        &self,
+        ggsw: &[f64],
+        input: &[f64],
+        output: &mut [f64],
+        scratch: &mut Scratch,
+    ) {
         output.fill(0.0);
         self.select(&[(ggsw, input)], output, scratch);
     }

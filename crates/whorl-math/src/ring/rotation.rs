@@ -45,7 +45,9 @@ impl<'a> RotationKey<'a> {
     #[inline(always)]
     pub(super) fn of_step(self, ring: &Ring, step: usize) -> &'a [f64] {
         match self.steps.get(step) {
-            Some(ggsws) => &self.spectra[ggsws.start * ring.ggsw_len()..ggsws.end * ring.ggsw_len()],
+            Some(ggsws) => {
+                &self.spectra[ggsws.start * ring.ggsw_len()..ggsws.end * ring.ggsw_len()]
+            }
             None => &[],
         }
     }
@@ -75,7 +77,13 @@ impl KeyPrefetch {
     pub fn new(ring: &Ring, key: &[f64], vectors: usize) -> Self {
         let shares = vectors * (Self::MULTIPLY * 2 + ring.rows() + ring.columns) / 2;
         let gap = key.len() / Self::STREAMS;
-        Self { next: key.as_ptr(), gap, lines: gap / Self::LINE, shares: shares.max(1), owed: 0 }
+        Self {
+            next: key.as_ptr(),
+            gap,
+            lines: gap / Self::LINE,
+            shares: shares.max(1),
+            owed: 0,
+        }
     }
 }
 
@@ -106,11 +114,18 @@ impl Kernel for Rotate<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, s: S) {
-        let Self { ring, key, exponents, .. } = self;
+        let Self {
+            ring,
+            key,
+            exponents,
+            ..
+        } = self;
         let step = Step::new(s, ring);
         let (batch, ggsws) = (self.accumulators.len() / ring.glwe_len(), key.ggsws());
-        let (polynomials, spectra) =
-            (cast_mut::<S::V>(self.accumulators), cast_mut::<Complex<S>>(self.spectra));
+        let (polynomials, spectra) = (
+            cast_mut::<S::V>(self.accumulators),
+            cast_mut::<Complex<S>>(self.spectra),
+        );
         let spectra_len = ring.columns * step.column_stride;
         let mut ahead = KeyPrefetch::new(ring, key.of_step(ring, 0), batch * step.vectors);
         for index in 0..=key.steps.len() {
@@ -125,7 +140,9 @@ impl Kernel for Rotate<'_> {
                     step.decompose(polynomial, rows, &mut ahead);
                 }
             }
-            let Some(range) = key.steps.get(index) else { break };
+            let Some(range) = key.steps.get(index) else {
+                break;
+            };
             ahead = KeyPrefetch::new(ring, key.of_step(ring, index + 1), batch * step.vectors);
             let tiles = cast::<Complex<S>>(key.of_step(ring, index));
             for (vector, tile) in tiles.chunks_exact(tiles.len() / step.vectors).enumerate() {
@@ -136,7 +153,12 @@ impl Kernel for Rotate<'_> {
                         &exponents[member * ggsws..][range.clone()],
                         key.update.offset(),
                     );
-                    step.multiply(tile, factors, &mut spectra[member * spectra_len..][..spectra_len], vector);
+                    step.multiply(
+                        tile,
+                        factors,
+                        &mut spectra[member * spectra_len..][..spectra_len],
+                        vector,
+                    );
                 }
             }
         }
@@ -156,7 +178,13 @@ impl Ring {
         assert_eq!(exponents.len(), batch * key.ggsws());
         if batch > 0 {
             let spectra = scratch.take(batch * self.spectra_len());
-            self.backend().run(Rotate { ring: self, key, exponents, accumulators, spectra });
+            self.backend().run(Rotate {
+                ring: self,
+                key,
+                exponents,
+                accumulators,
+                spectra,
+            });
         }
     }
 }

@@ -27,7 +27,8 @@ struct LaterDigit {
 impl Read for LaterDigit {
     #[inline(always)]
     fn read<S: Simd>(self, s: S, coefficients: S::V) -> S::V {
-        self.first.read(s, s.modulo_one(s.mul(coefficients, s.splat(self.above))))
+        self.first
+            .read(s, s.modulo_one(s.mul(coefficients, s.splat(self.above))))
     }
 }
 
@@ -74,7 +75,8 @@ impl<S: Simd> Factors<S> for Monomials<'_, S> {
     fn of_key(self, s: S, key: usize) -> Option<Complex<S>> {
         let exponent = self.exponents[key];
         let root = s.c_splat(
-            self.powers[exponent.wrapping_mul(self.vector_exponent) as usize & (self.powers.len() - 1)],
+            self.powers
+                [exponent.wrapping_mul(self.vector_exponent) as usize & (self.powers.len() - 1)],
         );
         let pattern = self.patterns[exponent as usize % self.patterns.len()];
         Some(s.c_mul_add(root, pattern, [s.splat(self.offset), s.splat(0.0)]))
@@ -98,22 +100,57 @@ pub struct Step<'a, S: Simd> {
 impl<'a, S: Simd> Step<'a, S> {
     #[inline(always)]
     pub fn new(s: S, ring: &'a Ring) -> Self {
-        let (vectors, row_stride) = (ring.size() / (2 * S::LANES), (ring.size() + PADDING) / (2 * S::LANES));
-        let patterns = &cast::<Complex<S>>(&ring.fft.twiddles.lane_patterns).as_chunks().0[0];
-        Self { s, ring, patterns, vectors, row_stride, column_stride: ring.levels * row_stride }
+        let (vectors, row_stride) = (
+            ring.size() / (2 * S::LANES),
+            (ring.size() + PADDING) / (2 * S::LANES),
+        );
+        let patterns = &cast::<Complex<S>>(&ring.fft.twiddles.lane_patterns)
+            .as_chunks()
+            .0[0];
+        Self {
+            s,
+            ring,
+            patterns,
+            vectors,
+            row_stride,
+            column_stride: ring.levels * row_stride,
+        }
     }
 
     /// Writes the spectra of one polynomial's digits.
     #[inline(always)]
-    pub fn decompose(self, polynomial: &[S::V], rows: &mut [Complex<S>], prefetch: &mut impl Prefetch) {
-        let (twiddles, first) =
-            (&self.ring.fft.twiddles, FirstDigit { base: (1u64 << self.ring.base_log) as f64 });
-        passes::forward(self.s, twiddles, polynomial, first, &mut rows[..self.vectors], prefetch);
+    pub fn decompose(
+        self,
+        polynomial: &[S::V],
+        rows: &mut [Complex<S>],
+        prefetch: &mut impl Prefetch,
+    ) {
+        let (twiddles, first) = (
+            &self.ring.fft.twiddles,
+            FirstDigit {
+                base: (1u64 << self.ring.base_log) as f64,
+            },
+        );
+        passes::forward(
+            self.s,
+            twiddles,
+            polynomial,
+            first,
+            &mut rows[..self.vectors],
+            prefetch,
+        );
         let mut above = 1.0;
         for level in 1..self.ring.levels {
             above *= first.base;
             let row = &mut rows[level * self.row_stride..][..self.vectors];
-            passes::forward(self.s, twiddles, polynomial, LaterDigit { above, first }, row, prefetch);
+            passes::forward(
+                self.s,
+                twiddles,
+                polynomial,
+                LaterDigit { above, first },
+                row,
+                prefetch,
+            );
         }
     }
 
@@ -126,7 +163,9 @@ impl<'a, S: Simd> Step<'a, S> {
         polynomial: &mut [S::V],
         prefetch: &mut impl Prefetch,
     ) {
-        let write = Accumulate { keep: f64::from(keep) };
+        let write = Accumulate {
+            keep: f64::from(keep),
+        };
         passes::inverse(
             self.s,
             &self.ring.fft.twiddles,
@@ -144,7 +183,13 @@ impl<'a, S: Simd> Step<'a, S> {
     {
         let twiddles = &self.ring.fft.twiddles;
         let vector_exponent = twiddles.vector_exponents[vector];
-        Monomials { powers: &twiddles.powers, patterns: self.patterns, vector_exponent, exponents, offset }
+        Monomials {
+            powers: &twiddles.powers,
+            patterns: self.patterns,
+            vector_exponent,
+            exponents,
+            offset,
+        }
     }
 
     /// In one frequency vector, replaces the digits by Σ factor·digits·GGSW over the tile's GGSWs.
@@ -183,7 +228,14 @@ impl<'a, S: Simd> Step<'a, S> {
         let mut products = [self.s.c_splat([0.0; 2]); C];
         if self.ring.levels == 1 {
             let digits = gather::<_, C>(spectra, vector, self.row_stride);
-            for (key, ggsw) in tile.as_chunks::<C>().0.as_chunks::<C>().0.iter().enumerate() {
+            for (key, ggsw) in tile
+                .as_chunks::<C>()
+                .0
+                .as_chunks::<C>()
+                .0
+                .iter()
+                .enumerate()
+            {
                 let factor = factors.of_key(self.s, key);
                 for (row, &digit) in ggsw.iter().zip(&digits) {
                     self.add_row(digit, factor, row, &mut products);

@@ -15,7 +15,11 @@ pub struct Buffer<T = f64> {
 
 impl<T: Plain + Default> Buffer<T> {
     pub fn zeroed(len: usize) -> Self {
-        let alignment = if len * size_of::<T>() >= HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
+        let alignment = if len * size_of::<T>() >= HUGE_PAGE {
+            HUGE_PAGE
+        } else {
+            CACHE_LINE
+        };
         // Large zeroed vectors are not touched when made, so the advice comes in time.
         let mut storage = vec![T::default(); len + alignment / size_of::<T>()];
         let start = storage.as_ptr().addr().wrapping_neg() % alignment / size_of::<T>();
@@ -24,7 +28,13 @@ impl<T: Plain + Default> Buffer<T> {
         if alignment == HUGE_PAGE {
             let pages = &mut storage[start..];
             // SAFETY: the range is ours, and this advice changes neither its contents nor its validity.
-            unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
+            unsafe {
+                libc::madvise(
+                    pages.as_mut_ptr().cast(),
+                    size_of_val(pages),
+                    libc::MADV_HUGEPAGE,
+                )
+            };
         }
         Self { storage, start }
     }

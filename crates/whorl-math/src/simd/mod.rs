@@ -15,7 +15,10 @@ mod x86;
 pub use buffer::Buffer;
 
 /// Defines methods whose bodies are intrinsics on registers.
-#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_feature = "neon")
+))]
 macro_rules! intrinsics {
     ($(fn $name:ident($($argument:ident: $ty:ty),+) -> $output:ty $body:block)+) => {$(
         #[inline(always)]
@@ -25,7 +28,10 @@ macro_rules! intrinsics {
         }
     )+};
 }
-#[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")))]
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_feature = "neon")
+))]
 use intrinsics;
 
 /// A set of vector instructions. A value of the type proves that this CPU has them.
@@ -63,13 +69,23 @@ pub trait Simd: Copy + Send + Sync {
     #[inline(always)]
     fn load(self, from: &[f64]) -> Self::V {
         // SAFETY: the slice is checked to hold one vector, and any bits are a `Plain` value.
-        unsafe { from[..Self::LANES].as_ptr().cast::<Self::V>().read_unaligned() }
+        unsafe {
+            from[..Self::LANES]
+                .as_ptr()
+                .cast::<Self::V>()
+                .read_unaligned()
+        }
     }
 
     #[inline(always)]
     fn store(self, to: &mut [f64], value: Self::V) {
         // SAFETY: the slice is checked to hold one vector, which is made of valid `f64`s.
-        unsafe { to[..Self::LANES].as_mut_ptr().cast::<Self::V>().write_unaligned(value) }
+        unsafe {
+            to[..Self::LANES]
+                .as_mut_ptr()
+                .cast::<Self::V>()
+                .write_unaligned(value)
+        }
     }
 }
 
@@ -131,7 +147,10 @@ pub fn scatter<T: Copy, const R: usize>(to: &mut [T], first: usize, stride: usiz
 
 #[inline(always)]
 fn assert_comb_fits<const R: usize>(len: usize, first: usize, stride: usize) {
-    assert!(first < len.saturating_sub(stride.saturating_mul(R - 1)), "a strided access out of bounds");
+    assert!(
+        first < len.saturating_sub(stride.saturating_mul(R - 1)),
+        "a strided access out of bounds"
+    );
 }
 
 /// Asks for a cache line to be brought near. The address need not be valid.
@@ -192,7 +211,9 @@ impl Backend {
     pub fn detect() -> Self {
         let wanted = std::env::var("WHORL_BACKEND").unwrap_or_default();
         let available = Self::available();
-        let named = available.iter().find(|backend| backend.name().eq_ignore_ascii_case(wanted.trim()));
+        let named = available
+            .iter()
+            .find(|backend| backend.name().eq_ignore_ascii_case(wanted.trim()));
         *named.or(available.last()).unwrap_or(&Self::PORTABLE)
     }
 
@@ -260,14 +281,28 @@ mod tests {
             expect(lost, &|_| -f64::EPSILON * f64::EPSILON);
             for bit in 0..S::LANES.ilog2() {
                 let ((low, high), mask) = (s.exchange(bit, a, b), 1 << bit);
-                expect(low, &|i| if i & mask == 0 { left[i] } else { right[i ^ mask] });
-                expect(high, &|i| if i & mask == 0 { left[i ^ mask] } else { right[i] });
+                expect(low, &|i| {
+                    if i & mask == 0 {
+                        left[i]
+                    } else {
+                        right[i ^ mask]
+                    }
+                });
+                expect(high, &|i| {
+                    if i & mask == 0 {
+                        left[i ^ mask]
+                    } else {
+                        right[i]
+                    }
+                });
             }
         }
     }
 
     #[test]
     fn every_backend_matches_scalar_arithmetic() {
-        Backend::available().into_iter().for_each(|backend| backend.run(Check));
+        Backend::available()
+            .into_iter()
+            .for_each(|backend| backend.run(Check));
     }
 }

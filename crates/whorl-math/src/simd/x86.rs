@@ -34,7 +34,9 @@ macro_rules! token {
 }
 
 token!(Avx2, "avx2", "fma");
-token!(Avx512, "avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl");
+token!(
+    Avx512, "avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl"
+);
 
 const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 

@@ -33,7 +33,10 @@ impl Default for Estimator {
 
 impl Estimator {
     pub fn new() -> Self {
-        Self { coefficients: least_squares(&trusted(&runs::fitted())), runs: runs::all() }
+        Self {
+            coefficients: least_squares(&trusted(&runs::fitted())),
+            runs: runs::all(),
+        }
     }
 
     /// The lattice estimator's figure: its own if this problem was run, else [`Self::modelled`].
@@ -45,7 +48,11 @@ impl Estimator {
     /// the model must agree that the problem is hard.
     pub fn recorded(&self, problem: &Problem) -> Option<f64> {
         let bits = self.runs.iter().find(|run| run.problem == *problem)?.bits;
-        if bits.is_finite() { Some(bits) } else { self.modelled(problem) }
+        if bits.is_finite() {
+            Some(bits)
+        } else {
+            self.modelled(problem)
+        }
     }
 
     /// The model's figure less a margin, and at most 256. `None` for a problem that is smaller, sparser or easier
@@ -56,7 +63,11 @@ impl Estimator {
             return None;
         }
         let dimension = problem.dimension.min(*DIMENSIONS.end());
-        let features = features(dimension, problem.log2_sigma.min(LARGEST_LOG2_SIGMA), variance);
+        let features = features(
+            dimension,
+            problem.log2_sigma.min(LARGEST_LOG2_SIGMA),
+            variance,
+        );
         // The polynomial may turn round where it has no data, so the leading feature decides out there.
         let bits = match features[1] {
             hardness if hardness > 1.0 => f64::INFINITY,
@@ -100,7 +111,11 @@ fn features(dimension: usize, log2_sigma: f64, secret_variance: f64) -> [f64; FE
 }
 
 fn run_features(Run { problem, .. }: &Run) -> [f64; FEATURES] {
-    features(problem.dimension, problem.log2_sigma, problem.secret_variance())
+    features(
+        problem.dimension,
+        problem.log2_sigma,
+        problem.secret_variance(),
+    )
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {
@@ -113,7 +128,10 @@ fn least_squares(runs: &[Run]) -> [f64; FEATURES] {
     for run in runs {
         let features = run_features(run);
         for (row, weight) in system.iter_mut().zip(features) {
-            for (entry, value) in row.iter_mut().zip(features.into_iter().chain([run.bits.ln()])) {
+            for (entry, value) in row
+                .iter_mut()
+                .zip(features.into_iter().chain([run.bits.ln()]))
+            {
                 *entry += weight * value;
             }
         }
@@ -122,7 +140,9 @@ fn least_squares(runs: &[Run]) -> [f64; FEATURES] {
         let pivot = system[at].map(|entry| entry / system[at][at]);
         for row in &mut system {
             let factor = row[at];
-            row.iter_mut().zip(pivot).for_each(|(entry, value)| *entry -= factor * value);
+            row.iter_mut()
+                .zip(pivot)
+                .for_each(|(entry, value)| *entry -= factor * value);
         }
         system[at] = pivot;
     }
@@ -141,24 +161,38 @@ mod tests {
         let mut squares = 0.0;
         for run in &runs {
             let others = least_squares(&Vec::from_iter(
-                runs.iter().copied().filter(|other| other.problem != run.problem),
+                runs.iter()
+                    .copied()
+                    .filter(|other| other.problem != run.problem),
             ));
             let error = dot(&others, &run_features(run)).exp() - run.bits;
-            assert!(error.abs() < 0.04 * run.bits, "{run:?} is missed by {error:.1} bits");
+            assert!(
+                error.abs() < 0.04 * run.bits,
+                "{run:?} is missed by {error:.1} bits"
+            );
             if (120.0..140.0).contains(&run.bits) {
-                assert!(error < MARGIN_BITS, "{run:?} is overrated by {error:.1} bits");
+                assert!(
+                    error < MARGIN_BITS,
+                    "{run:?} is overrated by {error:.1} bits"
+                );
             }
             squares += (error * 128.0 / run.bits).powi(2);
         }
         let typical = (squares / runs.len() as f64).sqrt();
-        println!("{} runs, typical error {typical:.2} bits at 128", runs.len());
+        println!(
+            "{} runs, typical error {typical:.2} bits at 128",
+            runs.len()
+        );
         assert!(typical < 0.8);
     }
 
     #[test]
     fn runs_outside_the_fit_are_not_overrated() {
         let estimator = Estimator::new();
-        for run in runs::further().into_iter().filter(|run| is_covered(run) && run.bits >= 100.0) {
+        for run in runs::further()
+            .into_iter()
+            .filter(|run| is_covered(run) && run.bits >= 100.0)
+        {
             let error = estimator.modelled(&run.problem).unwrap() - run.bits.min(*BITS.end());
             println!("{run:?}: {error:.2}");
             assert!(error <= 0.0 && error > -0.03 * run.bits, "{run:?}: {error}");
@@ -171,13 +205,25 @@ mod tests {
         for density in [2, 5] {
             let bits = |dimension: usize, log2_sigma| {
                 let secret = Secret::SparseBinary(dimension / density);
-                estimator.modelled(&Problem { dimension, log2_sigma, secret }).unwrap_or(0.0)
+                estimator
+                    .modelled(&Problem {
+                        dimension,
+                        log2_sigma,
+                        secret,
+                    })
+                    .unwrap_or(0.0)
             };
             for dimension in (400..3000).step_by(50).chain([4000, 8000, 16000, 64000]) {
                 for log2_sigma in (-500..-2).map(f64::from) {
                     let here = bits(dimension, log2_sigma);
-                    assert!(bits(dimension, log2_sigma + 1.0) >= here, "{dimension} {log2_sigma}");
-                    assert!(bits(dimension + 50, log2_sigma) >= here, "{dimension} {log2_sigma}");
+                    assert!(
+                        bits(dimension, log2_sigma + 1.0) >= here,
+                        "{dimension} {log2_sigma}"
+                    );
+                    assert!(
+                        bits(dimension + 50, log2_sigma) >= here,
+                        "{dimension} {log2_sigma}"
+                    );
                 }
             }
         }
@@ -193,7 +239,15 @@ mod tests {
             (2000, f64::NAN, Secret::Ternary),
             (16384, -100.0, Secret::SparseTernary(64)),
         ] {
-            assert_eq!(estimator.bits(&Problem { dimension, log2_sigma, secret }), None, "{dimension}");
+            assert_eq!(
+                estimator.bits(&Problem {
+                    dimension,
+                    log2_sigma,
+                    secret
+                }),
+                None,
+                "{dimension}"
+            );
         }
     }
 }

@@ -25,11 +25,16 @@ fn cheapest(key: &Key, most_blocks: usize) -> f64 {
     for blocks in 0..=most_blocks.min(key.problem.dimension / key.block_length / 2) {
         let guesses = blocks as f64 * guess;
         // A larger FFT only helps, so the best is about the largest that costs less than the attack so far.
-        let widest =
-            (best.min(1000.0) - guesses - 18.0).clamp(0.0, key.problem.dimension as f64 / 4.0) as usize;
-        let transforms = if blocks == 0 { 0..=widest } else { widest.saturating_sub(5)..=widest };
-        let here =
-            transforms.map(|transformed| attack(key, blocks, transformed)).fold(f64::INFINITY, f64::min);
+        let widest = (best.min(1000.0) - guesses - 18.0)
+            .clamp(0.0, key.problem.dimension as f64 / 4.0) as usize;
+        let transforms = if blocks == 0 {
+            0..=widest
+        } else {
+            widest.saturating_sub(5)..=widest
+        };
+        let here = transforms
+            .map(|transformed| attack(key, blocks, transformed))
+            .fold(f64::INFINITY, f64::min);
         if here > best + 4.0 {
             break;
         }
@@ -44,14 +49,21 @@ fn attack(key: &Key, blocks: usize, transformed: usize) -> f64 {
     let (mut low, mut high) = BKZ_BLOCK_SIZES;
     while low < high {
         let middle = (low + high) / 2;
-        if cost(middle + 1) < cost(middle) { low = middle + 1 } else { high = middle }
+        if cost(middle + 1) < cost(middle) {
+            low = middle + 1
+        } else {
+            high = middle
+        }
     }
     cost(low)
 }
 
 fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     let samples = key.problem.dimension as f64;
-    let (transformed, guesses) = (transformed as f64, blocks as f64 * (key.block_length as f64 + 1.0).log2());
+    let (transformed, guesses) = (
+        transformed as f64,
+        blocks as f64 * (key.block_length as f64 + 1.0).log2(),
+    );
     let cancelled = samples - transformed - (blocks * key.block_length) as f64;
     let (lattice, variance) = (samples + cancelled, key.problem.secret_variance());
 
@@ -63,7 +75,8 @@ fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     let one_batch = sieve + calls + 1.0;
     let batch_size = SIEVE_YIELD * (beta - free_dimensions + calls / SIEVE_SLOPE);
 
-    let root_hermite = (beta / (2.0 * PI * E) * (PI * beta).powf(1.0 / beta)).log2() / (2.0 * (beta - 1.0));
+    let root_hermite =
+        (beta / (2.0 * PI * E) * (PI * beta).powf(1.0 / beta)).log2() / (2.0 * (beta - 1.0));
     let error = (samples * key.problem.log2_sigma + cancelled * variance.log2() / 2.0) / lattice
         + (4.0 / 3.0 * beta / (2.0 * PI * E)).log2() / 2.0
         + root_hermite * (lattice - beta).max(0.0);
@@ -95,21 +108,38 @@ mod tests {
         });
         assert!(near_the_presets.clone().count() > 30);
         for run in near_the_presets {
-            let key = Key { problem: run.problem, blocks: run.problem.dimension / 3, block_length: 3 };
+            let key = Key {
+                problem: run.problem,
+                blocks: run.problem.dimension / 3,
+                block_length: 3,
+            };
             let (blind, guessing) = (cheapest(&key, 0), block_guessing_bits(&key));
             println!("{run:?} {blind:.1} {guessing:.1}");
-            assert!((-1.0..3.5).contains(&(blind - run.bits)), "{run:?}: {blind}");
+            assert!(
+                (-1.0..3.5).contains(&(blind - run.bits)),
+                "{run:?}: {blind}"
+            );
             assert!(guessing < run.bits, "{run:?}: {guessing}");
         }
     }
 
     #[test]
     fn the_short_search_finds_what_a_full_one_does() {
-        let problem = Problem { dimension: 780, log2_sigma: -16.0, secret: Secret::SparseBinary(195) };
-        let key = Key { problem, blocks: 260, block_length: 3 };
-        let choices = (0..60).flat_map(|blocks| (0..130).map(move |transformed| (blocks, transformed)));
-        let full =
-            choices.map(|(blocks, transformed)| attack(&key, blocks, transformed)).fold(f64::MAX, f64::min);
+        let problem = Problem {
+            dimension: 780,
+            log2_sigma: -16.0,
+            secret: Secret::SparseBinary(195),
+        };
+        let key = Key {
+            problem,
+            blocks: 260,
+            block_length: 3,
+        };
+        let choices =
+            (0..60).flat_map(|blocks| (0..130).map(move |transformed| (blocks, transformed)));
+        let full = choices
+            .map(|(blocks, transformed)| attack(&key, blocks, transformed))
+            .fold(f64::MAX, f64::min);
         assert!((block_guessing_bits(&key) - full).abs() < 0.05, "{full}");
     }
 }

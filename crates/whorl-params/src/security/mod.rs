@@ -72,29 +72,57 @@ impl Key {
         let (dimension, block_length) = (set.lwe_dimension, set.rotation.block_length());
         let (secret, blocks) = match block_length {
             1 => (Secret::Binary, 0),
-            _ => (Secret::SparseBinary(lwe_weight(set)), dimension / block_length),
+            _ => (
+                Secret::SparseBinary(lwe_weight(set)),
+                dimension / block_length,
+            ),
         };
-        Self { problem: Problem { dimension, log2_sigma: set.lwe_log2_sigma, secret }, blocks, block_length }
+        Self {
+            problem: Problem {
+                dimension,
+                log2_sigma: set.lwe_log2_sigma,
+                secret,
+            },
+            blocks,
+            block_length,
+        }
     }
 
     pub fn ring(set: &Literal) -> Self {
-        let (lwe, shared, own) = (Self::lwe(set), set.key_switch.shared, set.switched_coefficients());
+        let (lwe, shared, own) = (
+            Self::lwe(set),
+            set.key_switch.shared,
+            set.switched_coefficients(),
+        );
         let nonzero = |probability: f64| (2.0 * probability * own as f64).round() as usize;
         let secret = match set.ring_secret {
-            RingSecret::Binary if shared && lwe.blocks > 0 => Secret::SparseBinary(lwe_weight(set) + own / 2),
+            RingSecret::Binary if shared && lwe.blocks > 0 => {
+                Secret::SparseBinary(lwe_weight(set) + own / 2)
+            }
             RingSecret::Binary => Secret::Binary,
             // The estimator has no mixed key, so the signs are given away.
-            RingSecret::Ternary(p) if shared => Secret::SparseBinary(lwe_weight(set) + nonzero(p.min(0.25))),
+            RingSecret::Ternary(p) if shared => {
+                Secret::SparseBinary(lwe_weight(set) + nonzero(p.min(0.25)))
+            }
             RingSecret::Ternary(p) if (3.0 * p - 1.0).abs() < 1e-3 => Secret::Ternary,
             RingSecret::Ternary(p) => Secret::SparseTernary(nonzero(p.min(1.0 / 3.0))),
         };
-        let problem = Problem { dimension: set.glwe_dimension(), log2_sigma: set.glwe_log2_sigma, secret };
-        Self { problem, blocks: if shared { lwe.blocks } else { 0 }, ..lwe }
+        let problem = Problem {
+            dimension: set.glwe_dimension(),
+            log2_sigma: set.glwe_log2_sigma,
+            secret,
+        };
+        Self {
+            problem,
+            blocks: if shared { lwe.blocks } else { 0 },
+            ..lwe
+        }
     }
 
     /// May's meet-in-the-middle attack, at (key space)^0.28 as in Lee et al. §3.1, if the key is all blocks.
     pub fn may_bits(&self) -> Option<f64> {
-        self.is_all_blocks().then(|| 0.28 * self.blocks as f64 * (self.block_length as f64 + 1.0).log2())
+        self.is_all_blocks()
+            .then(|| 0.28 * self.blocks as f64 * (self.block_length as f64 + 1.0).log2())
     }
 
     /// The dual hybrid attack that guesses whole blocks (Lee et al. §3.1), if the key has any.
@@ -130,8 +158,12 @@ pub struct Attacks {
 impl Attacks {
     /// The cheapest attack, if all are known.
     pub fn bits(&self) -> Option<f64> {
-        self.lattice
-            .map(|lattice| [self.may, self.block_hybrid].into_iter().flatten().fold(lattice, f64::min))
+        self.lattice.map(|lattice| {
+            [self.may, self.block_hybrid]
+                .into_iter()
+                .flatten()
+                .fold(lattice, f64::min)
+        })
     }
 }
 
@@ -163,29 +195,39 @@ impl Estimator {
 
     pub fn assess(&self, set: &Params) -> Security {
         let mut shortfalls = Vec::new();
-        let [lwe, ring] = [("LWE", Key::lwe(set), set.key_switch.word_bits), ("ring", Key::ring(set), 64)]
-            .map(|(name, key, word_bits)| {
-                let attacks = self.attacks(&key);
-                if attacks.lattice.is_none() {
-                    shortfalls.push(format!("the {name} key is too far from any estimator run to be judged"));
+        let [lwe, ring] = [
+            ("LWE", Key::lwe(set), set.key_switch.word_bits),
+            ("ring", Key::ring(set), 64),
+        ]
+        .map(|(name, key, word_bits)| {
+            let attacks = self.attacks(&key);
+            if attacks.lattice.is_none() {
+                shortfalls.push(format!(
+                    "the {name} key is too far from any estimator run to be judged"
+                ));
+            }
+            for (attack, bits, required) in [
+                (
+                    "lattice attacks",
+                    attacks.lattice,
+                    key.required_lattice_bits(LEVEL),
+                ),
+                ("May's attack", attacks.may, LEVEL),
+                ("block guessing", attacks.block_hybrid, LEVEL),
+            ] {
+                if let Some(bits) = bits.filter(|&bits| bits < required) {
+                    shortfalls.push(format!(
+                        "the {name} key has {bits:.1} bits against {attack}, not {required}"
+                    ));
                 }
-                for (attack, bits, required) in [
-                    ("lattice attacks", attacks.lattice, key.required_lattice_bits(LEVEL)),
-                    ("May's attack", attacks.may, LEVEL),
-                    ("block guessing", attacks.block_hybrid, LEVEL),
-                ] {
-                    if let Some(bits) = bits.filter(|&bits| bits < required) {
-                        shortfalls.push(format!(
-                            "the {name} key has {bits:.1} bits against {attack}, not {required}"
-                        ));
-                    }
-                }
-                if key.problem.log2_sigma < least_log2_sigma(word_bits) {
-                    shortfalls
-                        .push(format!("the {name} key's noise is under 2 units of its {word_bits}-bit word"));
-                }
-                attacks
-            });
+            }
+            if key.problem.log2_sigma < least_log2_sigma(word_bits) {
+                shortfalls.push(format!(
+                    "the {name} key's noise is under 2 units of its {word_bits}-bit word"
+                ));
+            }
+            attacks
+        });
         if set.rotation.block_length() > MAX_BLOCK_LENGTH {
             shortfalls.push(format!("blocks are longer than {MAX_BLOCK_LENGTH}"));
         }
@@ -195,6 +237,10 @@ impl Estimator {
                 set.log2_failure()
             ));
         }
-        Security { lwe, ring, shortfalls }
+        Security {
+            lwe,
+            ring,
+            shortfalls,
+        }
     }
 }

@@ -28,7 +28,9 @@ pub(super) fn further() -> Vec<Run> {
 
 fn parse(line: &str) -> Option<Run> {
     let fields: Vec<&str> = line.split(',').collect();
-    let [dimension, _, secret, log2_sigma, bits, ..] = fields[..] else { return None };
+    let [dimension, _, secret, log2_sigma, bits, ..] = fields[..] else {
+        return None;
+    };
     let secret = match secret.split_once(':') {
         None if secret == "binary" => Secret::Binary,
         None if secret == "ternary" => Secret::Ternary,
@@ -36,15 +38,24 @@ fn parse(line: &str) -> Option<Run> {
         Some(("ternary", weight)) => Secret::SparseTernary(weight.parse().ok()?),
         _ => return None,
     };
-    let problem =
-        Problem { dimension: dimension.parse().ok()?, log2_sigma: log2_sigma.parse().ok()?, secret };
-    Some(Run { problem, bits: bits.parse().ok()? })
+    let problem = Problem {
+        dimension: dimension.parse().ok()?,
+        log2_sigma: log2_sigma.parse().ok()?,
+        secret,
+    };
+    Some(Run {
+        problem,
+        bits: bits.parse().ok()?,
+    })
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn every_row_is_read() {
-        assert_eq!(super::all().len(), super::FITTED.lines().count() + super::FURTHER.lines().count() - 2);
+        assert_eq!(
+            super::all().len(),
+            super::FITTED.lines().count() + super::FURTHER.lines().count() - 2
+        );
     }
 }

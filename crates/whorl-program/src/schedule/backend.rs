@@ -48,7 +48,9 @@ impl Backend for Clear {
     }
 
     fn sum(&self, terms: &[(&Torus, i32)], constant: Torus) -> Torus {
-        let products = terms.iter().map(|&(wire, weight)| wire.wrapping_mul(weight as u32));
+        let products = terms
+            .iter()
+            .map(|&(wire, weight)| wire.wrapping_mul(weight as u32));
         products.fold(constant, Torus::wrapping_add)
     }
 
@@ -59,6 +61,10 @@ impl Backend for Clear {
         tables: &[&Table],
         _: usize,
     ) -> Result<Vec<Torus>, String> {
-        Ok(points.into_iter().zip(tables).map(|(point, table)| table.evaluate(point)).collect())
+        Ok(points
+            .into_iter()
+            .zip(tables)
+            .map(|(point, table)| table.evaluate(point))
+            .collect())
     }
 }

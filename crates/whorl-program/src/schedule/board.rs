@@ -55,7 +55,13 @@ impl<W> Row<W> {
     }
 
     fn operands(&self, sum: &Sum) -> Vec<Arc<W>> {
-        operands(sum).map(|wire| self.wires[wire].clone().expect("a wire lives until its last use")).collect()
+        operands(sum)
+            .map(|wire| {
+                self.wires[wire]
+                    .clone()
+                    .expect("a wire lives until its last use")
+            })
+            .collect()
     }
 }
 
@@ -76,7 +82,12 @@ pub(super) struct Board<'p, W> {
 }
 
 impl<'p, W> Board<'p, W> {
-    pub fn new(plan: &'p Plan<'p>, options: Options, batch_size: usize, max_helpers: usize) -> Self {
+    pub fn new(
+        plan: &'p Plan<'p>,
+        options: Options,
+        batch_size: usize,
+        max_helpers: usize,
+    ) -> Self {
         Self {
             plan,
             options,
@@ -95,18 +106,32 @@ impl<'p, W> Board<'p, W> {
 
     pub fn resume(&mut self, snapshot: Snapshot<W>) -> Result<(), Error> {
         let rows = snapshot.written.checked_add(snapshot.rows.len() as u64);
-        rows.and_then(|rows| rows.checked_mul(self.plan.heights.len() as u64 + 2)).ok_or(Error::Snapshot)?;
+        rows.and_then(|rows| rows.checked_mul(self.plan.heights.len() as u64 + 2))
+            .ok_or(Error::Snapshot)?;
         self.written = snapshot.written;
         self.lookups_done = snapshot.written * self.plan.heights.len() as u64;
-        snapshot.rows.into_iter().try_for_each(|row| self.restore(row))
+        snapshot
+            .rows
+            .into_iter()
+            .try_for_each(|row| self.restore(row))
     }
 
     pub fn snapshot(&self) -> Snapshot<W> {
         let rows = self.rows.iter().map(|row| RowSnapshot {
-            done: row.stages.iter().map(|&stage| stage == Stage::Done).collect(),
-            wires: (0..).zip(&row.wires).filter_map(|(index, wire)| Some((index, wire.clone()?))).collect(),
+            done: row
+                .stages
+                .iter()
+                .map(|&stage| stage == Stage::Done)
+                .collect(),
+            wires: (0..)
+                .zip(&row.wires)
+                .filter_map(|(index, wire)| Some((index, wire.clone()?)))
+                .collect(),
         });
-        Snapshot { written: self.written, rows: rows.collect() }
+        Snapshot {
+            written: self.written,
+            rows: rows.collect(),
+        }
     }
 
     pub fn lookups_done(&self) -> u64 {
@@ -124,7 +149,8 @@ impl<'p, W> Board<'p, W> {
 
     /// One round of batches is kept in reserve, so that no worker waits for a row to be read.
     pub fn wants_row(&self) -> bool {
-        let has_room = self.live_wires < self.options.live_wires && self.rows.len() / 8 < self.slots();
+        let has_room =
+            self.live_wires < self.options.live_wires && self.rows.len() / 8 < self.slots();
         let short_of_work = (self.ready.len() + self.running) / 2 < self.slots();
         !self.input_ended && (self.rows.is_empty() || has_room && short_of_work)
     }
@@ -132,20 +158,34 @@ impl<'p, W> Board<'p, W> {
     pub fn add_row(&mut self, inputs: Vec<W>) -> Result<(), Error> {
         let expected = self.plan.program.inputs();
         if inputs.len() != expected {
-            return Err(Error::Inputs { expected, given: inputs.len() });
+            return Err(Error::Inputs {
+                expected,
+                given: inputs.len(),
+            });
         }
         let wires = (0..).zip(inputs.into_iter().map(Arc::new)).collect();
-        self.restore(RowSnapshot { done: vec![false; self.plan.heights.len()], wires })
+        self.restore(RowSnapshot {
+            done: vec![false; self.plan.heights.len()],
+            wires,
+        })
     }
 
     /// With no row to follow, the last rows should end together: their order stops counting.
     pub fn end_input(&mut self) {
         self.input_ended = true;
-        self.ready = self.ready.iter().map(|&(_, _, task)| self.rank(task)).collect();
+        self.ready = self
+            .ready
+            .iter()
+            .map(|&(_, _, task)| self.rank(task))
+            .collect();
     }
 
     fn rank(&self, task: Task) -> Rank {
-        (if self.input_ended { 0 } else { task.row }, Reverse(self.plan.heights[task.lookup as usize]), task)
+        (
+            if self.input_ended { 0 } else { task.row },
+            Reverse(self.plan.heights[task.lookup as usize]),
+            task,
+        )
     }
 
     fn restore(&mut self, RowSnapshot { done, wires: saved }: RowSnapshot<W>) -> Result<(), Error> {
@@ -153,12 +193,21 @@ impl<'p, W> Board<'p, W> {
         if done.len() != program.lookups().len() {
             return Err(Error::Snapshot);
         }
-        let is_known = |wire: usize| wire.checked_sub(program.inputs()).is_none_or(|lookup| done[lookup]);
+        let is_known = |wire: usize| {
+            wire.checked_sub(program.inputs())
+                .is_none_or(|lookup| done[lookup])
+        };
         let mut uses = vec![0; self.plan.wires()];
-        program.outputs().iter().flat_map(operands).for_each(|wire| uses[wire] += 1);
+        program
+            .outputs()
+            .iter()
+            .flat_map(operands)
+            .for_each(|wire| uses[wire] += 1);
         let mut stages = Vec::with_capacity(done.len());
         for (lookup, &is_done) in program.lookups().iter().zip(&done) {
-            let missing = operands(&lookup.sum).filter(|&wire| !is_known(wire)).count() as u32;
+            let missing = operands(&lookup.sum)
+                .filter(|&wire| !is_known(wire))
+                .count() as u32;
             if !is_done {
                 operands(&lookup.sum).for_each(|wire| uses[wire] += 1);
                 stages.push(Stage::Waiting(missing));
@@ -174,16 +223,28 @@ impl<'p, W> Board<'p, W> {
                 wires[index as usize] = Some(wire);
             }
         }
-        if (0..wires.len()).any(|wire| wires[wire].is_some() != (uses[wire] > 0 && is_known(wire))) {
+        if (0..wires.len()).any(|wire| wires[wire].is_some() != (uses[wire] > 0 && is_known(wire)))
+        {
             return Err(Error::Snapshot);
         }
         let number = self.written + self.rows.len() as u64;
-        for (lookup, _) in (0..).zip(&stages).filter(|&(_, &stage)| stage == Stage::Waiting(0)) {
-            self.ready.insert(self.rank(Task { row: number, lookup }));
+        for (lookup, _) in (0..)
+            .zip(&stages)
+            .filter(|&(_, &stage)| stage == Stage::Waiting(0))
+        {
+            self.ready.insert(self.rank(Task {
+                row: number,
+                lookup,
+            }));
         }
         self.live_wires += wires.iter().flatten().count();
         self.lookups_done += done.iter().filter(|&&done| done).count() as u64;
-        let mut row = Row { wires, uses, stages, first_unfinished: 0 };
+        let mut row = Row {
+            wires,
+            uses,
+            stages,
+            first_unfinished: 0,
+        };
         row.skip_finished();
         self.rows.push_back(row);
         Ok(())
@@ -197,14 +258,27 @@ impl<'p, W> Board<'p, W> {
     /// The ready lookups that may run, best first: enough for every thread, if there are as many.
     fn candidates(&self) -> Vec<Task> {
         if self.live_wires <= self.options.live_wires {
-            return self.ready.iter().map(|&(_, _, task)| task).take(self.slots()).collect();
+            return self
+                .ready
+                .iter()
+                .map(|&(_, _, task)| task)
+                .take(self.slots())
+                .collect();
         }
         // Running far ahead is what piles wires up. A program's own order uses each soon after it is made.
         let near = (self.written..).zip(&self.rows).flat_map(|(number, row)| {
-            let window = row.stages.iter().enumerate().skip(row.first_unfinished).take(WINDOW);
+            let window = row
+                .stages
+                .iter()
+                .enumerate()
+                .skip(row.first_unfinished)
+                .take(WINDOW);
             window
                 .filter(|&(_, &stage)| stage == Stage::Waiting(0))
-                .map(move |(lookup, _)| Task { row: number, lookup: lookup as u32 })
+                .map(move |(lookup, _)| Task {
+                    row: number,
+                    lookup: lookup as u32,
+                })
         });
         near.take(self.slots()).collect()
     }
@@ -221,13 +295,19 @@ impl<'p, W> Board<'p, W> {
         }
         let idle = threads - self.busy_threads;
         // A worker that is busy with less than its share will soon be back for more.
-        let share = available.div_ceil(idle).min((available + self.running).div_ceil(threads));
+        let share = available
+            .div_ceil(idle)
+            .min((available + self.running).div_ceil(threads));
         tasks.truncate(share.min(self.batch_size));
-        let helpers =
-            if tasks.len() == 1 { (idle / available).saturating_sub(1).min(self.max_helpers) } else { 0 };
+        let helpers = if tasks.len() == 1 {
+            (idle / available).saturating_sub(1).min(self.max_helpers)
+        } else {
+            0
+        };
         for &task in &tasks {
             self.ready.remove(&self.rank(task));
-            self.rows[(task.row - self.written) as usize].stages[task.lookup as usize] = Stage::Running;
+            self.rows[(task.row - self.written) as usize].stages[task.lookup as usize] =
+                Stage::Running;
         }
         self.running += tasks.len();
         self.busy_threads += 1 + helpers;
@@ -248,7 +328,10 @@ impl<'p, W> Board<'p, W> {
         self.lookups_done += batch.tasks.len() as u64;
         let mut woken = Vec::new();
         for (task, result) in batch.tasks.into_iter().zip(results) {
-            let (row, lookup) = (&mut self.rows[(task.row - self.written) as usize], task.lookup as usize);
+            let (row, lookup) = (
+                &mut self.rows[(task.row - self.written) as usize],
+                task.lookup as usize,
+            );
             for wire in operands(&plan.program.lookups()[lookup].sum) {
                 row.uses[wire] -= 1;
                 if row.uses[wire] == 0 {
@@ -265,7 +348,10 @@ impl<'p, W> Board<'p, W> {
                 if let Stage::Waiting(missing) = &mut row.stages[reader as usize] {
                     *missing -= 1;
                     if *missing == 0 {
-                        woken.push(Task { row: task.row, lookup: reader });
+                        woken.push(Task {
+                            row: task.row,
+                            lookup: reader,
+                        });
                     }
                 }
             }
@@ -286,6 +372,13 @@ impl<'p, W> Board<'p, W> {
         let row = self.has_finished_row().then(|| self.rows.pop_front())??;
         self.written += 1;
         self.live_wires -= row.wires.iter().flatten().count();
-        Some(self.plan.program.outputs().iter().map(|sum| row.operands(sum)).collect())
+        Some(
+            self.plan
+                .program
+                .outputs()
+                .iter()
+                .map(|sum| row.operands(sum))
+                .collect(),
+        )
     }
 }

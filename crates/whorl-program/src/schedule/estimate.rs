@@ -30,11 +30,15 @@ impl Speed {
 pub fn estimate_seconds(program: &Program, rows: u64, threads: NonZeroUsize, speed: Speed) -> f64 {
     let lookups = program.lookups().len() as u64;
     // A few rows show how well the batches fill; those after them run in full batches.
-    let played = rows.min((threads.get() * speed.batch_size) as u64).min(1 + 200_000 / lookups.max(1));
+    let played = rows
+        .min((threads.get() * speed.batch_size) as u64)
+        .min(1 + 200_000 / lookups.max(1));
     let plan = Plan::new(program);
     let mut board = Board::new(&plan, Options::new(Some(threads)), speed.batch_size, 0);
     for _ in 0..played {
-        board.add_row(vec![(); program.inputs()]).expect("one wire for each input");
+        board
+            .add_row(vec![(); program.inputs()])
+            .expect("one wire for each input");
     }
     board.end_input();
     let mut now = 0.0;
@@ -43,8 +47,10 @@ pub fn estimate_seconds(program: &Program, rows: u64, threads: NonZeroUsize, spe
         while let Some(batch) = board.take() {
             running.push((now + speed.batch_seconds(batch.tasks.len()), batch));
         }
-        let Some(first) = (0..running.len()).min_by(|&a, &b| running[a].0.total_cmp(&running[b].0)) else {
-            return now + (rows - played) as f64 * lookups as f64 * speed.batched / threads.get() as f64;
+        let Some(first) = (0..running.len()).min_by(|&a, &b| running[a].0.total_cmp(&running[b].0))
+        else {
+            return now
+                + (rows - played) as f64 * lookups as f64 * speed.batched / threads.get() as f64;
         };
         let (end, batch) = running.swap_remove(first);
         let results = vec![(); batch.tasks.len()];

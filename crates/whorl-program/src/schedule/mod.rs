@@ -54,7 +54,11 @@ impl Options {
     pub fn new(threads: Option<NonZeroUsize>) -> Self {
         let threads = threads.or_else(|| std::thread::available_parallelism().ok());
         let threads = threads.unwrap_or(NonZeroUsize::MIN);
-        Self { threads, live_wires: 8192 * threads.get().clamp(2, 64), tick: Duration::from_millis(50) }
+        Self {
+            threads,
+            live_wires: 8192 * threads.get().clamp(2, 64),
+            tick: Duration::from_millis(50),
+        }
     }
 }
 
@@ -80,7 +84,11 @@ pub fn run<B: Backend>(
     inputs: Vec<B::Wire>,
     progress: impl FnMut(u64) -> ControlFlow<()>,
 ) -> Result<Vec<B::Wire>, Error> {
-    let mut row = OneRow { inputs: Some(inputs), outputs: Vec::new(), progress };
+    let mut row = OneRow {
+        inputs: Some(inputs),
+        outputs: Vec::new(),
+        progress,
+    };
     run_rows(program, backend, options, Snapshot::default(), &mut row)?;
     Ok(row.outputs)
 }
@@ -104,6 +112,8 @@ impl<W, P: FnMut(u64) -> ControlFlow<()>> Rows<W> for OneRow<W, P> {
     }
 
     fn tick(&mut self, status: &Status<W>) -> Result<(), Error> {
-        (self.progress)(status.lookups_done()).continue_value().ok_or(Error::Cancelled)
+        (self.progress)(status.lookups_done())
+            .continue_value()
+            .ok_or(Error::Cancelled)
     }
 }

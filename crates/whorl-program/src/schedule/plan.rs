@@ -16,7 +16,10 @@ impl<'p> Plan<'p> {
     pub fn new(program: &'p Program) -> Self {
         let (inputs, lookups) = (program.inputs(), program.lookups());
         let mut starts = vec![0; inputs + lookups.len() + 1];
-        lookups.iter().flat_map(|lookup| operands(&lookup.sum)).for_each(|wire| starts[wire] += 1);
+        lookups
+            .iter()
+            .flat_map(|lookup| operands(&lookup.sum))
+            .for_each(|wire| starts[wire] += 1);
         let mut total = 0;
         for start in &mut starts {
             total += *start;
@@ -32,7 +35,12 @@ impl<'p> Plan<'p> {
                 }
             }
         }
-        Self { program, heights, starts, readers }
+        Self {
+            program,
+            heights,
+            starts,
+            readers,
+        }
     }
 
     pub fn wires(&self) -> usize {

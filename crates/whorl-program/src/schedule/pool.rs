@@ -43,7 +43,11 @@ pub fn run_rows<B: Backend, R: Rows<B::Wire> + ?Sized>(
     let pool = Pool {
         program,
         backend,
-        shared: Mutex::new(Shared { board, stopped: false, failure: None }),
+        shared: Mutex::new(Shared {
+            board,
+            stopped: false,
+            failure: None,
+        }),
         wake_worker: Condvar::new(),
         wake_caller: Condvar::new(),
     };
@@ -52,7 +56,10 @@ pub fn run_rows<B: Backend, R: Rows<B::Wire> + ?Sized>(
         let start_workers = || {
             (0..options.threads.get()).try_for_each(|_| {
                 let worker = thread::Builder::new().name("whorl-worker".into());
-                worker.spawn_scoped(scope, || pool.work()).map(drop).map_err(Error::Thread)
+                worker
+                    .spawn_scoped(scope, || pool.work())
+                    .map(drop)
+                    .map_err(Error::Thread)
             })
         };
         pool.feed(rows, options, start_workers)
@@ -89,13 +96,20 @@ impl<'p, B: Backend> Pool<'p, B> {
     }
 
     fn sum(&self, sum: &Sum, operands: &[Arc<B::Wire>]) -> B::Wire {
-        let terms: Vec<_> = operands.iter().zip(sum.terms()).map(|(wire, term)| (&**wire, term.1)).collect();
+        let terms: Vec<_> = operands
+            .iter()
+            .zip(sum.terms())
+            .map(|(wire, term)| (&**wire, term.1))
+            .collect();
         self.backend.sum(&terms, sum.constant())
     }
 
     fn tick<R: Rows<B::Wire> + ?Sized>(&self, rows: &mut R) -> Result<(), R::Error> {
         let lookups_done = self.lock().board.lookups_done();
-        rows.tick(&Status { lookups_done, snapshot: &|| self.lock().board.snapshot() })
+        rows.tick(&Status {
+            lookups_done,
+            snapshot: &|| self.lock().board.snapshot(),
+        })
     }
 
     /// The caller's loop. Workers start once there is no more to read, so their first batches are full.
@@ -127,7 +141,11 @@ impl<'p, B: Backend> Pool<'p, B> {
                 drop(shared);
                 self.wake_worker.notify_one();
                 let outputs = self.program.outputs().iter().zip(operands);
-                rows.write(outputs.map(|(sum, operands)| self.sum(sum, &operands)).collect())?;
+                rows.write(
+                    outputs
+                        .map(|(sum, operands)| self.sum(sum, &operands))
+                        .collect(),
+                )?;
             } else if shared.board.is_finished() {
                 drop(shared);
                 return self.tick(rows);
@@ -135,7 +153,10 @@ impl<'p, B: Backend> Pool<'p, B> {
                 drop(shared);
                 start()?;
             } else {
-                drop(self.wake_caller.wait_timeout(shared, options.tick.saturating_sub(last_tick.elapsed())));
+                drop(
+                    self.wake_caller
+                        .wait_timeout(shared, options.tick.saturating_sub(last_tick.elapsed())),
+                );
             }
         }
     }
@@ -160,17 +181,27 @@ impl<'p, B: Backend> Pool<'p, B> {
         let mut shared = self.lock();
         while !shared.stopped {
             let Some(batch) = shared.board.take() else {
-                shared = self.wake_worker.wait(shared).unwrap_or_else(PoisonError::into_inner);
+                shared = self
+                    .wake_worker
+                    .wait(shared)
+                    .unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
-            let operands = batch.tasks.iter().map(|&task| shared.board.operands(task)).collect();
+            let operands = batch
+                .tasks
+                .iter()
+                .map(|&task| shared.board.operands(task))
+                .collect();
             let work_left = shared.board.has_work();
             drop(shared);
             if work_left {
                 self.wake_worker.notify_one();
             }
-            let results =
-                self.compute(scratch.get_or_insert_with(|| self.backend.scratch()), &batch, operands)?;
+            let results = self.compute(
+                scratch.get_or_insert_with(|| self.backend.scratch()),
+                &batch,
+                operands,
+            )?;
             shared = self.lock();
             shared.board.finish(batch, results);
             if shared.board.wants_row() || shared.board.has_finished_row() {
@@ -186,13 +217,26 @@ impl<'p, B: Backend> Pool<'p, B> {
         batch: &Batch,
         operands: Vec<Vec<Arc<B::Wire>>>,
     ) -> Result<Vec<B::Wire>, String> {
-        let lookups = batch.tasks.iter().map(|task| &self.program.lookups()[task.lookup as usize]);
-        let tables: Vec<_> =
-            lookups.clone().map(|lookup| &self.program.tables()[lookup.table as usize]).collect();
-        let points = lookups.zip(operands).map(|(lookup, operands)| self.sum(&lookup.sum, &operands));
-        let results = self.backend.lookups(scratch, points.collect(), &tables, batch.helpers)?;
+        let lookups = batch
+            .tasks
+            .iter()
+            .map(|task| &self.program.lookups()[task.lookup as usize]);
+        let tables: Vec<_> = lookups
+            .clone()
+            .map(|lookup| &self.program.tables()[lookup.table as usize])
+            .collect();
+        let points = lookups
+            .zip(operands)
+            .map(|(lookup, operands)| self.sum(&lookup.sum, &operands));
+        let results = self
+            .backend
+            .lookups(scratch, points.collect(), &tables, batch.helpers)?;
         if results.len() != tables.len() {
-            return Err(format!("{} lookups gave {} results", tables.len(), results.len()));
+            return Err(format!(
+                "{} lookups gave {} results",
+                tables.len(),
+                results.len()
+            ));
         }
         Ok(results)
     }

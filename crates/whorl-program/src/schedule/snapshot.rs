@@ -12,7 +12,10 @@ pub struct Snapshot<W> {
 
 impl<W> Default for Snapshot<W> {
     fn default() -> Self {
-        Self { written: 0, rows: Vec::new() }
+        Self {
+            written: 0,
+            rows: Vec::new(),
+        }
     }
 }
 

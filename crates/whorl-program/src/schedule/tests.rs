@@ -7,15 +7,21 @@ use crate::budget::Budget;
 use crate::program::{Builder, Table};
 use crate::sum::{Sum, Torus, Wire, torus};
 
-const BUDGET: Budget =
-    Budget { unit_bits: 3, wire_variance: 1e-9, lookup_variance: 1e-9, variance_per_squared_margin: 0.005 };
+const BUDGET: Budget = Budget {
+    unit_bits: 3,
+    wire_variance: 1e-9,
+    lookup_variance: 1e-9,
+    variance_per_squared_margin: 0.005,
+};
 
 fn options(threads: usize) -> Options {
     Options::new(NonZeroUsize::new(threads))
 }
 
 fn random(state: &mut u64) -> usize {
-    *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    *state = state
+        .wrapping_mul(6364136223846793005)
+        .wrapping_add(1442695040888963407);
     (*state >> 33) as usize
 }
 
@@ -27,18 +33,31 @@ fn gate(builder: &mut Builder, truth: usize, a: &Sum, b: &Sum) -> Sum {
 
 fn build(inputs: u32, outputs: impl FnOnce(&mut Builder, Vec<Sum>) -> Vec<Sum>) -> Program {
     let mut builder = Builder::new(BUDGET, inputs as usize);
-    let outputs = outputs(&mut builder, (0..inputs).map(|input| Wire(input).into()).collect());
+    let outputs = outputs(
+        &mut builder,
+        (0..inputs).map(|input| Wire(input).into()).collect(),
+    );
     builder.finish(outputs).unwrap()
 }
 
 fn random_program(mut seed: u64, gates: usize) -> Program {
     build(8, |builder, mut wires| {
         for _ in 0..gates {
-            let mut recent = || wires[wires.len() - 1 - random(&mut seed) % wires.len().min(40)].clone();
+            let mut recent =
+                || wires[wires.len() - 1 - random(&mut seed) % wires.len().min(40)].clone();
             let (a, b) = (recent(), recent());
-            wires.push(gate(builder, [6, 9, 7, 8, 6][random(&mut seed) % 5], &a, &b));
+            wires.push(gate(
+                builder,
+                [6, 9, 7, 8, 6][random(&mut seed) % 5],
+                &a,
+                &b,
+            ));
         }
-        let odd_ones = [wires[0].clone(), wires[0].clone(), Sum::of_constant(torus(1, 3))];
+        let odd_ones = [
+            wires[0].clone(),
+            wires[0].clone(),
+            Sum::of_constant(torus(1, 3)),
+        ];
         wires.into_iter().rev().take(12).chain(odd_ones).collect()
     })
 }
@@ -68,16 +87,25 @@ type Counted = (Torus, Arc<()>);
 
 impl Probe {
     fn wire(&self, value: Torus) -> Counted {
-        self.most_alive.fetch_max(Arc::strong_count(&self.alive), SeqCst);
+        self.most_alive
+            .fetch_max(Arc::strong_count(&self.alive), SeqCst);
         (value, self.alive.clone())
     }
 
     fn row(&self, row: usize, width: usize) -> Vec<Counted> {
-        bits(row, width).into_iter().map(|bit| self.wire(torus(bit.into(), 3))).collect()
+        bits(row, width)
+            .into_iter()
+            .map(|bit| self.wire(torus(bit.into(), 3)))
+            .collect()
     }
 
     fn lookups_run(&self) -> usize {
-        self.batches.lock().unwrap().iter().map(|batch| batch.0).sum()
+        self.batches
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|batch| batch.0)
+            .sum()
     }
 }
 
@@ -96,7 +124,10 @@ impl Backend for Probe {
     }
 
     fn sum(&self, terms: &[(&Counted, i32)], constant: Torus) -> Counted {
-        let terms: Vec<_> = terms.iter().map(|&(wire, weight)| (&wire.0, weight)).collect();
+        let terms: Vec<_> = terms
+            .iter()
+            .map(|&(wire, weight)| (&wire.0, weight))
+            .collect();
         self.wire(Clear.sum(&terms, constant))
     }
 
@@ -110,7 +141,12 @@ impl Backend for Probe {
         self.batches.lock().unwrap().push((points.len(), helpers));
         self.fault.map_or(Ok(()), |fault| fault())?;
         std::thread::sleep(self.pause);
-        let values = Clear.lookups(&mut (), points.iter().map(|point| point.0).collect(), tables, 0)?;
+        let values = Clear.lookups(
+            &mut (),
+            points.iter().map(|point| point.0).collect(),
+            tables,
+            0,
+        )?;
         Ok(values.into_iter().map(|value| self.wire(value)).collect())
     }
 }
@@ -138,12 +174,18 @@ impl<'a> Counting<'a> {
     }
 
     fn run(&mut self, options: Options) -> Result<(), Error> {
-        run_rows(self.program, self.probe, options, std::mem::take(&mut self.snapshot), self)
+        run_rows(
+            self.program,
+            self.probe,
+            options,
+            std::mem::take(&mut self.snapshot),
+            self,
+        )
     }
 
     fn assert_right(&self) {
-        let expected =
-            (0..self.unread.end).map(|row| self.program.evaluate(&bits(row, self.program.inputs())));
+        let expected = (0..self.unread.end)
+            .map(|row| self.program.evaluate(&bits(row, self.program.inputs())));
         assert_eq!(self.written, expected.collect::<Vec<_>>());
     }
 }
@@ -152,11 +194,15 @@ impl Rows<Counted> for Counting<'_> {
     type Error = Error;
 
     fn read(&mut self) -> Result<Option<Vec<Counted>>, Error> {
-        Ok(self.unread.next().map(|row| self.probe.row(row, self.program.inputs())))
+        Ok(self
+            .unread
+            .next()
+            .map(|row| self.probe.row(row, self.program.inputs())))
     }
 
     fn write(&mut self, outputs: Vec<Counted>) -> Result<(), Error> {
-        self.written.push(outputs.iter().map(|wire| wire.0 != 0).collect());
+        self.written
+            .push(outputs.iter().map(|wire| wire.0 != 0).collect());
         Ok(())
     }
 
@@ -171,13 +217,22 @@ impl Rows<Counted> for Counting<'_> {
 
 #[test]
 fn rows_match_the_clear_evaluator_in_order_and_each_lookup_runs_once() {
-    for (seed, threads, rows, gates) in
-        [(1, 1, 1, 500), (2, 2, 0, 9), (3, 2, 300, 0), (4, 3, 70, 200), (5, 8, 9, 900)]
-    {
+    for (seed, threads, rows, gates) in [
+        (1, 1, 1, 500),
+        (2, 2, 0, 9),
+        (3, 2, 300, 0),
+        (4, 3, 70, 200),
+        (5, 8, 9, 900),
+    ] {
         for live_wires in [0, 50, 10_000] {
             let (program, probe) = (random_program(seed, gates), Probe::default());
             let mut table = Counting::new(&probe, &program, rows);
-            table.run(Options { live_wires, ..options(threads) }).unwrap();
+            table
+                .run(Options {
+                    live_wires,
+                    ..options(threads)
+                })
+                .unwrap();
             table.assert_right();
             assert_eq!(probe.lookups_run(), rows * program.lookups().len());
         }
@@ -187,16 +242,32 @@ fn rows_match_the_clear_evaluator_in_order_and_each_lookup_runs_once() {
 #[test]
 fn one_row_reports_progress_up_to_its_last_lookup() {
     let (program, mut seen) = (random_program(7, 300), vec![]);
-    let inputs = bits(0x5a, 8).into_iter().map(|bit| torus(bit.into(), 3)).collect();
+    let inputs = bits(0x5a, 8)
+        .into_iter()
+        .map(|bit| torus(bit.into(), 3))
+        .collect();
     let progress = |done| {
         seen.push(done);
         ControlFlow::Continue(())
     };
     let outputs = run(&program, &Clear, options(2), inputs, progress).unwrap();
-    assert_eq!(outputs.iter().map(|&wire| wire != 0).collect::<Vec<_>>(), program.evaluate(&bits(0x5a, 8)));
-    assert!(seen.is_sorted() && seen[0] == 0 && seen.last() == Some(&(program.lookups().len() as u64)));
-    let short = run(&program, &Clear, options(2), vec![0; 7], |_| ControlFlow::Continue(()));
-    assert!(matches!(short, Err(Error::Inputs { expected: 8, given: 7 })));
+    assert_eq!(
+        outputs.iter().map(|&wire| wire != 0).collect::<Vec<_>>(),
+        program.evaluate(&bits(0x5a, 8))
+    );
+    assert!(
+        seen.is_sorted() && seen[0] == 0 && seen.last() == Some(&(program.lookups().len() as u64))
+    );
+    let short = run(&program, &Clear, options(2), vec![0; 7], |_| {
+        ControlFlow::Continue(())
+    });
+    assert!(matches!(
+        short,
+        Err(Error::Inputs {
+            expected: 8,
+            given: 7
+        })
+    ));
 }
 
 #[test]
@@ -210,7 +281,9 @@ fn rows_of_a_chain_fill_the_batches() {
 fn a_lone_lookup_gets_an_idle_thread_only_if_there_is_one() {
     for (threads, helpers) in [(1, 0), (2, 1), (4, 1)] {
         let (program, probe) = (chain(20), Probe::default());
-        Counting::new(&probe, &program, 1).run(options(threads)).unwrap();
+        Counting::new(&probe, &program, 1)
+            .run(options(threads))
+            .unwrap();
         assert_eq!(*probe.batches.lock().unwrap(), [(1, helpers); 20]);
     }
 }
@@ -218,7 +291,9 @@ fn a_lone_lookup_gets_an_idle_thread_only_if_there_is_one() {
 #[test]
 fn memory_does_not_grow_with_the_rows() {
     let (program, probe) = (chain(5), Probe::default());
-    Counting::new(&probe, &program, 5000).run(options(2)).unwrap();
+    Counting::new(&probe, &program, 5000)
+        .run(options(2))
+        .unwrap();
     assert!(probe.most_alive.load(SeqCst) < 400);
     assert_eq!(Arc::strong_count(&probe.alive), 1);
 }
@@ -236,7 +311,12 @@ fn work_done_ahead_of_a_chain_stays_within_the_limit() {
     let most_alive = |live_wires| {
         let probe = Probe::default();
         let mut table = Counting::new(&probe, &program, 1);
-        table.run(Options { live_wires, ..options(1) }).unwrap();
+        table
+            .run(Options {
+                live_wires,
+                ..options(1)
+            })
+            .unwrap();
         table.assert_right();
         probe.most_alive.load(SeqCst)
     };
@@ -248,10 +328,16 @@ fn work_done_ahead_of_a_chain_stays_within_the_limit() {
 fn a_run_resumes_from_each_snapshot_and_repeats_only_batches_in_flight() {
     for rows in [1, 40] {
         let program = random_program(11, 2000 / rows);
-        let probe = Probe { pause: Duration::from_micros(100), ..Probe::default() };
+        let probe = Probe {
+            pause: Duration::from_micros(100),
+            ..Probe::default()
+        };
         let total = rows * program.lookups().len();
         let mut table = Counting::new(&probe, &program, rows);
-        let options = Options { tick: Duration::from_micros(100), ..options(2) };
+        let options = Options {
+            tick: Duration::from_micros(100),
+            ..options(2)
+        };
         let mut kept = 0;
         for quarter in 1..4 {
             table.stop_at = (total * quarter / 4) as u64;
@@ -259,7 +345,11 @@ fn a_run_resumes_from_each_snapshot_and_repeats_only_batches_in_flight() {
             let Snapshot { written, rows } = &table.snapshot;
             assert_eq!(*written as usize, table.written.len());
             assert_eq!(*written as usize + rows.len(), table.unread.start);
-            let in_flight = rows.iter().flat_map(|row| &row.done).filter(|&&done| done).count();
+            let in_flight = rows
+                .iter()
+                .flat_map(|row| &row.done)
+                .filter(|&&done| done)
+                .count();
             kept = table.written.len() * program.lookups().len() + in_flight;
         }
         let before = probe.lookups_run();
@@ -282,9 +372,15 @@ fn a_snapshot_that_does_not_fit_the_program_is_refused() {
         (&[false, false, false], &[0, 1, 99]),
     ];
     for (done, wires) in cases {
-        let wires = wires.iter().map(|&wire| (wire, Arc::new(probe.wire(0)))).collect();
+        let wires = wires
+            .iter()
+            .map(|&wire| (wire, Arc::new(probe.wire(0))))
+            .collect();
         let mut table = Counting::new(&probe, &program, 0);
-        table.snapshot.rows.push(RowSnapshot { done: done.to_vec(), wires });
+        table.snapshot.rows.push(RowSnapshot {
+            done: done.to_vec(),
+            wires,
+        });
         assert!(matches!(table.run(options(2)), Err(Error::Snapshot)));
     }
 }
@@ -293,22 +389,37 @@ fn a_snapshot_that_does_not_fit_the_program_is_refused() {
 fn a_workers_error_or_panic_ends_the_run_with_its_message() {
     let faults: [fn() -> Result<(), String>; 2] = [|| Err("no luck".into()), || panic!("no luck")];
     for fault in faults {
-        let (program, probe) = (chain(50), Probe { fault: Some(fault), ..Probe::default() });
-        let error = Counting::new(&probe, &program, 100).run(options(3)).unwrap_err();
+        let (program, probe) = (
+            chain(50),
+            Probe {
+                fault: Some(fault),
+                ..Probe::default()
+            },
+        );
+        let error = Counting::new(&probe, &program, 100)
+            .run(options(3))
+            .unwrap_err();
         assert_eq!(error.to_string(), "a worker failed: no luck");
     }
 }
 
 #[test]
 fn estimates_follow_the_critical_path_and_the_batches() {
-    let speed = Speed { latency: 2.0, batched: 1.0, batch_size: 8 };
-    let seconds =
-        |program: &Program, rows, threads| estimate_seconds(program, rows, options(threads).threads, speed);
+    let speed = Speed {
+        latency: 2.0,
+        batched: 1.0,
+        batch_size: 8,
+    };
+    let seconds = |program: &Program, rows, threads| {
+        estimate_seconds(program, rows, options(threads).threads, speed)
+    };
     assert_eq!(seconds(&chain(100), 1, 2), 200.0);
     assert!((seconds(&chain(100), 1000, 2) - 50_000.0).abs() < 1.0);
     // 70 loose lookups come first in the program, yet ride along with a chain of 10 in full batches.
     let program = build(71, |builder, inputs| {
-        let mut outputs: Vec<_> = (0..70).map(|i| gate(builder, 8, &inputs[i], &inputs[70])).collect();
+        let mut outputs: Vec<_> = (0..70)
+            .map(|i| gate(builder, 8, &inputs[i], &inputs[70]))
+            .collect();
         outputs.push((0..10).fold(inputs[0].clone(), |x, _| gate(builder, 6, &x, &inputs[1])));
         outputs
     });

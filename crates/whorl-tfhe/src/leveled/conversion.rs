@@ -32,17 +32,28 @@ impl Conversion {
     /// The gadgets, shortest first, with which the deepest result still keeps the failure bound.
     pub fn gadgets(from: &Parameters, to: &Params) -> Vec<Gadget> {
         let room = from.result_variance() - to.noise().modulus_switch;
-        let all = (1..=16).flat_map(|levels| (1..=15).map(move |base_log| Gadget { base_log, levels }));
+        let all =
+            (1..=16).flat_map(|levels| (1..=15).map(move |base_log| Gadget { base_log, levels }));
         all.filter(|gadget| gadget.base_log as usize * gadget.levels <= 24)
             .filter(|&gadget| Self::switch_variance(from, to, gadget) <= room)
             .collect()
     }
 
     /// `None` if the target's parameters are too noisy for any gadget.
-    pub fn generate(from: &Key, to: &SecretKey, params: &Params, rng: &mut SecretRng) -> Option<Self> {
-        let (gadget, seed) = (*Self::gadgets(&from.parameters, params).first()?, rng.seed());
-        let (shape, log2_sigma) =
-            (shape(&from.parameters, params, gadget), params.lwe_log2_sigma.max(MIN_LOG2_SIGMA));
+    pub fn generate(
+        from: &Key,
+        to: &SecretKey,
+        params: &Params,
+        rng: &mut SecretRng,
+    ) -> Option<Self> {
+        let (gadget, seed) = (
+            *Self::gadgets(&from.parameters, params).first()?,
+            rng.seed(),
+        );
+        let (shape, log2_sigma) = (
+            shape(&from.parameters, params, gadget),
+            params.lwe_log2_sigma.max(MIN_LOG2_SIGMA),
+        );
         Some(Self {
             gadget,
             seed,
@@ -51,7 +62,12 @@ impl Conversion {
     }
 
     pub fn prepare(&self, from: &Parameters, to: &Params) -> SwitchKey {
-        SwitchKey::from_seeded(shape(from, to, self.gadget), Backend::detect(), &self.seed, &self.bodies)
+        SwitchKey::from_seeded(
+            shape(from, to, self.gadget),
+            Backend::detect(),
+            &self.seed,
+            &self.bodies,
+        )
     }
 
     /// Turns a batch of results into wires that hold their bits in the server key's encoding.
@@ -64,14 +80,26 @@ impl Conversion {
         // The table gives −half at 0, and so +half at 1/2.
         let half_unit = u32::power(server.literal().table_bits + 1);
         let (switched, table) = (switch.switch(results.iter()), [half_unit.negated()]);
-        let lookups: Vec<_> = switched.iter().map(|sample| (sample, Table::Clear(&table))).collect();
+        let lookups: Vec<_> = switched
+            .iter()
+            .map(|sample| (sample, Table::Clear(&table)))
+            .collect();
         let mut wires = server.to_wires(server.rotate(workspace, &lookups, Threading::One));
-        wires.iter_mut().for_each(|wire| wire.body = wire.body.plus(half_unit));
+        wires
+            .iter_mut()
+            .for_each(|wire| wire.body = wire.body.plus(half_unit));
         wires
     }
 }
 
 fn shape(from: &Parameters, to: &Params, gadget: Gadget) -> Shape {
     let (switched, target_dimension) = (from.dimension(), to.lwe_dimension);
-    Shape { shared: 0, switched, switched_mean: 0.5, target_dimension, gadget, word_bits: 32 }
+    Shape {
+        shared: 0,
+        switched,
+        switched_mean: 0.5,
+        target_dimension,
+        gadget,
+        word_bits: 32,
+    }
 }

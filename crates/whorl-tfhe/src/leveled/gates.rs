@@ -26,7 +26,10 @@ pub struct Data {
 impl Data {
     /// The constant row of zeros.
     pub fn zero(parameters: &Parameters) -> Self {
-        Self { words: vec![0; parameters.data_len()], size: parameters.polynomial_size }
+        Self {
+            words: vec![0; parameters.data_len()],
+            size: parameters.polynomial_size,
+        }
     }
 
     fn body_start(&self) -> usize {
@@ -38,7 +41,10 @@ impl Data {
         assert!(bits.len() <= self.size, "more bits than coefficients");
         let body = self.body_start();
         self.words.fill(0);
-        self.words[body..].iter_mut().zip(bits).for_each(|(word, &bit)| *word = u32::from(bit) << 31);
+        self.words[body..]
+            .iter_mut()
+            .zip(bits)
+            .for_each(|(word, &bit)| *word = u32::from(bit) << 31);
     }
 
     /// Not, on the row's first bit. It adds 1/2, which on these bits is the paper's 1/2 − d.
@@ -54,7 +60,9 @@ impl Data {
     /// Moves the row down: a product with X^-distance.
     pub fn shift_down(&mut self, distance: usize) {
         for polynomial in self.words.chunks_exact_mut(self.size) {
-            polynomial[..distance].iter_mut().for_each(|word| *word = word.negated());
+            polynomial[..distance]
+                .iter_mut()
+                .for_each(|word| *word = word.negated());
             polynomial.rotate_left(distance);
         }
     }
@@ -119,9 +127,23 @@ pub struct Gates {
 
 impl Gates {
     pub fn new(parameters: &Parameters, backend: Backend) -> Self {
-        let Parameters { glwe_rank, polynomial_size, gadget, .. } = *parameters;
-        let ring = Ring::new(glwe_rank, polynomial_size, gadget.base_log, gadget.levels, backend);
-        Self { parameters: *parameters, ring }
+        let Parameters {
+            glwe_rank,
+            polynomial_size,
+            gadget,
+            ..
+        } = *parameters;
+        let ring = Ring::new(
+            glwe_rank,
+            polynomial_size,
+            gadget.base_log,
+            gadget.levels,
+            backend,
+        );
+        Self {
+            parameters: *parameters,
+            ring,
+        }
     }
 
     /// Room for [`Self::expand`] to write to.
@@ -145,8 +167,14 @@ impl Gates {
         work.bodies.clear();
         work.bodies.extend(stored.as_chunks().0.iter().map(word));
         work.words.resize(self.ring.ggsw_len(), 0);
-        ggsw::expand(&work.bodies, self.ring.size(), MaskRng::new(seed, stream), &mut work.words);
-        self.ring.transform(&work.words, &mut control.0, &mut work.scratch);
+        ggsw::expand(
+            &work.bodies,
+            self.ring.size(),
+            MaskRng::new(seed, stream),
+            &mut work.words,
+        );
+        self.ring
+            .transform(&work.words, &mut control.0, &mut work.scratch);
     }
 
     /// CAnd: writes `data` if the control is set, and zeros if not.
@@ -155,9 +183,17 @@ impl Gates {
     }
 
     /// CMux: writes `high` if the control is set, and `low` if not.
-    pub fn cmux(&self, control: &Control, high: &Data, low: &Data, output: &mut Data, work: &mut Workspace) {
+    pub fn cmux(
+        &self,
+        control: &Control,
+        high: &Data,
+        low: &Data,
+        output: &mut Data,
+        work: &mut Workspace,
+    ) {
         let (sum, input) = self.load(low, [high].into_iter(), &mut work.operands);
-        self.ring.select(&[(&control.0, input)], sum, &mut work.scratch);
+        self.ring
+            .select(&[(&control.0, input)], sum, &mut work.scratch);
         self.ring.backend().run(Convert::ToWords(sum, output));
     }
 
@@ -170,7 +206,11 @@ impl Gates {
         output: &mut Data,
         work: &mut Workspace,
     ) {
-        let (sum, inputs) = self.load(default, choices.iter().map(|&(_, data)| data), &mut work.operands);
+        let (sum, inputs) = self.load(
+            default,
+            choices.iter().map(|&(_, data)| data),
+            &mut work.operands,
+        );
         let controls = choices.iter().map(|(control, _)| &control.0[..]);
         let terms: Vec<_> = controls.zip(inputs.chunks_exact(sum.len())).collect();
         self.ring.select(&terms, sum, &mut work.scratch);
@@ -184,12 +224,21 @@ impl Gates {
         others: impl ExactSizeIterator<Item = &'d Data>,
         operands: &'a mut Buffer,
     ) -> (&'a mut [f64], &'a [f64]) {
-        let (each, total) = (self.ring.glwe_len(), (1 + others.len()) * self.ring.glwe_len());
+        let (each, total) = (
+            self.ring.glwe_len(),
+            (1 + others.len()) * self.ring.glwe_len(),
+        );
         if operands.len() < total {
             *operands = Buffer::zeroed(total);
         }
-        for (data, fractions) in [first].into_iter().chain(others).zip(operands.chunks_exact_mut(each)) {
-            self.ring.backend().run(Convert::ToFractions(data, fractions));
+        for (data, fractions) in [first]
+            .into_iter()
+            .chain(others)
+            .zip(operands.chunks_exact_mut(each))
+        {
+            self.ring
+                .backend()
+                .run(Convert::ToFractions(data, fractions));
         }
         let (first, others) = operands[..total].split_at_mut(each);
         (first, others)

@@ -19,12 +19,19 @@ pub struct Key {
 
 impl Key {
     pub fn generate(parameters: &Parameters, rng: &mut SecretRng) -> Self {
-        Self::new(parameters, (0..parameters.dimension()).map(|_| rng.bit()).collect())
+        Self::new(
+            parameters,
+            (0..parameters.dimension()).map(|_| rng.bit()).collect(),
+        )
     }
 
     fn new(parameters: &Parameters, coefficients: Vec<i8>) -> Self {
         let ring = RingKey::new(&coefficients, parameters.polynomial_size);
-        Self { parameters: *parameters, coefficients: Zeroizing::new(coefficients), ring }
+        Self {
+            parameters: *parameters,
+            coefficients: Zeroizing::new(coefficients),
+            ring,
+        }
     }
 
     /// One byte, 0 or 1, for each coefficient.
@@ -33,18 +40,44 @@ impl Key {
     }
 
     pub fn from_bytes(parameters: &Parameters, bytes: &[u8]) -> Option<Self> {
-        let valid = bytes.len() == parameters.dimension() && bytes.iter().fold(0, |all, bit| all | bit) <= 1;
+        let valid = bytes.len() == parameters.dimension()
+            && bytes.iter().fold(0, |all, bit| all | bit) <= 1;
         valid.then(|| Self::new(parameters, bytes.iter().map(|&bit| bit as i8).collect()))
     }
 
     /// Writes the stored form of a control. No two controls may share both `seed` and `stream`.
-    pub fn encrypt(&self, bit: bool, seed: &Seed, stream: u64, rng: &mut SecretRng, stored: &mut [u8]) {
-        let Parameters { gadget, log2_sigma, .. } = self.parameters;
+    pub fn encrypt(
+        &self,
+        bit: bool,
+        seed: &Seed,
+        stream: u64,
+        rng: &mut SecretRng,
+        stored: &mut [u8],
+    ) {
+        let Parameters {
+            gadget, log2_sigma, ..
+        } = self.parameters;
         assert_eq!(stored.len(), self.parameters.control_bytes());
-        let (masks, mut bodies) = (MaskRng::new(seed, stream), vec![0u64; stored.len() / BODY_BYTES]);
-        ggsw::encrypt_seeded(&self.ring, bit.into(), gadget, log2_sigma, masks, rng, &mut bodies);
+        let (masks, mut bodies) = (
+            MaskRng::new(seed, stream),
+            vec![0u64; stored.len() / BODY_BYTES],
+        );
+        ggsw::encrypt_seeded(
+            &self.ring,
+            bit.into(),
+            gadget,
+            log2_sigma,
+            masks,
+            rng,
+            &mut bodies,
+        );
         let half_unit = u64::power(8 * BODY_BYTES as u32 + 1);
-        for (bytes, word) in stored.as_chunks_mut::<BODY_BYTES>().0.iter_mut().zip(bodies) {
+        for (bytes, word) in stored
+            .as_chunks_mut::<BODY_BYTES>()
+            .0
+            .iter_mut()
+            .zip(bodies)
+        {
             bytes.copy_from_slice(&word.plus(half_unit).to_le_bytes()[8 - BODY_BYTES..]);
         }
     }

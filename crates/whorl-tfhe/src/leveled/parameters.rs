@@ -1,7 +1,9 @@
 //! The leveled parameter set and its noise model.
 
 use whorl_params::Gadget;
-use whorl_params::noise::{HEADROOM, allowed_variance, digit_moment, log2_tail, margin, rounding_variance};
+use whorl_params::noise::{
+    HEADROOM, allowed_variance, digit_moment, log2_tail, margin, rounding_variance,
+};
 use whorl_params::security::LOG2_FAILURE;
 
 /// A stored control keeps the top five bytes of each word of its bodies.
@@ -24,7 +26,10 @@ impl Parameters {
         glwe_rank: 2,
         polynomial_size: 1024,
         log2_sigma: -44.0,
-        gadget: Gadget { base_log: 21, levels: 1 },
+        gadget: Gadget {
+            base_log: 21,
+            levels: 1,
+        },
     };
 
     /// The key's coefficients.
@@ -56,7 +61,8 @@ impl Parameters {
     /// storage are thousands of times smaller.
     pub fn gate_variance(&self, control: bool) -> f64 {
         let row = (2.0 * self.log2_sigma).exp2() + rounding_variance(8 * BODY_BYTES as u32);
-        let from_control = (self.rows() * self.polynomial_size) as f64 * digit_moment(self.gadget) * row;
+        let from_control =
+            (self.rows() * self.polynomial_size) as f64 * digit_moment(self.gadget) * row;
         let kept_bits = self.gadget.base_log * self.gadget.levels as u32;
         let from_digits = (1.0 + self.dimension() as f64 / 2.0) * rounding_variance(kept_bits);
         from_control + f64::from(control) * from_digits

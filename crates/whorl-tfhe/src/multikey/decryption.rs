@@ -33,10 +33,17 @@ pub struct WideSample(Vec<u128>);
 
 impl Decryptors {
     pub fn new(common: &Seed, members: &[&PublicShare]) -> Self {
-        let (plan, mut public) = (Decryption::among(members.len()), wide_masks(common).columns());
+        let (plan, mut public) = (
+            Decryption::among(members.len()),
+            wide_masks(common).columns(),
+        );
         public.push(sum(members.iter().map(|share| &share.wide[..])));
         let encryptor = Encryptor::new(&public, 1, SIZE, Decryption::LOG2_SIGMA);
-        Self { plan, encryptor, product: ExactGgswProduct::new::<u128>(1, SIZE, plan.gadget) }
+        Self {
+            plan,
+            encryptor,
+            product: ExactGgswProduct::new::<u128>(1, SIZE, plan.gadget),
+        }
     }
 
     /// Round one: a party's term of the wire's phase, encrypted. It has [`Decryption::term_len`] words, of which
@@ -58,16 +65,25 @@ impl Decryptors {
                 }
             } else {
                 let weight = u128::power((index % gadget.levels + 1) as u32 * gadget.base_log);
-                for (power, word) in (exponent..).zip(&mut row[index / gadget.levels * SIZE..][..SIZE]) {
-                    let sign = i64::from(power % (2 * SIZE) == 0) - i64::from(power % (2 * SIZE) == SIZE);
+                for (power, word) in
+                    (exponent..).zip(&mut row[index / gadget.levels * SIZE..][..SIZE])
+                {
+                    let sign =
+                        i64::from(power % (2 * SIZE) == 0) - i64::from(power % (2 * SIZE) == SIZE);
                     *word = weight.times(u128::from_signed(sign));
                 }
             }
-            let temporary = Zeroizing::new((0..SIZE).map(|_| rng.ternary(1.0 / 3.0)).collect::<Vec<_>>());
-            self.encryptor.add_zero(&temporary, rng, row.chunks_exact_mut(SIZE));
+            let temporary = Zeroizing::new(
+                (0..SIZE)
+                    .map(|_| rng.ternary(1.0 / 3.0))
+                    .collect::<Vec<_>>(),
+            );
+            self.encryptor
+                .add_zero(&temporary, rng, row.chunks_exact_mut(SIZE));
         }
-        rows.iter_mut()
-            .for_each(|word| *word = word.plus(1 << (UNSENT_BITS - 1)) >> UNSENT_BITS << UNSENT_BITS);
+        rows.iter_mut().for_each(|word| {
+            *word = word.plus(1 << (UNSENT_BITS - 1)) >> UNSENT_BITS << UNSENT_BITS
+        });
         rows
     }
 
@@ -75,11 +91,19 @@ impl Decryptors {
     pub fn multiply(&self, terms: impl IntoIterator<Item = impl AsRef<[u128]>>) -> WideSample {
         let mut terms = terms.into_iter();
         let first = terms.next().expect("at least one party").as_ref().to_vec();
-        WideSample(terms.fold(first, |sample, ggsw| self.product.product(ggsw.as_ref(), &sample)))
+        WideSample(terms.fold(first, |sample, ggsw| {
+            self.product.product(ggsw.as_ref(), &sample)
+        }))
     }
 
     /// Round two: a party's part of the sample's phase, under fresh noise.
-    pub fn share(&self, secret: &PartySecret, place: usize, sample: &WideSample, rng: &mut SecretRng) -> u64 {
+    pub fn share(
+        &self,
+        secret: &PartySecret,
+        place: usize,
+        sample: &WideSample,
+        rng: &mut SecretRng,
+    ) -> u64 {
         let (mut draw, depth) = (Zeroizing::new([0u128]), self.plan.flood_depth);
         rng.fill_uniform(&mut *draw);
         let flood = (draw[0] >> (depth - 1)).minus(u128::power(depth));
@@ -96,9 +120,12 @@ impl WideSample {
     /// What a share must hide.
     pub(super) fn part(&self, secret: &PartySecret, place: usize) -> u128 {
         let (mask, body) = self.0.split_at(SIZE);
-        let extracted = [mask[0].negated()].into_iter().chain(mask[1..].iter().rev().copied());
-        let products =
-            extracted.zip(secret.wide.iter()).map(|(word, &key)| word.times(u128::from_signed(key.into())));
+        let extracted = [mask[0].negated()]
+            .into_iter()
+            .chain(mask[1..].iter().rev().copied());
+        let products = extracted
+            .zip(secret.wide.iter())
+            .map(|(word, &key)| word.times(u128::from_signed(key.into())));
         products.fold(if place == 0 { body[0] } else { 0 }, u128::plus)
     }
 }
@@ -115,7 +142,14 @@ fn exponent(secret: &PartySecret, place: usize, wire: &Lwe) -> usize {
         Order::SwitchThenRotate => &wire.mask[..],
         Order::RotateThenSwitch => &wire.mask[place * key.len()..][..key.len()],
     };
-    let public = if place == 0 { wire.body.minus(u32::power(set.table_bits + 1)) } else { 0 };
+    let public = if place == 0 {
+        wire.body.minus(u32::power(set.table_bits + 1))
+    } else {
+        0
+    };
     let dropped = 31 - SIZE.ilog2();
-    (public.minus(inner_product(mask, key)).plus(1 << (dropped - 1)) >> dropped) as usize
+    (public
+        .minus(inner_product(mask, key))
+        .plus(1 << (dropped - 1))
+        >> dropped) as usize
 }

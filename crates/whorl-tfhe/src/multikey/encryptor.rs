@@ -26,7 +26,10 @@ impl<W: Word> CommonMasks<W> {
             MaskRng::new(seed, stream).fill_uniform(&mut masks);
             masks
         };
-        Self { size, samples: (0..rank as u64).map(sample).collect() }
+        Self {
+            size,
+            samples: (0..rank as u64).map(sample).collect(),
+        }
     }
 
     /// One party's column of bodies. Making a second one for the same masks would weaken the key.
@@ -41,7 +44,11 @@ impl<W: Word> CommonMasks<W> {
     /// The k columns of masks.
     pub fn columns(&self) -> Vec<Vec<W>> {
         let column = |index: usize| {
-            self.samples.iter().flat_map(|masks| &masks[index * self.size..][..self.size]).copied().collect()
+            self.samples
+                .iter()
+                .flat_map(|masks| &masks[index * self.size..][..self.size])
+                .copied()
+                .collect()
         };
         (0..self.samples.len()).map(column).collect()
     }
@@ -58,8 +65,12 @@ pub(super) struct Encryptor<W> {
 impl<W: Word> Encryptor<W> {
     pub fn new(columns: &[Vec<W>], rank: usize, size: usize, log2_sigma: f64) -> Self {
         let exact = ExactProduct::new::<W>(size, 0, rank, Backend::detect());
-        let spectra =
-            |column: &Vec<W>| column.chunks_exact(size).map(|part| exact.torus_spectra(part)).collect();
+        let spectra = |column: &Vec<W>| {
+            column
+                .chunks_exact(size)
+                .map(|part| exact.torus_spectra(part))
+                .collect()
+        };
         Self {
             columns: columns.iter().map(spectra).collect(),
             exact,
@@ -75,11 +86,14 @@ impl<W: Word> Encryptor<W> {
         rng: &mut SecretRng,
         polynomials: impl Iterator<Item = &'a mut [W]>,
     ) {
-        let temporary: Vec<_> =
-            temporary.chunks_exact(self.exact.size()).map(|part| self.exact.integer_spectra(part)).collect();
+        let temporary: Vec<_> = temporary
+            .chunks_exact(self.exact.size())
+            .map(|part| self.exact.integer_spectra(part))
+            .collect();
         for (column, polynomial) in self.columns.iter().zip(polynomials) {
             rng.add_noise(self.sigma, polynomial);
-            self.exact.add_products(column.iter().zip(&temporary), polynomial);
+            self.exact
+                .add_products(column.iter().zip(&temporary), polynomial);
         }
     }
 }

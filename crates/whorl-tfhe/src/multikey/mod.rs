@@ -29,7 +29,10 @@ fn sum<'a, W: Word>(parts: impl IntoIterator<Item = &'a [W]>) -> Vec<W> {
     let mut total = parts.next().expect("at least one party").to_vec();
     for part in parts {
         assert_eq!(part.len(), total.len());
-        total.iter_mut().zip(part).for_each(|(total, &word)| *total = total.plus(word));
+        total
+            .iter_mut()
+            .zip(part)
+            .for_each(|(total, &word)| *total = total.plus(word));
     }
     total
 }

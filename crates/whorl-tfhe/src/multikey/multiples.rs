@@ -38,7 +38,10 @@ impl Multiples {
             Self::PowersOfTwo => {
                 let signed_bit =
                     |bit: usize| (((3 * digit) >> (bit + 1) & 1) - (digit >> (bit + 1) & 1)) as i32;
-                (0..32).map(|bit| (bit, signed_bit(bit))).filter(|&(_, weight)| weight != 0).collect()
+                (0..32)
+                    .map(|bit| (bit, signed_bit(bit)))
+                    .filter(|&(_, weight)| weight != 0)
+                    .collect()
             }
         }
     }
@@ -47,8 +50,12 @@ impl Multiples {
     pub fn variance(self, set: &Literal) -> f64 {
         let (keys, gadget) = (noise::KeyNoise::of(set), set.key_switch.gadget);
         let half = 1i64 << (gadget.base_log - 1);
-        let squares =
-            |digit| self.recipe(digit).iter().map(|&(_, weight)| f64::from(weight).powi(2)).sum::<f64>();
+        let squares = |digit| {
+            self.recipe(digit)
+                .iter()
+                .map(|&(_, weight)| f64::from(weight).powi(2))
+                .sum::<f64>()
+        };
         let moment = (-half..half).map(squares).sum::<f64>() / (2 * half) as f64;
         let rows = (set.glwe_dimension() * gadget.levels) as f64;
         keys.key_switch(set) - rows * keys.switch_row * (noise::digit_moment(gadget) - moment)
@@ -66,29 +73,57 @@ pub struct MultiplesKey {
 
 impl MultiplesKey {
     /// One party's share, from its ring key to its LWE key.
-    pub fn share(set: &Literal, multiples: Multiples, ring: &[i8], lwe: &[i8], rng: &mut SecretRng) -> Self {
-        let (gadget, stored) = (set.key_switch.gadget, multiples.stored(set.key_switch.gadget));
+    pub fn share(
+        set: &Literal,
+        multiples: Multiples,
+        ring: &[i8],
+        lwe: &[i8],
+        rng: &mut SecretRng,
+    ) -> Self {
+        let (gadget, stored) = (
+            set.key_switch.gadget,
+            multiples.stored(set.key_switch.gadget),
+        );
         let mut encrypt = |message: u32| {
             let (mut mask, mut noisy) = (vec![0; lwe.len()], [message]);
             rng.fill_uniform(&mut mask);
             rng.add_noise(set.lwe_log2_sigma.exp2(), &mut noisy);
-            Lwe { body: noisy[0].plus(inner_product(&mask, lwe)), mask }
+            Lwe {
+                body: noisy[0].plus(inner_product(&mask, lwe)),
+                mask,
+            }
         };
         let mut rows = Vec::new();
         for &coefficient in ring {
             for level in 1..=gadget.levels as u32 {
                 let message = u32::power(level * gadget.base_log).times(coefficient as u32);
-                rows.push(stored.iter().map(|&multiple| encrypt(message.times(multiple))).collect());
+                rows.push(
+                    stored
+                        .iter()
+                        .map(|&multiple| encrypt(message.times(multiple)))
+                        .collect(),
+                );
             }
         }
         let half = 1 << (gadget.base_log - 1);
-        Self { gadget, recipes: (-half..=half).map(|digit| multiples.recipe(digit)).collect(), rows }
+        Self {
+            gadget,
+            recipes: (-half..=half)
+                .map(|digit| multiples.recipe(digit))
+                .collect(),
+            rows,
+        }
     }
 
     /// Takes in the next party's share: masks side by side, bodies summed.
     #[must_use]
     pub fn join(mut self, next: Self) -> Self {
-        for (row, share) in self.rows.iter_mut().flatten().zip(next.rows.into_iter().flatten()) {
+        for (row, share) in self
+            .rows
+            .iter_mut()
+            .flatten()
+            .zip(next.rows.into_iter().flatten())
+        {
             row.mask.extend(share.mask);
             row.body = row.body.plus(share.body);
         }
@@ -96,16 +131,26 @@ impl MultiplesKey {
     }
 
     pub fn bytes(&self) -> usize {
-        self.rows.iter().flatten().map(|row| 4 * (row.mask.len() + 1)).sum()
+        self.rows
+            .iter()
+            .flatten()
+            .map(|row| 4 * (row.mask.len() + 1))
+            .sum()
     }
 
     pub fn switch(&self, sample: &Lwe) -> Lwe {
         let mut switched = Lwe::trivial(self.rows[0][0].mask.len(), sample.body);
         let mut digits = vec![0; self.gadget.levels];
-        for (&word, levels) in sample.mask.iter().zip(self.rows.chunks_exact(self.gadget.levels)) {
+        for (&word, levels) in sample
+            .mask
+            .iter()
+            .zip(self.rows.chunks_exact(self.gadget.levels))
+        {
             decompose(word, self.gadget.base_log, &mut digits);
             for (&digit, multiples) in digits.iter().zip(levels) {
-                for &(index, weight) in &self.recipes[(digit + (1 << (self.gadget.base_log - 1))) as usize] {
+                for &(index, weight) in
+                    &self.recipes[(digit + (1 << (self.gadget.base_log - 1))) as usize]
+                {
                     switched.add_scaled(&multiples[index], -weight);
                 }
             }

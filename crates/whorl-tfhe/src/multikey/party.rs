@@ -38,7 +38,14 @@ pub struct SwitchShare {
 impl PartySecret {
     pub fn generate(set: &Literal, rng: &mut SecretRng) -> Self {
         let key = SecretKey::generate(set, rng);
-        Self { key, wide: Zeroizing::new((0..Decryption::SIZE).map(|_| rng.ternary(1.0 / 3.0)).collect()) }
+        Self {
+            key,
+            wide: Zeroizing::new(
+                (0..Decryption::SIZE)
+                    .map(|_| rng.ternary(1.0 / 3.0))
+                    .collect(),
+            ),
+        }
     }
 
     /// Call it once for one `common` seed: a second share would be the same samples with other noise.
@@ -54,7 +61,13 @@ impl PartySecret {
     pub fn switch_share(&self, rng: &mut SecretRng) -> SwitchShare {
         let (key, seed) = (&self.key, rng.seed());
         let log2_sigma = key.literal().lwe_log2_sigma;
-        let bodies = Shape::of(key.literal()).generate(key.ring_key(), key.lwe_key(), log2_sigma, &seed, rng);
+        let bodies = Shape::of(key.literal()).generate(
+            key.ring_key(),
+            key.lwe_key(),
+            log2_sigma,
+            &seed,
+            rng,
+        );
         SwitchShare { seed, bodies }
     }
 
@@ -71,7 +84,9 @@ impl PartySecret {
     /// `None` unless the bytes are keys that these parameters can produce.
     pub fn from_bytes(set: &Literal, bytes: &[u8]) -> Option<Self> {
         let (key, wide) = bytes.split_at_checked(SecretKey::byte_len(set))?;
-        let ternary = wide.iter().fold(true, |valid, byte| valid & (byte.wrapping_add(1) <= 2));
+        let ternary = wide
+            .iter()
+            .fold(true, |valid, byte| valid & (byte.wrapping_add(1) <= 2));
         let wide = Zeroizing::new(wide.iter().map(|&byte| byte as i8).collect::<Vec<_>>());
         let key = SecretKey::from_bytes(set, key)?;
         (ternary && wide.len() == Decryption::SIZE).then_some(Self { key, wide })
@@ -80,7 +95,10 @@ impl PartySecret {
 
 /// The key under which anyone encrypts inputs for these parties.
 pub fn joint_public_key(common: &Seed, members: &[&PublicShare]) -> PublicKey {
-    PublicKey { seed: input_seed(common), bodies: sum(members.iter().map(|share| &share.input[..])) }
+    PublicKey {
+        seed: input_seed(common),
+        bodies: sum(members.iter().map(|share| &share.input[..])),
+    }
 }
 
 fn input_seed(common: &Seed) -> Seed {
@@ -93,5 +111,9 @@ pub(super) fn ring_masks(set: &Literal, common: &Seed) -> CommonMasks<u64> {
 }
 
 pub(super) fn wide_masks(common: &Seed) -> CommonMasks<u128> {
-    CommonMasks::new(&blake3::derive_key("whorl multi-key wide masks 1", common), 1, Decryption::SIZE)
+    CommonMasks::new(
+        &blake3::derive_key("whorl multi-key wide masks 1", common),
+        1,
+        Decryption::SIZE,
+    )
 }

@@ -33,7 +33,13 @@ pub struct Rehearsal {
 
 impl Rehearsal {
     /// The static variant. Each GGSW goes straight into Fourier form, so only the prepared key takes memory.
-    pub fn new(backend: Backend, set: &Literal, parties: usize, rng: &mut SecretRng, threads: usize) -> Self {
+    pub fn new(
+        backend: Backend,
+        set: &Literal,
+        parties: usize,
+        rng: &mut SecretRng,
+        threads: usize,
+    ) -> Self {
         Self::with_products(Products::Exact, backend, set, parties, rng, threads)
     }
 
@@ -45,13 +51,22 @@ impl Rehearsal {
         rng: &mut SecretRng,
         threads: usize,
     ) -> Self {
-        let (size, masks, temporary) = (set.polynomial_size, ring_masks(set, &rng.seed()), rng.seed());
-        let secrets: Vec<_> = (0..parties).map(|_| PartySecret::generate(set, rng)).collect();
+        let (size, masks, temporary) = (
+            set.polynomial_size,
+            ring_masks(set, &rng.seed()),
+            rng.seed(),
+        );
+        let secrets: Vec<_> = (0..parties)
+            .map(|_| PartySecret::generate(set, rng))
+            .collect();
         let (mut lwe_key, mut ring_key) = (Vec::new(), vec![0i8; set.glwe_dimension()]);
         let (mut bodies, mut switches) = (Vec::new(), Vec::new());
         for secret in &secrets {
             lwe_key.extend(secret.key.lwe_key());
-            ring_key.iter_mut().zip(secret.key.ring_key()).for_each(|(sum, own)| *sum += own);
+            ring_key
+                .iter_mut()
+                .zip(secret.key.ring_key())
+                .for_each(|(sum, own)| *sum += own);
             bodies.push(masks.bodies(secret.key.ring_key(), set.glwe_log2_sigma, rng));
             switches.push(secret.switch_share(rng));
         }
@@ -60,7 +75,10 @@ impl Rehearsal {
         let exact = Encryptor::new(&public, set.glwe_rank, size, set.glwe_log2_sigma);
         let inexact = Inexact::new(&public, set, backend);
         let switch = joint_switch(set, backend, &switches.iter().collect::<Vec<_>>());
-        let (messages, rng) = (crate::rotation::Plan::new(set, parties).messages(&lwe_key), Mutex::new(rng));
+        let (messages, rng) = (
+            crate::rotation::Plan::new(set, parties).messages(&lwe_key),
+            Mutex::new(rng),
+        );
         let server = ServerKey::assemble(backend, set, parties, switch, threads, |index, words| {
             let (mut rng, rows) = (split(&rng), words.len() / (public.len() * size));
             words.fill(0);
@@ -74,7 +92,11 @@ impl Rehearsal {
                 }
             }
         });
-        Self { server, lwe_key: Zeroizing::new(lwe_key), ring_key: Zeroizing::new(ring_key) }
+        Self {
+            server,
+            lwe_key: Zeroizing::new(lwe_key),
+            ring_key: Zeroizing::new(ring_key),
+        }
     }
 }
 
@@ -88,8 +110,15 @@ struct Inexact {
 impl Inexact {
     fn new(public: &[Vec<u64>], set: &Literal, backend: Backend) -> Self {
         let fft = Fft::new(set.polynomial_size, backend);
-        let columns = public.iter().map(|column| spectra(&fft, column, 1.0, u64::to_fraction)).collect();
-        Self { fft, columns, sigma: set.glwe_log2_sigma.exp2() }
+        let columns = public
+            .iter()
+            .map(|column| spectra(&fft, column, 1.0, u64::to_fraction))
+            .collect();
+        Self {
+            fft,
+            columns,
+            sigma: set.glwe_log2_sigma.exp2(),
+        }
     }
 
     fn add_zero(&self, temporary: &[i8], rng: &mut SecretRng, row: &mut [u64]) {
@@ -112,7 +141,8 @@ impl Inexact {
 
 fn spectra<T: Copy>(fft: &Fft, polynomials: &[T], scale: f64, number: fn(T) -> f64) -> Vec<Buffer> {
     let spectrum = |polynomial: &[T]| {
-        let numbers = Buffer::from_slice(&polynomial.iter().copied().map(number).collect::<Vec<_>>());
+        let numbers =
+            Buffer::from_slice(&polynomial.iter().copied().map(number).collect::<Vec<_>>());
         let mut spectrum = Buffer::zeroed(fft.size());
         fft.forward(&numbers, scale, &mut spectrum);
         spectrum

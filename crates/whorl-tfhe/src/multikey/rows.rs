@@ -40,18 +40,30 @@ pub(super) fn ggsw_rows(set: &Literal) -> usize {
 /// The column in which a GGSW's row holds its message, and the message's weight there.
 pub(super) fn message_place(set: &Literal, row: usize) -> (usize, u64) {
     let gadget = set.rotation_gadget;
-    (row / gadget.levels, u64::power((row % gadget.levels + 1) as u32 * gadget.base_log))
+    (
+        row / gadget.levels,
+        u64::power((row % gadget.levels + 1) as u32 * gadget.base_log),
+    )
 }
 
 /// The temporary key of one row, distributed as a ring key is.
 pub(super) fn temporary_key(set: &Literal, seed: &Seed, row: usize) -> Zeroizing<Vec<i8>> {
-    let RingSecret::Ternary(probability) = set.ring_secret else { panic!("joint keys are ternary") };
+    let RingSecret::Ternary(probability) = set.ring_secret else {
+        panic!("joint keys are ternary")
+    };
     let mut draws = Zeroizing::new(vec![[0; 4]; set.glwe_dimension()]);
-    let mut stream = blake3::Hasher::new_keyed(seed).update(&(row as u64).to_le_bytes()).finalize_xof();
+    let mut stream = blake3::Hasher::new_keyed(seed)
+        .update(&(row as u64).to_le_bytes())
+        .finalize_xof();
     stream.fill(draws.as_flattened_mut());
     let share = (probability * (1u64 << 32) as f64) as u64;
     let ternary = |draw: u64| i8::from(draw < 2 * share) - 2 * i8::from(draw < share);
-    Zeroizing::new(draws.iter().map(|&draw| ternary(u32::from_le_bytes(draw).into())).collect())
+    Zeroizing::new(
+        draws
+            .iter()
+            .map(|&draw| ternary(u32::from_le_bytes(draw).into()))
+            .collect(),
+    )
 }
 
 impl PartySecret {
@@ -79,15 +91,23 @@ impl PartySecret {
         let mut public = ring_masks(set, common).columns();
         public.push(sum(members.iter().map(|share| &share.ring[..])));
         let mut columns = zeros(set, &public, temporary, rng, threads);
-        for (ggsw, &message) in Plan::new(set, 1).messages(self.key.lwe_key()).iter().enumerate() {
+        for (ggsw, &message) in Plan::new(set, 1)
+            .messages(self.key.lwe_key())
+            .iter()
+            .enumerate()
+        {
             for row in 0..ggsw_rows(set) {
                 let (column, weight) = message_place(set, row);
-                let word = &mut columns[column][(ggsw * ggsw_rows(set) + row) * set.polynomial_size];
+                let word =
+                    &mut columns[column][(ggsw * ggsw_rows(set) + row) * set.polynomial_size];
                 *word = word.plus(weight.times(u64::from_signed(message.into())));
             }
         }
         let bodies = Arc::new(columns.remove(set.glwe_rank));
-        RotationShare { masks: columns.into_iter().map(Arc::new).collect(), bodies }
+        RotationShare {
+            masks: columns.into_iter().map(Arc::new).collect(),
+            bodies,
+        }
     }
 }
 
@@ -101,12 +121,29 @@ pub(super) fn zeros(
 ) -> Vec<Vec<u64>> {
     let size = set.polynomial_size;
     let encryptor = Encryptor::new(public, set.glwe_rank, size, set.glwe_log2_sigma);
-    let mut columns: Vec<_> = public.iter().map(|_| vec![0; RotationShare::column_len(set)]).collect();
-    let mut polynomials: Vec<_> = columns.iter_mut().map(|column| column.chunks_exact_mut(size)).collect();
-    let rows = std::iter::from_fn(|| polynomials.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
-    let rows = rows.enumerate().map(|(index, row)| (index, row, rng.split()));
+    let mut columns: Vec<_> = public
+        .iter()
+        .map(|_| vec![0; RotationShare::column_len(set)])
+        .collect();
+    let mut polynomials: Vec<_> = columns
+        .iter_mut()
+        .map(|column| column.chunks_exact_mut(size))
+        .collect();
+    let rows = std::iter::from_fn(|| {
+        polynomials
+            .iter_mut()
+            .map(Iterator::next)
+            .collect::<Option<Vec<_>>>()
+    });
+    let rows = rows
+        .enumerate()
+        .map(|(index, row)| (index, row, rng.split()));
     parallel::for_each(rows, threads, |(), (index, row, mut rng)| {
-        encryptor.add_zero(&temporary_key(set, temporary, index), &mut rng, row.into_iter());
+        encryptor.add_zero(
+            &temporary_key(set, temporary, index),
+            &mut rng,
+            row.into_iter(),
+        );
     });
     columns
 }

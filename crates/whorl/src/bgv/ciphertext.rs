@@ -18,13 +18,20 @@ pub(super) struct Space {
 
 impl Space {
     pub fn new(id: KeyId, params: &Params) -> Arc<Self> {
-        Arc::new(Self { id, params: params.clone(), context: Context::new((*params.0).clone()) })
+        Arc::new(Self {
+            id,
+            params: params.clone(),
+            context: Context::new((*params.0).clone()),
+        })
     }
 
     pub fn check(&self, what: impl Display, other: &Self, other_what: impl Display) -> Result<()> {
         self.id.check(&what, other.id, &other_what)?;
         if self.params != other.params {
-            bail!(KeyMismatch, "{what} and {other_what} name the same key but different parameters");
+            bail!(
+                KeyMismatch,
+                "{what} and {other_what} name the same key but different parameters"
+            );
         }
         Ok(())
     }
@@ -32,8 +39,12 @@ impl Space {
     /// Checks values, each a list of coordinates.
     pub fn slots<'a>(&self, values: impl ExactSizeIterator<Item = &'a [u64]>) -> Result<Plain> {
         let (params, len) = (&self.params, values.len());
-        let (name, slots, degree, modulus) =
-            (params.name(), params.slots(), params.slot_degree(), params.modulus());
+        let (name, slots, degree, modulus) = (
+            params.name(),
+            params.slots(),
+            params.slot_degree(),
+            params.modulus(),
+        );
         if len == 0 {
             bail!(Value, "there are no values: give from 1 to {slots}");
         } else if len > slots {
@@ -50,12 +61,20 @@ impl Space {
                     value.len()
                 );
             } else if let Some(large) = value.iter().find(|&&coordinate| coordinate >= modulus) {
-                bail!(Value, "the value {large} at index {index} is outside 0..={}", modulus - 1);
+                bail!(
+                    Value,
+                    "the value {large} at index {index} is outside 0..={}",
+                    modulus - 1
+                );
             }
             Ok(value.iter().map(|&coordinate| coordinate as u32).collect())
         };
         let slots: Vec<Vec<u32>> = values.enumerate().map(slot).collect::<Result<_>>()?;
-        let layout = Layout { len, integers: slots.iter().all(|slot| slot.len() <= 1), zero_padded: true };
+        let layout = Layout {
+            len,
+            integers: slots.iter().all(|slot| slot.len() <= 1),
+            zero_padded: true,
+        };
         Ok(Plain { slots, layout })
     }
 }
@@ -94,7 +113,10 @@ impl Ciphertext {
         Self {
             space: Arc::clone(space),
             layout,
-            body: Arc::new(Body { original, recrypted: OnceLock::new() }),
+            body: Arc::new(Body {
+                original,
+                recrypted: OnceLock::new(),
+            }),
         }
     }
 

@@ -33,13 +33,16 @@ impl Space {
         Header::new(
             kind,
             self.id,
-            &Named { name: self.params.name().into(), definition: self.params.definition() },
+            &Named {
+                name: self.params.name().into(),
+                definition: self.params.definition(),
+            },
         )
     }
 
     fn read(reader: &Reader) -> Result<Arc<Self>> {
-        let params =
-            Params::new(reader.params::<Named>()?.definition).map_err(|error| reader.damaged(error))?;
+        let params = Params::new(reader.params::<Named>()?.definition)
+            .map_err(|error| reader.damaged(error))?;
         Ok(Self::new(reader.key(), &params))
     }
 }
@@ -75,25 +78,43 @@ impl Stored for Ciphertext {
     const KIND: Kind = Kind::public("BGV ciphertext", 1);
 
     fn header(&self) -> Header {
-        let Layout { len, integers, zero_padded } = self.layout;
-        let header = self.space.header(Self::KIND).with("values", &len).with("integers", &integers);
-        header.with("zero_padded", &zero_padded).with("capacity_bits", &(self.capacity() as u32))
+        let Layout {
+            len,
+            integers,
+            zero_padded,
+        } = self.layout;
+        let header = self
+            .space
+            .header(Self::KIND)
+            .with("values", &len)
+            .with("integers", &integers);
+        header
+            .with("zero_padded", &zero_padded)
+            .with("capacity_bits", &(self.capacity() as u32))
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.raw().write(&self.space.context, &mut |bytes| body.bytes(bytes))
+        self.raw()
+            .write(&self.space.context, &mut |bytes| body.bytes(bytes))
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let space = Space::read(body)?;
-        let (len, integers, zero_padded) =
-            (body.detail("values")?, body.detail("integers")?, body.detail("zero_padded")?);
+        let (len, integers, zero_padded) = (
+            body.detail("values")?,
+            body.detail("integers")?,
+            body.detail("zero_padded")?,
+        );
         if !(1..=space.params.slots()).contains(&len) {
             return Err(body.damaged("its count of values does not fit its slots"));
         }
         Ok(Self::new(
             &space,
-            Layout { len, integers, zero_padded },
+            Layout {
+                len,
+                integers,
+                zero_padded,
+            },
             whorl_bgv::Ciphertext::read(&space.context, body)?,
         ))
     }

@@ -42,10 +42,19 @@ pub fn keygen(params: &Params, options: &Options) -> Result<(SecretKey, ServerKe
     options.check_memory("the BGV server key", params.0.sizes().server_key_memory)?;
     let (space, mut rng) = (Space::new(KeyId::random()?, params), system_rng()?);
     let secret = whorl_bgv::SecretKey::generate(&space.context, &mut rng);
-    let progress = |done, total| options.report("rotation keys", done as u64, total as u64).is_ok();
-    let server =
-        secret.server_key(&space.context, &mut rng, options.thread_count(), &progress).map_err(convert)?;
-    let server = ServerKey { space: Arc::clone(&space), key: Arc::new(server), recryptors: Arc::default() };
+    let progress = |done, total| {
+        options
+            .report("rotation keys", done as u64, total as u64)
+            .is_ok()
+    };
+    let server = secret
+        .server_key(&space.context, &mut rng, options.thread_count(), &progress)
+        .map_err(convert)?;
+    let server = ServerKey {
+        space: Arc::clone(&space),
+        key: Arc::new(server),
+        recryptors: Arc::default(),
+    };
     Ok((SecretKey { space, key: secret }, server))
 }
 
@@ -81,7 +90,10 @@ impl SecretKey {
     /// Makes a key that only encrypts.
     pub fn public_key(&self) -> Result<PublicKey> {
         let key = self.key.public_key(&self.space.context, &mut system_rng()?);
-        Ok(PublicKey { space: Arc::clone(&self.space), key })
+        Ok(PublicKey {
+            space: Arc::clone(&self.space),
+            key,
+        })
     }
 
     /// The integers that a ciphertext holds.
@@ -98,9 +110,18 @@ impl SecretKey {
 
     /// Every coefficient of every element that a ciphertext holds.
     pub fn decrypt_elements(&self, ciphertext: &Ciphertext) -> Result<Vec<Vec<u64>>> {
-        ciphertext.space.check("the ciphertext", &self.space, "the secret key")?;
-        let slots = self.key.decrypt(&self.space.context, ciphertext.raw()).map_err(convert)?;
-        Ok(slots.iter().take(ciphertext.len()).map(|slot| slot.iter().map(|&c| c.into()).collect()).collect())
+        ciphertext
+            .space
+            .check("the ciphertext", &self.space, "the secret key")?;
+        let slots = self
+            .key
+            .decrypt(&self.space.context, ciphertext.raw())
+            .map_err(convert)?;
+        Ok(slots
+            .iter()
+            .take(ciphertext.len())
+            .map(|slot| slot.iter().map(|&c| c.into()).collect())
+            .collect())
     }
 }
 
@@ -112,12 +133,19 @@ impl ServerKey {
     pub(super) fn recryptor(&self, integers: bool, options: &Options) -> Result<&Recryptor> {
         let (params, cell) = (&self.space.params, &self.recryptors[usize::from(integers)]);
         let sizes = params.0.sizes();
-        options.check_memory("recryption", sizes.server_key_memory + sizes.recryption_memory)?;
+        options.check_memory(
+            "recryption",
+            sizes.server_key_memory + sizes.recryption_memory,
+        )?;
         if let Some(recryptor) = cell.get() {
             return Ok(recryptor);
         }
         // Made outside the cell, so that no thread, and no forked child, ever waits for another.
-        let slots = if integers { Slots::Integers } else { Slots::Elements };
+        let slots = if integers {
+            Slots::Integers
+        } else {
+            Slots::Elements
+        };
         match Recryptor::new(&self.space.context, slots, options.thread_count()) {
             Some(recryptor) => Ok(cell.get_or_init(|| recryptor)),
             None => bail!(
@@ -128,22 +156,41 @@ impl ServerKey {
         }
     }
 
-    pub(super) fn recrypt(&self, x: &Ciphertext, options: &Options) -> Result<whorl_bgv::Ciphertext> {
-        let (Space { params, context, .. }, integers) = (&*self.space, x.holds_integers());
+    pub(super) fn recrypt(
+        &self,
+        x: &Ciphertext,
+        options: &Options,
+    ) -> Result<whorl_bgv::Ciphertext> {
+        let (
+            Space {
+                params, context, ..
+            },
+            integers,
+        ) = (&*self.space, x.holds_integers());
         let (sizes, mut threads) = (params.0.sizes(), options.thread_count());
         if !integers {
             // Each thread then works on a coordinate of its own.
-            let spare =
-                options.memory_bytes().saturating_sub(sizes.server_key_memory + sizes.recryption_memory);
+            let spare = options
+                .memory_bytes()
+                .saturating_sub(sizes.server_key_memory + sizes.recryption_memory);
             threads = (threads as u64).min(1 + spare / sizes.memory_per_thread) as usize;
         }
-        let progress = |done, total| options.report("recryption steps", done as u64, total as u64).is_ok();
+        let progress = |done, total| {
+            options
+                .report("recryption steps", done as u64, total as u64)
+                .is_ok()
+        };
         let evaluator = Evaluator::new(context, &self.key, threads);
-        let fresh =
-            self.recryptor(integers, options)?.recrypt(evaluator, x.raw(), &progress).map_err(convert)?;
+        let fresh = self
+            .recryptor(integers, options)?
+            .recrypt(evaluator, x.raw(), &progress)
+            .map_err(convert)?;
         let lacking = (Context::LEAST_CAPACITY - context.capacity(&fresh)).ceil();
         if lacking > 0.0 {
-            bail!(Params, "recryption uses up the whole modulus: raise modulus_bits by more than {lacking}");
+            bail!(
+                Params,
+                "recryption uses up the whole modulus: raise modulus_bits by more than {lacking}"
+            );
         }
         Ok(fresh)
     }

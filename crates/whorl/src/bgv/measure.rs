@@ -31,8 +31,12 @@ pub struct Measurement {
 }
 
 fn thread_cpu_seconds() -> Option<f64> {
-    let nanoseconds: f64 =
-        std::fs::read_to_string("/proc/thread-self/schedstat").ok()?.split(' ').next()?.parse().ok()?;
+    let nanoseconds: f64 = std::fs::read_to_string("/proc/thread-self/schedstat")
+        .ok()?
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()?;
     Some(nanoseconds / 1e9)
 }
 
@@ -40,23 +44,47 @@ fn thread_cpu_seconds() -> Option<f64> {
 /// The slots hold integers if `thin`, and otherwise whole elements of their Galois ring.
 pub fn measure_recryption(params: &Params, thin: bool, options: &Options) -> Result<Measurement> {
     let Some(reserve) = params.0.recryption_reserve() else {
-        bail!(Params, "the parameters {:?} have no recryption to measure", params.name());
+        bail!(
+            Params,
+            "the parameters {:?} have no recryption to measure",
+            params.name()
+        );
     };
     let (start, mut rng) = (Instant::now(), system_rng()?);
     let (secret, server) = keygen(params, options)?;
-    let (context, evaluator, recryptor) =
-        (&server.space.context, server.evaluator(options), server.recryptor(thin, options)?);
+    let (context, evaluator, recryptor) = (
+        &server.space.context,
+        server.evaluator(options),
+        server.recryptor(thin, options)?,
+    );
     let setup_seconds = start.elapsed().as_secs_f64();
-    let mut coordinate = |index| if thin && index > 0 { 0 } else { rng.below(params.modulus()) as u32 };
-    let mut slots: Vec<Vec<u32>> =
-        (0..params.slots()).map(|_| (0..params.slot_degree()).map(&mut coordinate).collect()).collect();
+    let mut coordinate = |index| {
+        if thin && index > 0 {
+            0
+        } else {
+            rng.below(params.modulus()) as u32
+        }
+    };
+    let mut slots: Vec<Vec<u32>> = (0..params.slots())
+        .map(|_| (0..params.slot_degree()).map(&mut coordinate).collect())
+        .collect();
     let input = secret.key.encrypt(context, &slots, &mut rng);
 
-    let progress = |done, total| options.report("recryption steps", done as u64, total as u64).is_ok();
+    let progress = |done, total| {
+        options
+            .report("recryption steps", done as u64, total as u64)
+            .is_ok()
+    };
     let (cpu_start, start) = (thread_cpu_seconds(), Instant::now());
-    let mut x = recryptor.recrypt(evaluator, &input, &progress).map_err(convert)?;
-    let (seconds, cpu_seconds) =
-        (start.elapsed().as_secs_f64(), thread_cpu_seconds().zip(cpu_start).map(|(end, start)| end - start));
+    let mut x = recryptor
+        .recrypt(evaluator, &input, &progress)
+        .map_err(convert)?;
+    let (seconds, cpu_seconds) = (
+        start.elapsed().as_secs_f64(),
+        thread_cpu_seconds()
+            .zip(cpu_start)
+            .map(|(end, start)| end - start),
+    );
 
     let wrong = |x: &_, slots: &[Vec<u32>]| -> Result<usize> {
         Ok(secret
@@ -73,7 +101,10 @@ pub fn measure_recryption(params: &Params, thin: bool, options: &Options) -> Res
     loop {
         options.report("squarings", squarings_after as u64, 0)?;
         x = evaluator.multiply(&x, &x);
-        slots = slots.iter().map(|slot| context.slot_product(slot, slot)).collect();
+        slots = slots
+            .iter()
+            .map(|slot| context.slot_product(slot, slot))
+            .collect();
         if context.capacity(&x) < Context::LEAST_CAPACITY || wrong(&x, &slots)? > 0 {
             break;
         }

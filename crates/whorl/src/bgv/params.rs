@@ -58,7 +58,16 @@ impl Default for Definition {
 }
 
 impl Definition {
-    fn of(Literal { m, p, r, modulus_bits, switching_primes, recryption }: Literal) -> Self {
+    fn of(
+        Literal {
+            m,
+            p,
+            r,
+            modulus_bits,
+            switching_primes,
+            recryption,
+        }: Literal,
+    ) -> Self {
         let Recryption { weight, u, v, .. } = recryption.unwrap_or(Recryption::USUAL);
         Self {
             m,
@@ -74,10 +83,31 @@ impl Definition {
     }
 
     fn literal(self) -> Literal {
-        let Self { m, p, r, modulus_bits, switching_primes, recryption, sparse_weight, u, v } = self;
-        let recryption =
-            recryption.then_some(Recryption { weight: sparse_weight, u, v, ..Recryption::USUAL });
-        Literal { m, p, r, modulus_bits, switching_primes, recryption }
+        let Self {
+            m,
+            p,
+            r,
+            modulus_bits,
+            switching_primes,
+            recryption,
+            sparse_weight,
+            u,
+            v,
+        } = self;
+        let recryption = recryption.then_some(Recryption {
+            weight: sparse_weight,
+            u,
+            v,
+            ..Recryption::USUAL
+        });
+        Literal {
+            m,
+            p,
+            r,
+            modulus_bits,
+            switching_primes,
+            recryption,
+        }
     }
 }
 
@@ -97,7 +127,11 @@ impl Params {
     pub fn preset(name: &str) -> Result<Self> {
         let Some(preset) = presets::get(name) else {
             let names: Vec<_> = presets::ALL.iter().map(|preset| preset.name).collect();
-            bail!(Params, "{name:?} is not a BGV preset; the presets are {}", names.join(", "));
+            bail!(
+                Params,
+                "{name:?} is not a BGV preset; the presets are {}",
+                names.join(", ")
+            );
         };
         Self::new(Definition::of(preset.literal))
     }
@@ -109,25 +143,34 @@ impl Params {
         if presets::get(&name).is_some() || !path.exists() {
             return Self::preset(&name);
         }
-        let file =
-            std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut text));
+        let file = std::fs::File::open(path)
+            .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut text));
         file.map_err(|error| Error::io("read", path, error))?;
         let definition = serde_json::from_slice(&text)
             .map_err(|error| Error::new(ErrorKind::Params, error).at("not BGV parameters"));
-        definition.and_then(Self::new).map_err(|error| error.at(path.display()))
+        definition
+            .and_then(Self::new)
+            .map_err(|error| error.at(path.display()))
     }
 
     /// The first preset on this ring that can recrypt, or else a set for bits like that of the paper's first ring.
     pub fn for_ring(m: u64) -> Result<Self> {
-        let mut recrypting = presets::ALL.iter().filter(|preset| preset.literal.recryption.is_some());
+        let mut recrypting = presets::ALL
+            .iter()
+            .filter(|preset| preset.literal.recryption.is_some());
         match recrypting.find(|preset| preset.literal.m == m) {
             Some(preset) => Self::preset(preset.name),
-            None => Self::new(Definition { m, ..Self::preset("bgv-21845")?.definition() }),
+            None => Self::new(Definition {
+                m,
+                ..Self::preset("bgv-21845")?.definition()
+            }),
         }
     }
 
     fn as_preset(&self) -> Option<&'static Preset> {
-        presets::ALL.iter().find(|preset| preset.literal == *self.0.literal())
+        presets::ALL
+            .iter()
+            .find(|preset| preset.literal == *self.0.literal())
     }
 
     /// The preset's name, or `custom`.
@@ -162,7 +205,11 @@ impl Params {
 
     /// The slots as an array: the length of each dimension, the last varying fastest.
     pub fn shape(&self) -> Vec<usize> {
-        self.0.dimensions().iter().map(|dimension| dimension.len).collect()
+        self.0
+            .dimensions()
+            .iter()
+            .map(|dimension| dimension.len)
+            .collect()
     }
 
     /// Whether keys can be made for it without the `insecure` option.
@@ -176,12 +223,20 @@ impl Params {
     }
 
     fn summary_by(&self, estimator: &Estimator) -> Summary {
-        let (set, definition, sizes, preset) = (&self.0, self.definition(), self.0.sizes(), self.as_preset());
+        let (set, definition, sizes, preset) =
+            (&self.0, self.definition(), self.0.sizes(), self.as_preset());
         let modulus_bits = f64::from(self.modulus_bits());
-        let (dimension, log2_sigma) =
-            (set.degree(), ((set.log2_sigma() - modulus_bits) * 100.0).round() / 100.0);
-        let main = estimator.bits(&Problem { dimension, log2_sigma, secret: Secret::Ternary });
-        let judged = dimension >= SPARSE_DIMENSION && definition.sparse_weight >= Recryption::USUAL.weight;
+        let (dimension, log2_sigma) = (
+            set.degree(),
+            ((set.log2_sigma() - modulus_bits) * 100.0).round() / 100.0,
+        );
+        let main = estimator.bits(&Problem {
+            dimension,
+            log2_sigma,
+            secret: Secret::Ternary,
+        });
+        let judged =
+            dimension >= SPARSE_DIMENSION && definition.sparse_weight >= Recryption::USUAL.weight;
         let sparse = (definition.recryption && judged).then_some(SPARSE_BITS);
         let security_bits = if definition.recryption {
             main.zip(sparse).map(|(main, sparse)| main.min(sparse))
@@ -210,7 +265,11 @@ impl Params {
             security_bits,
             log2_failure: set.log2_failure(),
             lwe: None,
-            glwe: Some(KeySummary { dimension, log2_sigma, secret: "ternary".into() }),
+            glwe: Some(KeySummary {
+                dimension,
+                log2_sigma,
+                secret: "ternary".into(),
+            }),
             server_key_bytes: Some(sizes.server_key_file),
             batched_ms: None,
             details: json!({
@@ -252,7 +311,13 @@ impl fmt::Debug for Params {
 
 /// Every BGV preset, for `whorl params list`.
 pub(crate) fn summaries() -> Vec<Summary> {
-    let (estimator, presets) =
-        (Estimator::new(), presets::ALL.iter().filter_map(|preset| Params::preset(preset.name).ok()));
-    presets.map(|params| params.summary_by(&estimator)).collect()
+    let (estimator, presets) = (
+        Estimator::new(),
+        presets::ALL
+            .iter()
+            .filter_map(|preset| Params::preset(preset.name).ok()),
+    );
+    presets
+        .map(|params| params.summary_by(&estimator))
+        .collect()
 }

@@ -15,7 +15,10 @@ fn keys(name: &str) -> (SecretKey, ServerKey) {
 #[track_caller]
 fn refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, cause: &str) {
     let error = result.unwrap_err();
-    assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
+    assert!(
+        error.kind() == kind && error.to_string().contains(cause),
+        "{error:?}"
+    );
 }
 
 fn smallest_recrypting() -> Params {
@@ -28,24 +31,34 @@ fn operators_match_plain_arithmetic_at_any_length() {
     let (secret, server) = keys("bgv-toy");
     let (public, t) = (secret.public_key().unwrap(), 65537i64);
     for len in [1, 5, 127, 128] {
-        let a: Vec<u64> = (0..len).map(|i| [65536, 0, 1, i * 509][i as usize % 4]).collect();
+        let a: Vec<u64> = (0..len)
+            .map(|i| [65536, 0, 1, i * 509][i as usize % 4])
+            .collect();
         let b: Vec<u64> = (0..len).map(|i| (i * i * 7919 + 65536) % 65537).collect();
         let x = server.attach(&secret.encrypt(&a).unwrap(), &options());
         let y = server.attach(&public.encrypt(&b).unwrap(), &options());
         let check = |found: Vector, expected: &dyn Fn(usize) -> i64| {
-            let expected: Vec<_> = (0..a.len()).map(|i| expected(i).rem_euclid(t) as u64).collect();
+            let expected: Vec<_> = (0..a.len())
+                .map(|i| expected(i).rem_euclid(t) as u64)
+                .collect();
             assert_eq!(secret.decrypt(&found.finish().unwrap()).unwrap(), expected);
         };
         let (at, bt, n) = (|i: usize| a[i] as i64, |i: usize| b[i] as i64, a.len());
         check(&x * &y - &x * 3 + -7, &|i| at(i) * bt(i) - 3 * at(i) - 7);
-        check(-&x - &b + &y * &a - 2, &|i| -at(i) - bt(i) + bt(i) * at(i) - 2);
-        check(&x + &x - x.pow(3) + y.pow(0), &|i| 2 * at(i) - at(i).pow(3) + 1);
+        check(-&x - &b + &y * &a - 2, &|i| {
+            -at(i) - bt(i) + bt(i) * at(i) - 2
+        });
+        check(&x + &x - x.pow(3) + y.pow(0), &|i| {
+            2 * at(i) - at(i).pow(3) + 1
+        });
         check(x.rotate(-3) + y.rotate(i64::MAX), &|i| {
             at((i + 3) % n) + bt((i + n - i64::MAX as usize % n) % n)
         });
         // Constants and sums fill the unused slots, which a later sum must not count.
         check((&x + 5).sum(), &|_| (0..n).map(|i| at(i) + 5).sum());
-        check((y.sum() + &x).sum(), &|_| (0..n).map(|i| n as i64 * bt(i) + at(i)).sum());
+        check((y.sum() + &x).sum(), &|_| {
+            (0..n).map(|i| n as i64 * bt(i) + at(i)).sum()
+        });
     }
 }
 
@@ -56,27 +69,51 @@ fn deep_work_recrypts_by_itself() {
     let mut x = server.attach(&secret.encrypt(&values).unwrap(), &options());
     for _ in 0..150 {
         x = &x * x.rotate(1) + &x + 1;
-        values = (0..13).map(|i| (values[i] * values[(i + 12) % 13] + values[i] + 1) % 256).collect();
+        values = (0..13)
+            .map(|i| (values[i] * values[(i + 12) % 13] + values[i] + 1) % 256)
+            .collect();
     }
     assert_eq!(secret.decrypt(&x.finish().unwrap()).unwrap(), values);
 }
 
 #[test]
 fn elements_multiply_in_the_aes_field_and_recrypt_in_full() {
-    let definition = Definition { r: 1, ..Params::preset("bgv-toy-bytes").unwrap().definition() };
+    let definition = Definition {
+        r: 1,
+        ..Params::preset("bgv-toy-bytes").unwrap().definition()
+    };
     let (secret, server) = keygen(&Params::new(definition).unwrap(), &options()).unwrap();
     let bits = |byte: u64| (0..8).map(|bit| byte >> bit & 1).collect::<Vec<_>>();
     assert_eq!(secret.slot_polynomial(), [1, 1, 0, 1, 1, 0, 0, 0, 1]);
-    let x = server.attach(&secret.encrypt_elements(&[bits(0x57), bits(0x53)]).unwrap(), &options());
+    let x = server.attach(
+        &secret.encrypt_elements(&[bits(0x57), bits(0x53)]).unwrap(),
+        &options(),
+    );
     // The products and the inverse are those of FIPS 197, §4.2 and §5.1.1.
-    let product = (x.recrypt() * &[bits(0x83), bits(0xca)][..]).finish().unwrap();
-    assert_eq!(secret.decrypt_elements(&product).unwrap(), [bits(0xc1), bits(1)]);
-    assert_eq!(secret.decrypt_elements(&x.pow(254).finish().unwrap()).unwrap()[1], bits(0xca));
+    let product = (x.recrypt() * &[bits(0x83), bits(0xca)][..])
+        .finish()
+        .unwrap();
     assert_eq!(
-        secret.decrypt_elements(&(x.frobenius(2) - x.pow(4)).finish().unwrap()).unwrap(),
+        secret.decrypt_elements(&product).unwrap(),
+        [bits(0xc1), bits(1)]
+    );
+    assert_eq!(
+        secret
+            .decrypt_elements(&x.pow(254).finish().unwrap())
+            .unwrap()[1],
+        bits(0xca)
+    );
+    assert_eq!(
+        secret
+            .decrypt_elements(&(x.frobenius(2) - x.pow(4)).finish().unwrap())
+            .unwrap(),
         [bits(0), bits(0)]
     );
-    refused(secret.decrypt(&product), ErrorKind::Value, "decrypt_elements");
+    refused(
+        secret.decrypt(&product),
+        ErrorKind::Value,
+        "decrypt_elements",
+    );
 }
 
 #[test]
@@ -84,30 +121,79 @@ fn bad_values_foreign_keys_and_exhausted_noise_are_refused() {
     let ((secret, server), (other, other_server)) = (keys("bgv-toy"), keys("bgv-toy"));
     refused(secret.encrypt(&[1; 129]), ErrorKind::Value, "128 slots");
     refused(secret.encrypt(&[]), ErrorKind::Value, "no values");
-    refused(secret.encrypt(&[0, 65537]), ErrorKind::Value, "65537 at index 1 is outside 0..=65536");
-    refused(secret.encrypt_elements(&[vec![1, 1]]), ErrorKind::Value, "2 coordinates");
-    let (own, foreign) = (secret.encrypt(&[1, 2]).unwrap(), other.encrypt(&[1, 2]).unwrap());
+    refused(
+        secret.encrypt(&[0, 65537]),
+        ErrorKind::Value,
+        "65537 at index 1 is outside 0..=65536",
+    );
+    refused(
+        secret.encrypt_elements(&[vec![1, 1]]),
+        ErrorKind::Value,
+        "2 coordinates",
+    );
+    let (own, foreign) = (
+        secret.encrypt(&[1, 2]).unwrap(),
+        other.encrypt(&[1, 2]).unwrap(),
+    );
     let x = server.attach(&own, &options());
-    refused(other.decrypt(&own), ErrorKind::KeyMismatch, &secret.key_id().to_string());
-    refused((other_server.attach(&own, &options()) + 1).finish(), ErrorKind::KeyMismatch, "server key");
-    refused((&x * &foreign).finish(), ErrorKind::KeyMismatch, &other.key_id().to_string());
-    refused((&x + &[1, 2, 3]).sum().finish(), ErrorKind::Value, "equally long");
+    refused(
+        other.decrypt(&own),
+        ErrorKind::KeyMismatch,
+        &secret.key_id().to_string(),
+    );
+    refused(
+        (other_server.attach(&own, &options()) + 1).finish(),
+        ErrorKind::KeyMismatch,
+        "server key",
+    );
+    refused(
+        (&x * &foreign).finish(),
+        ErrorKind::KeyMismatch,
+        &other.key_id().to_string(),
+    );
+    refused(
+        (&x + &[1, 2, 3]).sum().finish(),
+        ErrorKind::Value,
+        "equally long",
+    );
     refused((&x * i64::MIN).finish(), ErrorKind::Value, "outside");
-    refused(x.rotate_along(0, 1).finish(), ErrorKind::Value, "all 128 slots");
-    refused(x.rotate_along(2, 1).finish(), ErrorKind::Value, "no dimension 2");
+    refused(
+        x.rotate_along(0, 1).finish(),
+        ErrorKind::Value,
+        "all 128 slots",
+    );
+    refused(
+        x.rotate_along(2, 1).finish(),
+        ErrorKind::Value,
+        "no dimension 2",
+    );
     refused(x.pow(1 << 30).finish(), ErrorKind::Noise, "no recryption");
     refused(x.recrypt().finish(), ErrorKind::Params, "no recryption");
 }
 
 #[test]
 fn bad_or_costly_parameters_are_refused() {
-    let with = |m, p, r| Params::new(Definition { m, p, r, ..Definition::default() });
-    refused(with(1024, 2, 1), ErrorKind::Params, "p = 2 divides m = 1024");
+    let with = |m, p, r| {
+        Params::new(Definition {
+            m,
+            p,
+            r,
+            ..Definition::default()
+        })
+    };
+    refused(
+        with(1024, 2, 1),
+        ErrorKind::Params,
+        "p = 2 divides m = 1024",
+    );
     refused(with(1023, 4, 1), ErrorKind::Params, "not a prime");
     refused(with(1023, 2, 32), ErrorKind::Params, "below 2^32");
     refused(with(u64::MAX, 2, 1), ErrorKind::Params, "outside");
     refused(
-        Params::new(Definition { recryption: true, ..Definition::default() }),
+        Params::new(Definition {
+            recryption: true,
+            ..Definition::default()
+        }),
         ErrorKind::Params,
         "recrypt",
     );
@@ -118,7 +204,10 @@ fn bad_or_costly_parameters_are_refused() {
         "--insecure",
     );
     refused(
-        keygen(&Params::preset("bgv-bits").unwrap(), &Options::new().memory_limit(1 << 28)),
+        keygen(
+            &Params::preset("bgv-bits").unwrap(),
+            &Options::new().memory_limit(1 << 28),
+        ),
         ErrorKind::Limit,
         "MiB",
     );
@@ -132,29 +221,61 @@ fn bad_or_costly_parameters_are_refused() {
     };
     let (secret, server) = keygen(&Params::new(cramped).unwrap(), &options()).unwrap();
     let x = server.attach(&secret.encrypt(&[1]).unwrap(), &options());
-    refused(x.recrypt().finish(), ErrorKind::Params, "raise modulus_bits");
+    refused(
+        x.recrypt().finish(),
+        ErrorKind::Params,
+        "raise modulus_bits",
+    );
     let stop = options().on_progress(|_| ControlFlow::Break(()));
-    refused(keygen(&smallest_recrypting(), &stop), ErrorKind::Cancelled, "cancelled");
+    refused(
+        keygen(&smallest_recrypting(), &stop),
+        ErrorKind::Cancelled,
+        "cancelled",
+    );
 }
 
 #[test]
 fn only_the_presets_meant_for_use_are_secure() {
-    let secure: Vec<_> =
-        summaries().into_iter().filter(|summary| summary.secure).map(|summary| summary.name).collect();
+    let secure: Vec<_> = summaries()
+        .into_iter()
+        .filter(|summary| summary.secure)
+        .map(|summary| summary.name)
+        .collect();
     assert_eq!(secure, ["bgv", "bgv-wide", "bgv-bits", "bgv-bytes"]);
     let bits = Params::preset("bgv-bits").unwrap().definition();
-    assert!(!Params::new(Definition { sparse_weight: 64, ..bits }).unwrap().is_secure());
-    assert!(!Params::new(Definition { modulus_bits: 1200, ..bits }).unwrap().is_secure());
+    assert!(
+        !Params::new(Definition {
+            sparse_weight: 64,
+            ..bits
+        })
+        .unwrap()
+        .is_secure()
+    );
+    assert!(
+        !Params::new(Definition {
+            modulus_bits: 1200,
+            ..bits
+        })
+        .unwrap()
+        .is_secure()
+    );
 }
 
 #[test]
 fn threads_share_one_key_and_one_noisy_value() {
     let (secret, server) = keygen(&smallest_recrypting(), &options()).unwrap();
-    let x = server.attach(&secret.encrypt(&[3, 2]).unwrap(), &options()).pow(1 << 20);
+    let x = server
+        .attach(&secret.encrypt(&[3, 2]).unwrap(), &options())
+        .pow(1 << 20);
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                assert_eq!(secret.decrypt(&(x.pow(1 << 30) + 2).finish().unwrap()).unwrap(), [3, 2])
+                assert_eq!(
+                    secret
+                        .decrypt(&(x.pow(1 << 30) + 2).finish().unwrap())
+                        .unwrap(),
+                    [3, 2]
+                )
             });
         }
     });
@@ -164,19 +285,31 @@ fn threads_share_one_key_and_one_noisy_value() {
 fn files_have_their_predicted_size_and_forgeries_never_panic() {
     let params = smallest_recrypting();
     let (secret, server) = keygen(&params, &options()).unwrap();
-    let (public, x) = (secret.public_key().unwrap(), secret.encrypt(&[3, 1]).unwrap());
+    let (public, x) = (
+        secret.public_key().unwrap(),
+        secret.encrypt(&[3, 1]).unwrap(),
+    );
     let (_, toy) = keys("bgv-toy-bits");
-    let ratio = toy.to_bytes().len() as f64 / toy.params().summary().server_key_bytes.unwrap() as f64;
+    let ratio =
+        toy.to_bytes().len() as f64 / toy.params().summary().server_key_bytes.unwrap() as f64;
     assert!((1.0..1.01).contains(&ratio), "{ratio}");
-    refused(ServerKey::from_bytes(&x.to_bytes()), ErrorKind::File, "BGV ciphertext");
+    refused(
+        ServerKey::from_bytes(&x.to_bytes()),
+        ErrorKind::File,
+        "BGV ciphertext",
+    );
     let work = |server: &ServerKey, x: &Ciphertext| {
         drop((server.attach(x, &options()).pow(3).sum().recrypt()).finish())
     };
     forge(&secret.to_bytes(), |file| {
         drop(SecretKey::from_bytes(file).map(|key| (key.decrypt(&x), key.encrypt(&[1]))))
     });
-    forge(&public.to_bytes(), |file| drop(PublicKey::from_bytes(file).map(|key| key.encrypt(&[1]))));
-    forge(&server.to_bytes(), |file| drop(ServerKey::from_bytes(file).map(|key| work(&key, &x))));
+    forge(&public.to_bytes(), |file| {
+        drop(PublicKey::from_bytes(file).map(|key| key.encrypt(&[1])))
+    });
+    forge(&server.to_bytes(), |file| {
+        drop(ServerKey::from_bytes(file).map(|key| work(&key, &x)))
+    });
     forge(&x.to_bytes(), |file| {
         drop(Ciphertext::from_bytes(file).map(|x| (secret.decrypt(&x), work(&server, &x))))
     });
@@ -190,10 +323,21 @@ fn stored_samples_still_work() {
             <$type>::from_bytes(include_bytes!(concat!("../../samples/v1/bgv/", $name))).unwrap()
         };
     }
-    let (secret, server) = (sample!(SecretKey, "secret.key"), sample!(ServerKey, "server.key"));
-    let (stored, fresh) =
-        (sample!(Ciphertext, "values.ct"), sample!(PublicKey, "public.key").encrypt(&[1, 1, 2, 3]).unwrap());
-    let result = (server.attach(&stored, &options()) * &fresh).rotate(1).recrypt().finish().unwrap();
+    let (secret, server) = (
+        sample!(SecretKey, "secret.key"),
+        sample!(ServerKey, "server.key"),
+    );
+    let (stored, fresh) = (
+        sample!(Ciphertext, "values.ct"),
+        sample!(PublicKey, "public.key")
+            .encrypt(&[1, 1, 2, 3])
+            .unwrap(),
+    );
+    let result = (server.attach(&stored, &options()) * &fresh)
+        .rotate(1)
+        .recrypt()
+        .finish()
+        .unwrap();
     assert_eq!(secret.decrypt(&stored).unwrap(), [3, 2, 1, 1]);
     assert_eq!(secret.decrypt(&result).unwrap(), [3, 3, 2, 2]);
 }

@@ -56,8 +56,14 @@ operands! {
 impl ServerKey {
     /// Starts a computation on `ciphertext`, with these threads and this progress hook.
     pub fn attach(&self, ciphertext: &Ciphertext, options: &Options) -> Vector {
-        let value = ciphertext.space.check("the ciphertext", &self.space, "the server key");
-        Vector { server: self.clone(), options: options.clone(), value: value.map(|()| ciphertext.clone()) }
+        let value = ciphertext
+            .space
+            .check("the ciphertext", &self.space, "the server key");
+        Vector {
+            server: self.clone(),
+            options: options.clone(),
+            value: value.map(|()| ciphertext.clone()),
+        }
     }
 }
 
@@ -90,14 +96,24 @@ impl Vector {
         layout: Layout,
         operation: impl Fn(Evaluator, [&Raw; N]) -> Raw,
     ) -> Result<Ciphertext> {
-        let (space, reserve) = (&self.server.space, self.server.space.params.0.recryption_reserve());
+        let (space, reserve) = (
+            &self.server.space,
+            self.server.space.params.0.recryption_reserve(),
+        );
         loop {
             self.options.report("operations", 0, 0)?;
-            let result = operation(self.server.evaluator(&self.options), inputs.map(Ciphertext::raw));
+            let result = operation(
+                self.server.evaluator(&self.options),
+                inputs.map(Ciphertext::raw),
+            );
             let capacity = space.context.capacity(&result);
-            let stale = inputs.into_iter().filter(|input| input.body.recrypted.get().is_none());
+            let stale = inputs
+                .into_iter()
+                .filter(|input| input.body.recrypted.get().is_none());
             let noisiest = stale.min_by(|a, b| a.capacity().total_cmp(&b.capacity()));
-            if let Some(input) = noisiest.filter(|_| reserve.is_some_and(|reserve| capacity < reserve)) {
+            if let Some(input) =
+                noisiest.filter(|_| reserve.is_some_and(|reserve| capacity < reserve))
+            {
                 match self.server.recrypt(input, &self.options) {
                     // If another thread was first, its result is as good.
                     Ok(fresh) => drop(input.body.recrypted.set(fresh)),
@@ -108,10 +124,15 @@ impl Vector {
             } else if capacity >= Context::LEAST_CAPACITY {
                 return Ok(Ciphertext::new(space, layout, result));
             } else {
-                let (name, lacking) = (space.params.name(), (Context::LEAST_CAPACITY - capacity).ceil());
+                let (name, lacking) = (
+                    space.params.name(),
+                    (Context::LEAST_CAPACITY - capacity).ceil(),
+                );
                 let cure = match reserve {
                     Some(_) => "leave too little after a recryption: raise modulus_bits",
-                    None => "have no recryption: use fewer products in a row, or a set that recrypts",
+                    None => {
+                        "have no recryption: use fewer products in a row, or a set that recrypts"
+                    }
                 };
                 bail!(
                     Noise,
@@ -140,23 +161,39 @@ impl Vector {
                 } else {
                     own.zero_padded && other.zero_padded
                 };
-                Ok(Layout { len: own.len, integers: own.integers && other.integers, zero_padded })
+                Ok(Layout {
+                    len: own.len,
+                    integers: own.integers && other.integers,
+                    zero_padded,
+                })
             };
             match right {
                 Side::Encrypted(y) => {
                     let y = y?;
-                    y.space.check("the right operand", space, "the server key")?;
-                    self.compute([x, &y], joined(y.layout)?, |evaluator, [x, y]| match operator {
-                        Operator::Add(sign) => evaluator.weighted_sum(&[(1, x), (sign, y)], 0),
-                        Operator::Multiply => evaluator.multiply(x, y),
-                    })
+                    y.space
+                        .check("the right operand", space, "the server key")?;
+                    self.compute(
+                        [x, &y],
+                        joined(y.layout)?,
+                        |evaluator, [x, y]| match operator {
+                            Operator::Add(sign) => evaluator.weighted_sum(&[(1, x), (sign, y)], 0),
+                            Operator::Multiply => evaluator.multiply(x, y),
+                        },
+                    )
                 }
                 Side::Scalar(scalar) => {
                     let largest = space.params.modulus() - 1;
                     if scalar.unsigned_abs() > largest {
-                        bail!(Value, "the constant {scalar} is outside -{largest}..={largest}");
+                        bail!(
+                            Value,
+                            "the constant {scalar} is outside -{largest}..={largest}"
+                        );
                     }
-                    let layout = joined(Layout { len: x.len(), integers: true, zero_padded: scalar == 0 })?;
+                    let layout = joined(Layout {
+                        len: x.len(),
+                        integers: true,
+                        zero_padded: scalar == 0,
+                    })?;
                     self.compute([x], layout, |evaluator, [x]| match operator {
                         Operator::Add(sign) => evaluator.weighted_sum(&[(1, x)], sign * scalar),
                         Operator::Multiply => evaluator.weighted_sum(&[(scalar, x)], 0),
@@ -181,7 +218,8 @@ impl Vector {
                 square = &square * &square;
             }
             if exponent >> bit & 1 == 1 {
-                product = Some(product.map_or_else(|| square.clone(), |product: Self| product * &square));
+                product =
+                    Some(product.map_or_else(|| square.clone(), |product: Self| product * &square));
             }
         }
         product.unwrap_or_else(|| self.binary(Operator::Multiply, 0.into()) + 1)
@@ -190,23 +228,37 @@ impl Vector {
     /// The sum of all values, at every position.
     pub fn sum(&self) -> Self {
         self.then(|x| {
-            let Layout { len, integers, zero_padded } = x.layout;
+            let Layout {
+                len,
+                integers,
+                zero_padded,
+            } = x.layout;
             let whole = len == x.params().slots();
-            self.compute([x], Layout { zero_padded: whole, ..x.layout }, |evaluator, [x]| {
-                match zero_padded || whole {
+            self.compute(
+                [x],
+                Layout {
+                    zero_padded: whole,
+                    ..x.layout
+                },
+                |evaluator, [x]| match zero_padded || whole {
                     true => evaluator.sum_slots(x, integers),
                     false => evaluator.sum_slots(&evaluator.mask(x, |slot| slot < len), integers),
-                }
-            })
+                },
+            )
         })
     }
 
     /// Moves the value at i to i + `steps`, wrapping around the vector's length.
     pub fn rotate(&self, steps: i64) -> Self {
         self.then(|x| {
-            self.compute([x], Layout { zero_padded: true, ..x.layout }, |evaluator, [raw]| {
-                evaluator.rotate(raw, steps, x.len())
-            })
+            self.compute(
+                [x],
+                Layout {
+                    zero_padded: true,
+                    ..x.layout
+                },
+                |evaluator, [raw]| evaluator.rotate(raw, steps, x.len()),
+            )
         })
     }
 
@@ -232,14 +284,20 @@ impl Vector {
     pub fn frobenius(&self, times: i64) -> Self {
         self.then(|x| match x.holds_integers() {
             true => Ok(x.clone()),
-            false => self.compute([x], x.layout, |evaluator, [x]| evaluator.frobenius(x, times)),
+            false => self.compute([x], x.layout, |evaluator, [x]| {
+                evaluator.frobenius(x, times)
+            }),
         })
     }
 
     /// Recrypts now, without waiting until the noise calls for it.
     pub fn recrypt(&self) -> Self {
         self.then(|x| {
-            Ok(Ciphertext::new(&self.server.space, x.layout, self.server.recrypt(x, &self.options)?))
+            Ok(Ciphertext::new(
+                &self.server.space,
+                x.layout,
+                self.server.recrypt(x, &self.options)?,
+            ))
         })
     }
 }

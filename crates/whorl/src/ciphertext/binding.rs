@@ -35,7 +35,8 @@ pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<(usize, u
         let target = |value: &Port| index_of.get(value.name()).copied();
         match offer.naming {
             Naming::Inputs if !offer.ports.iter().all(|value| target(value).is_some()) => {
-                let (name, given, wanted) = (offer.name, Port::list(offer.ports), Port::list(ports));
+                let (name, given, wanted) =
+                    (offer.name, Port::list(offer.ports), Port::list(ports));
                 bail!(
                     Value,
                     "{name} was made for a circuit with other ports: it holds {given}, and this one takes {wanted}"
@@ -48,8 +49,11 @@ pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<(usize, u
                 continue;
             }
         }
-        for (value, port) in
-            offer.ports.iter().enumerate().filter_map(|(index, value)| Some((index, target(value)?)))
+        for (value, port) in offer
+            .ports
+            .iter()
+            .enumerate()
+            .filter_map(|(index, value)| Some((index, target(value)?)))
         {
             if let Some((earlier, _)) = bound[port].replace((source, value)) {
                 bail!(
@@ -62,12 +66,20 @@ pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<(usize, u
             }
         }
     }
-    let open: Vec<&Port> =
-        ports.iter().zip(&bound).filter(|(_, value)| value.is_none()).map(|(port, _)| port).collect();
+    let open: Vec<&Port> = ports
+        .iter()
+        .zip(&bound)
+        .filter(|(_, value)| value.is_none())
+        .map(|(port, _)| port)
+        .collect();
     if in_order.is_empty() && !open.is_empty() {
         bail!(Value, "no ciphertext was given for {}", Port::list(open));
     } else if in_order.len() != open.len() {
-        let given = Port::list(in_order.iter().map(|&(source, value)| &offers[source].ports[value]));
+        let given = Port::list(
+            in_order
+                .iter()
+                .map(|&(source, value)| &offers[source].ports[value]),
+        );
         bail!(
             Value,
             "the values to be taken in order ({given}) do not match the ports that are left ({})",
@@ -75,9 +87,13 @@ pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<(usize, u
         );
     }
     let mut in_order = in_order.into_iter();
-    let bound: Vec<_> = bound.into_iter().filter_map(|named| named.or_else(|| in_order.next())).collect();
+    let bound: Vec<_> = bound
+        .into_iter()
+        .filter_map(|named| named.or_else(|| in_order.next()))
+        .collect();
     for (port, &(source, value)) in ports.iter().zip(&bound) {
-        port.check_type(offers[source].ports[value].ty()).map_err(|error| error.at(offers[source].name))?;
+        port.check_type(offers[source].ports[value].ty())
+            .map_err(|error| error.at(offers[source].name))?;
     }
     Ok(bound)
 }
@@ -96,16 +112,35 @@ mod tests {
                 .collect()
         };
         let held: Vec<_> = files.iter().map(|(_, list)| ports(list)).collect();
-        let offers = files.iter().zip(&held).map(|(&(naming, name), ports)| Offer { name, naming, ports });
+        let offers = files
+            .iter()
+            .zip(&held)
+            .map(|(&(naming, name), ports)| Offer {
+                name,
+                naming,
+                ports,
+            });
         bind(&ports(wanted), &offers.collect::<Vec<_>>())
     }
 
     #[test]
     fn names_come_first_and_the_rest_goes_in_order() {
-        assert_eq!(bound("a8 b4", &[(Inputs, "b4"), (Inputs, "a8")]).unwrap(), [(1, 0), (0, 0)]);
-        assert_eq!(bound("a8 b4", &[(Outputs, "y4"), (Inputs, "a8")]).unwrap(), [(1, 0), (0, 0)]);
-        assert_eq!(bound("a8 b8", &[(Outputs, "y8"), (Outputs, "y8")]).unwrap(), [(0, 0), (1, 0)]);
-        assert_eq!(bound("a8 b8", &[(Outputs, "c1 b8"), (Unnamed, "b8")]).unwrap(), [(1, 0), (0, 1)]);
+        assert_eq!(
+            bound("a8 b4", &[(Inputs, "b4"), (Inputs, "a8")]).unwrap(),
+            [(1, 0), (0, 0)]
+        );
+        assert_eq!(
+            bound("a8 b4", &[(Outputs, "y4"), (Inputs, "a8")]).unwrap(),
+            [(1, 0), (0, 0)]
+        );
+        assert_eq!(
+            bound("a8 b8", &[(Outputs, "y8"), (Outputs, "y8")]).unwrap(),
+            [(0, 0), (1, 0)]
+        );
+        assert_eq!(
+            bound("a8 b8", &[(Outputs, "c1 b8"), (Unnamed, "b8")]).unwrap(),
+            [(1, 0), (0, 1)]
+        );
     }
 
     #[test]
@@ -114,7 +149,10 @@ mod tests {
             (&[(Inputs, "x8 y8")][..], "other ports"),
             (&[(Inputs, "a8 b8 c8")], "other ports"),
             (&[(Inputs, "a8")], "no ciphertext was given for b: u8"),
-            (&[(Inputs, "a8 b4")], "port b takes u8, but its ciphertext holds u4"),
+            (
+                &[(Inputs, "a8 b4")],
+                "port b takes u8, but its ciphertext holds u4",
+            ),
             (&[(Inputs, "a8 b8"), (Outputs, "a8")], "given twice"),
             (&[(Inputs, "a8"), (Outputs, "x8 y1")], "do not match"),
             (&[(Inputs, "a8 b8"), (Unnamed, "v8")], "do not match"),

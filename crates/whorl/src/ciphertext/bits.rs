@@ -58,22 +58,34 @@ impl Bits {
             }
             Self::Wires(wires) => {
                 body.bytes(&[WIRES])?;
-                wires.iter().try_for_each(|wire| body.u32s(&wire.mask).and_then(|()| body.u32s(&[wire.body])))
+                wires.iter().try_for_each(|wire| {
+                    body.u32s(&wire.mask).and_then(|()| body.u32s(&[wire.body]))
+                })
             }
         }
     }
 
     pub fn read(body: &mut Reader<'_>, set: &Literal, count: usize) -> Result<Self> {
         Ok(match body.array()? {
-            [SEEDED] => Self::Seeded(SeededLwes { seed: body.array()?, bodies: body.u32s(count)? }),
+            [SEEDED] => Self::Seeded(SeededLwes {
+                seed: body.array()?,
+                bodies: body.u32s(count)?,
+            }),
             [PACKED] => {
                 let masks = body.u32s(PackedLwes::masks_len(set, count))?;
-                Self::Packed(PackedLwes { masks, bodies: body.u32s(count)? })
+                Self::Packed(PackedLwes {
+                    masks,
+                    bodies: body.u32s(count)?,
+                })
             }
             [WIRES] => {
                 let dimension = wire_dimension(set);
-                let wire =
-                    |_| Ok(Lwe { mask: body.u32s(dimension)?, body: u32::from_le_bytes(body.array()?) });
+                let wire = |_| {
+                    Ok(Lwe {
+                        mask: body.u32s(dimension)?,
+                        body: u32::from_le_bytes(body.array()?),
+                    })
+                };
                 Self::Wires((0..count).map(wire).collect::<Result<_>>()?)
             }
             _ => return Err(body.damaged("a value is in no known form")),
@@ -92,9 +104,12 @@ pub(crate) fn decode(phases: &[u32], params: &Params) -> Result<Vec<bool>> {
     let unit = unit(params);
     let noise = TOLERATED_SIGMAS * params.inner().wire_variance().sqrt() * 2f64.powi(32);
     let tolerance = (noise as u32).min(unit / 2);
-    let near = |phase: u32, point: u32| (phase.wrapping_sub(point) as i32).unsigned_abs() <= tolerance;
+    let near =
+        |phase: u32, point: u32| (phase.wrapping_sub(point) as i32).unsigned_abs() <= tolerance;
     // `&` and `|`, so that no phase steers a branch.
-    if !phases.iter().fold(true, |valid, &phase| valid & (near(phase, 0) | near(phase, unit))) {
+    if !phases.iter().fold(true, |valid, &phase| {
+        valid & (near(phase, 0) | near(phase, unit))
+    }) {
         bail!(
             Noise,
             "the ciphertext does not decrypt to bits: it was altered, or a key or the server was not what it claimed"

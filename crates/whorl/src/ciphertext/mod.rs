@@ -27,7 +27,11 @@ pub struct Ciphertext {
 impl Ciphertext {
     /// `bits` holds `ty.width()` bits, the least significant first.
     pub(crate) fn new(owner: &Owner, ty: Type, bits: Bits) -> Self {
-        Self { owner: owner.clone(), ty, bits: Arc::new(bits) }
+        Self {
+            owner: owner.clone(),
+            ty,
+            bits: Arc::new(bits),
+        }
     }
 
     pub(crate) fn owner(&self) -> &Owner {
@@ -71,7 +75,12 @@ impl Ciphertext {
     fn only(set: &Ciphertexts) -> Result<Self> {
         match set.values() {
             [value] => Ok(value.clone()),
-            values => bail!(File, "{} holds {} values, and one is needed", set.name(), values.len()),
+            values => bail!(
+                File,
+                "{} holds {} values, and one is needed",
+                set.name(),
+                values.len()
+            ),
         }
     }
 }

@@ -23,8 +23,10 @@ pub struct Ciphertexts {
 impl Ciphertexts {
     /// Gathers at least one value, each for the input port of its name.
     pub fn named<'a>(values: impl IntoIterator<Item = (&'a str, &'a Ciphertext)>) -> Result<Self> {
-        let (names, values): (Vec<_>, Vec<_>) =
-            values.into_iter().map(|(name, value)| (name, value.clone())).unzip();
+        let (names, values): (Vec<_>, Vec<_>) = values
+            .into_iter()
+            .map(|(name, value)| (name, value.clone()))
+            .unzip();
         let Some(owner) = values.first().map(|first| first.owner().clone()) else {
             bail!(Value, "at least one ciphertext is needed");
         };
@@ -41,11 +43,20 @@ impl Ciphertexts {
     }
 
     pub(crate) fn inputs(owner: &Owner, ports: &[Port], values: Vec<Ciphertext>) -> Self {
-        Self { owner: owner.clone(), naming: Naming::Inputs, ports: ports.to_vec(), values, source: None }
+        Self {
+            owner: owner.clone(),
+            naming: Naming::Inputs,
+            ports: ports.to_vec(),
+            values,
+            source: None,
+        }
     }
 
     pub(crate) fn outputs(owner: &Owner, ports: &[Port], values: Vec<Ciphertext>) -> Self {
-        Self { naming: Naming::Outputs, ..Self::inputs(owner, ports, values) }
+        Self {
+            naming: Naming::Outputs,
+            ..Self::inputs(owner, ports, values)
+        }
     }
 
     /// The name and type of each value.
@@ -60,7 +71,10 @@ impl Ciphertexts {
 
     /// The value of that name.
     pub fn get(&self, name: &str) -> Option<&Ciphertext> {
-        self.ports.iter().position(|port| port.name() == name).map(|index| &self.values[index])
+        self.ports
+            .iter()
+            .position(|port| port.name() == name)
+            .map(|index| &self.values[index])
     }
 
     pub(crate) fn owner(&self) -> &Owner {
@@ -72,15 +86,26 @@ impl Ciphertexts {
     }
 
     pub(crate) fn offer(&self) -> Offer<'_> {
-        Offer { name: self.name(), naming: self.naming, ports: &self.ports }
+        Offer {
+            name: self.name(),
+            naming: self.naming,
+            ports: &self.ports,
+        }
     }
 }
 
 /// One unnamed value, which a run gives to the first port that no name has claimed.
 impl From<&Ciphertext> for Ciphertexts {
     fn from(value: &Ciphertext) -> Self {
-        let named = Self::inputs(value.owner(), &[Port::lone("value", value.ty(), 0)], vec![value.clone()]);
-        Self { naming: Naming::Unnamed, ..named }
+        let named = Self::inputs(
+            value.owner(),
+            &[Port::lone("value", value.ty(), 0)],
+            vec![value.clone()],
+        );
+        Self {
+            naming: Naming::Unnamed,
+            ..named
+        }
     }
 }
 
@@ -94,22 +119,36 @@ impl Stored for Ciphertexts {
     const KIND: Kind = Kind::public("ciphertext", 1);
 
     fn header(&self) -> Header {
-        self.owner.header(Self::KIND).with("role", &self.naming).with("ports", &StoredPort::list(&self.ports))
+        self.owner
+            .header(Self::KIND)
+            .with("role", &self.naming)
+            .with("ports", &StoredPort::list(&self.ports))
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.values.iter().try_for_each(|value| value.bits().write(body))
+        self.values
+            .iter()
+            .try_for_each(|value| value.bits().write(body))
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let (owner, naming, ports) =
-            (Owner::read(body)?, body.detail("role")?, StoredPort::read(body, "ports")?);
+        let (owner, naming, ports) = (
+            Owner::read(body)?,
+            body.detail("role")?,
+            StoredPort::read(body, "ports")?,
+        );
         let read = |port: &Port| {
             let bits = Bits::read(body, owner.literal(), port.ty().width() as usize)?;
             Ok(Ciphertext::new(&owner, port.ty(), bits))
         };
         let values = ports.iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { owner, naming, ports, values, source: Some(body.name().into()) })
+        Ok(Self {
+            owner,
+            naming,
+            ports,
+            values,
+            source: Some(body.name().into()),
+        })
     }
 }
 
@@ -117,6 +156,11 @@ stored!(Ciphertexts);
 
 impl fmt::Debug for Ciphertexts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Ciphertexts({}; key {})", Port::list(&self.ports), self.owner.id)
+        write!(
+            f,
+            "Ciphertexts({}; key {})",
+            Port::list(&self.ports),
+            self.owner.id
+        )
     }
 }

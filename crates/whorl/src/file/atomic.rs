@@ -19,7 +19,10 @@ pub(crate) enum Replace {
 
 enum Sink {
     /// Renamed to the target on commit, and removed if dropped before.
-    Temporary { file: NamedTempFile, target: PathBuf },
+    Temporary {
+        file: NamedTempFile,
+        target: PathBuf,
+    },
     /// A pipe or a device, which a rename would destroy.
     Stream(File),
 }
@@ -39,32 +42,59 @@ impl AtomicFile {
         let existing = fs::metadata(path).ok();
         if let Some(existing) = &existing {
             if existing.is_dir() {
-                bail!(Io, "cannot write {}: it is a directory; name a file", path.display());
+                bail!(
+                    Io,
+                    "cannot write {}: it is a directory; name a file",
+                    path.display()
+                );
             } else if !existing.is_file() {
                 let stream = File::options().write(true).open(path).map_err(cannot)?;
-                return Ok(Self { sink: Sink::Stream(stream), path: path.into(), must_be_new });
+                return Ok(Self {
+                    sink: Sink::Stream(stream),
+                    path: path.into(),
+                    must_be_new,
+                });
             } else if must_be_new {
                 return Err(already_exists(path));
             } else if replace == Replace::NoSecret && holds_secret(path) {
-                bail!(Io, "will not write over {}: it holds a secret key; name another file", path.display());
+                bail!(
+                    Io,
+                    "will not write over {}: it holds a secret key; name another file",
+                    path.display()
+                );
             }
         }
         // A symbolic link stays, and its target is replaced.
-        let target = if existing.is_some() { fs::canonicalize(path).map_err(cannot)? } else { path.into() };
-        let directory = target.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+        let target = if existing.is_some() {
+            fs::canonicalize(path).map_err(cannot)?
+        } else {
+            path.into()
+        };
+        let directory = target
+            .parent()
+            .filter(|parent| *parent != Path::new(""))
+            .unwrap_or(Path::new("."));
         let mut options = File::options();
         options.write(true).create_new(true);
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, if secret { 0o600 } else { 0o666 });
         let mut builder = tempfile::Builder::new();
-        let file = builder.prefix(".whorl-").make_in(directory, |path| options.open(path)).map_err(cannot)?;
-        Ok(Self { sink: Sink::Temporary { file, target }, path: path.into(), must_be_new })
+        let file = builder
+            .prefix(".whorl-")
+            .make_in(directory, |path| options.open(path))
+            .map_err(cannot)?;
+        Ok(Self {
+            sink: Sink::Temporary { file, target },
+            path: path.into(),
+            must_be_new,
+        })
     }
 
     /// Writes a whole file that is no secret, such as a parameter file or a plot.
     pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
         let mut file = Self::create(path, false, Replace::NoSecret)?;
-        file.write_all(contents).map_err(|error| Error::io("write", path, error))?;
+        file.write_all(contents)
+            .map_err(|error| Error::io("write", path, error))?;
         file.commit()
     }
 
@@ -73,10 +103,16 @@ impl AtomicFile {
     }
 
     pub fn commit(self) -> Result<()> {
-        let Sink::Temporary { file, target } = self.sink else { return Ok(()) };
+        let Sink::Temporary { file, target } = self.sink else {
+            return Ok(());
+        };
         let cannot = |error| Error::io("write", &self.path, error);
         file.as_file().sync_all().map_err(cannot)?;
-        match if self.must_be_new { file.persist_noclobber(&target) } else { file.persist(&target) } {
+        match if self.must_be_new {
+            file.persist_noclobber(&target)
+        } else {
+            file.persist(&target)
+        } {
             Ok(_) => Ok(()),
             Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => {
                 Err(already_exists(&self.path))
@@ -110,5 +146,8 @@ fn holds_secret(path: &Path) -> bool {
 fn already_exists(path: &Path) -> Error {
     let advice = "a secret key never replaces a file unasked: choose another place, or use --force \
                   (the method `replace` in Rust and Python)";
-    Error::new(ErrorKind::Io, format_args!("{} already exists, and {advice}", path.display()))
+    Error::new(
+        ErrorKind::Io,
+        format_args!("{} already exists, and {advice}", path.display()),
+    )
 }

@@ -17,11 +17,19 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub const fn public(name: &'static str, version: u32) -> Self {
-        Self { name, version, secret: false }
+        Self {
+            name,
+            version,
+            secret: false,
+        }
     }
 
     pub const fn secret(name: &'static str, version: u32) -> Self {
-        Self { name, version, secret: true }
+        Self {
+            name,
+            version,
+            secret: true,
+        }
     }
 }
 
@@ -40,8 +48,19 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn new(kind: Kind, key: KeyId, params: &impl Serialize) -> Self {
-        let Kind { name, version, secret } = kind;
-        Self { kind: name.into(), version, secret, key, params: json(params), details: Map::new() }
+        let Kind {
+            name,
+            version,
+            secret,
+        } = kind;
+        Self {
+            kind: name.into(),
+            version,
+            secret,
+            key,
+            params: json(params),
+            details: Map::new(),
+        }
     }
 
     /// Adds a small public fact, such as a count of rows.
@@ -66,6 +85,7 @@ mod hexadecimal {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<KeyId, D::Error> {
-        KeyId::parse(&String::deserialize(deserializer)?).ok_or_else(|| Error::custom("bad key identity"))
+        KeyId::parse(&String::deserialize(deserializer)?)
+            .ok_or_else(|| Error::custom("bad key identity"))
     }
 }

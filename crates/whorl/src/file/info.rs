@@ -16,12 +16,16 @@ pub struct FileInfo {
 impl FileInfo {
     /// Reads the header alone, which is quick for a file of any size.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { header: Reader::open(path.as_ref())?.header().clone() })
+        Ok(Self {
+            header: Reader::open(path.as_ref())?.header().clone(),
+        })
     }
 
     /// Like [`Self::read`], for a file's bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self { header: Reader::in_memory(bytes)?.header().clone() })
+        Ok(Self {
+            header: Reader::in_memory(bytes)?.header().clone(),
+        })
     }
 
     /// Like [`Self::read`], but checks every checksum to the end of the file.
@@ -37,7 +41,9 @@ impl FileInfo {
     pub fn recognises(path: impl AsRef<Path>) -> bool {
         let mut start = [0; 6];
         path.as_ref().is_file()
-            && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && std::fs::File::open(path)
+                .and_then(|mut file| file.read_exact(&mut start))
+                .is_ok()
             && starts_as_container(&start)
     }
 

@@ -8,7 +8,9 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
-use super::{CONTAINER_VERSION, Checksum, Header, Kind, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES, chained};
+use super::{
+    CONTAINER_VERSION, Checksum, Header, Kind, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES, chained,
+};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::identity::KeyId;
 
@@ -25,7 +27,10 @@ struct Chunks<'a> {
 
 impl Chunks<'_> {
     fn damaged(&self, reason: impl Display) -> Error {
-        Error::new(ErrorKind::File, format_args!("{} is damaged: {reason}", self.name))
+        Error::new(
+            ErrorKind::File,
+            format_args!("{} is damaged: {reason}", self.name),
+        )
     }
 
     fn truncated(&self) -> Error {
@@ -44,7 +49,11 @@ impl Chunks<'_> {
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
-        if self.fill(&mut bytes)? { Ok(bytes) } else { Err(self.truncated()) }
+        if self.fill(&mut bytes)? {
+            Ok(bytes)
+        } else {
+            Err(self.truncated())
+        }
     }
 
     fn advance(&mut self, max_bytes: usize) -> Result<()> {
@@ -62,7 +71,9 @@ impl Chunks<'_> {
         }
         self.checksum = chained(&self.checksum, &chunk);
         if self.array()? != self.checksum {
-            return Err(self.damaged("its checksum is wrong, so it was altered; copy or make it again"));
+            return Err(
+                self.damaged("its checksum is wrong, so it was altered; copy or make it again")
+            );
         }
         self.current = chunk;
         Ok(())
@@ -81,7 +92,11 @@ impl<'a> Reader<'a> {
     /// Reads the header of a file of any kind.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::io("read", path, error))?;
-        let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len());
+        let size = file
+            .metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file())
+            .map(|metadata| metadata.len());
         Self::from_stream(Box::new(file), path.display().to_string(), size)
     }
 
@@ -94,9 +109,19 @@ impl<'a> Reader<'a> {
     }
 
     /// `size` is that of the whole stream, where it is known.
-    pub fn from_stream(source: Box<dyn Read + Send + 'a>, name: String, size: Option<u64>) -> Result<Self> {
-        let mut chunks =
-            Chunks { source, name, size, consumed: 0, checksum: [0; 32], current: <_>::default() };
+    pub fn from_stream(
+        source: Box<dyn Read + Send + 'a>,
+        name: String,
+        size: Option<u64>,
+    ) -> Result<Self> {
+        let mut chunks = Chunks {
+            source,
+            name,
+            size,
+            consumed: 0,
+            checksum: [0; 32],
+            current: <_>::default(),
+        };
         let mut magic = [0; MAGIC.len()];
         if !chunks.fill(&mut magic)? || magic != MAGIC {
             match size {
@@ -109,17 +134,30 @@ impl<'a> Reader<'a> {
         }
         let version = u32::from_le_bytes(chunks.array()?);
         if version != CONTAINER_VERSION {
-            bail!(File, "{} is damaged, or from a newer whorl (container version {version})", chunks.name);
+            bail!(
+                File,
+                "{} is damaged, or from a newer whorl (container version {version})",
+                chunks.name
+            );
         }
         chunks.advance(MAX_HEADER_BYTES)?;
         let header = serde_json::from_slice(&chunks.current)
             .map_err(|error| chunks.damaged(format_args!("its header is malformed: {error}")))?;
-        Ok(Self { position: chunks.current.len(), chunks, header, closed: false })
+        Ok(Self {
+            position: chunks.current.len(),
+            chunks,
+            header,
+            closed: false,
+        })
     }
 
     /// Refuses another kind, or a newer version of this one.
     pub fn expect(self, kind: Kind) -> Result<Self> {
-        let Header { kind: found, version, .. } = &self.header;
+        let Header {
+            kind: found,
+            version,
+            ..
+        } = &self.header;
         if found != kind.name {
             return Err(self.wrong_kind(kind.name));
         } else if *version > kind.version {
@@ -138,7 +176,10 @@ impl<'a> Reader<'a> {
     /// The error for a file that is not the `wanted` noun.
     pub fn wrong_kind(&self, wanted: &str) -> Error {
         let (found, wanted) = (with_article(&self.header.kind), with_article(wanted));
-        Error::new(ErrorKind::File, format_args!("{} is {found}, but {wanted} is needed", self.name()))
+        Error::new(
+            ErrorKind::File,
+            format_args!("{} is {found}, but {wanted} is needed", self.name()),
+        )
     }
 
     /// The error for contents that cannot be right.
@@ -167,8 +208,13 @@ impl<'a> Reader<'a> {
 
     /// What [`Header::with`] added. An `Option` may be missing.
     pub fn detail<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        T::deserialize(self.header.details.get(name).unwrap_or(&serde_json::Value::Null))
-            .map_err(|error| self.damaged(format_args!("its field {name}: {error}")))
+        T::deserialize(
+            self.header
+                .details
+                .get(name)
+                .unwrap_or(&serde_json::Value::Null),
+        )
+        .map_err(|error| self.damaged(format_args!("its field {name}: {error}")))
     }
 
     /// Whether the body is used up.
@@ -232,7 +278,8 @@ impl<'a> Reader<'a> {
         let buffered = (self.chunks.current.len() - self.position) as u64;
         let room = match self.chunks.size {
             Some(size)
-                if count as u64 > (size.saturating_sub(self.chunks.consumed) + buffered) / N as u64 =>
+                if count as u64
+                    > (size.saturating_sub(self.chunks.consumed) + buffered) / N as u64 =>
             {
                 return Err(self.chunks.truncated());
             }
@@ -270,6 +317,16 @@ impl<'a> Reader<'a> {
 }
 
 fn with_article(noun: &str) -> String {
-    let article = if noun.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
-    format!("{article} {}", noun.chars().take(60).flat_map(char::escape_debug).collect::<String>())
+    let article = if noun.starts_with(['a', 'e', 'i', 'o', 'u']) {
+        "an"
+    } else {
+        "a"
+    };
+    format!(
+        "{article} {}",
+        noun.chars()
+            .take(60)
+            .flat_map(char::escape_debug)
+            .collect::<String>()
+    )
 }

@@ -32,17 +32,30 @@ pub(crate) fn forge(file: &[u8], mut load_and_use: impl FnMut(&[u8])) {
             load_and_use(&join(&header, &body));
         }
     }
-    for length in [0, 1, body.len() / 2, body.len().saturating_sub(1), body.len() + 1, body.len() + 64] {
+    for length in [
+        0,
+        1,
+        body.len() / 2,
+        body.len().saturating_sub(1),
+        body.len() + 1,
+        body.len() + 64,
+    ] {
         let mut resized = body.clone();
         resized.resize(length, 0);
         load_and_use(&join(&header, &resized));
     }
-    let starts = (0..48).step_by(4).chain([body.len() / 2, body.len().saturating_sub(8)]);
+    let starts = (0..48)
+        .step_by(4)
+        .chain([body.len() / 2, body.len().saturating_sub(8)]);
     for filler in [0, 1, 0x80, 0xff] {
         load_and_use(&join(&header, &vec![filler; body.len()]));
         for start in starts.clone() {
             let mut changed = body.clone();
-            changed.iter_mut().skip(start).take(8).for_each(|byte| *byte = filler);
+            changed
+                .iter_mut()
+                .skip(start)
+                .take(8)
+                .for_each(|byte| *byte = filler);
             load_and_use(&join(&header, &changed));
         }
     }
@@ -57,7 +70,11 @@ fn variants(value: &Value) -> Vec<Value> {
         Value::Number(number) => match number.as_u64() {
             Some(n) => {
                 let near = [n.wrapping_sub(1), n.wrapping_add(1), n.wrapping_mul(2)];
-                found.extend(near.into_iter().chain([0, 1, 64, u32::MAX.into(), u64::MAX]).map(Value::from));
+                found.extend(
+                    near.into_iter()
+                        .chain([0, 1, 64, u32::MAX.into(), u64::MAX])
+                        .map(Value::from),
+                );
             }
             None => found.extend([0.0, -1.0, 1e300, -1e300].map(Value::from)),
         },
@@ -65,12 +82,20 @@ fn variants(value: &Value) -> Vec<Value> {
         Value::Array(items) => {
             found.extend([json!([]), Value::Array([&items[..], &items[..]].concat())]);
             for (index, item) in items.iter().enumerate().take(2) {
-                found.extend(variants(item).into_iter().map(|variant| with(value, index, variant)));
+                found.extend(
+                    variants(item)
+                        .into_iter()
+                        .map(|variant| with(value, index, variant)),
+                );
             }
         }
         Value::Object(fields) => {
             for (name, field) in fields {
-                found.extend(variants(field).into_iter().map(|variant| with(value, name, variant)));
+                found.extend(
+                    variants(field)
+                        .into_iter()
+                        .map(|variant| with(value, name, variant)),
+                );
             }
         }
     }

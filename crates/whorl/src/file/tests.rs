@@ -10,11 +10,19 @@ use crate::{ErrorKind, KeyId};
 struct Words<const SECRET: bool>(Vec<u64>);
 
 impl<const SECRET: bool> Stored for Words<SECRET> {
-    const KIND: Kind = if SECRET { Kind::secret("password", 1) } else { Kind::public("index", 1) };
+    const KIND: Kind = if SECRET {
+        Kind::secret("password", 1)
+    } else {
+        Kind::public("index", 1)
+    };
 
     fn header(&self) -> Header {
-        Header::new(Self::KIND, KeyId::derive("test", &[]), &json!({"name": "toy"}))
-            .with("count", &self.0.len())
+        Header::new(
+            Self::KIND,
+            KeyId::derive("test", &[]),
+            &json!({"name": "toy"}),
+        )
+        .with("count", &self.0.len())
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -27,7 +35,11 @@ impl<const SECRET: bool> Stored for Words<SECRET> {
 }
 
 fn words<const SECRET: bool>(count: u64) -> Words<SECRET> {
-    Words((0..count).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect())
+    Words(
+        (0..count)
+            .map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+            .collect(),
+    )
 }
 
 fn parse(bytes: &[u8]) -> Result<Words<false>> {
@@ -65,18 +77,28 @@ fn chunks_cannot_change_places() {
 #[test]
 fn other_kinds_and_newer_versions_say_so() {
     let error = parse(&to_bytes(&words::<true>(1))).unwrap_err();
-    assert_eq!(error.to_string(), "the data is a password, but an index is needed");
+    assert_eq!(
+        error.to_string(),
+        "the data is a password, but an index is needed"
+    );
     let (mut header, body) = split(&to_bytes(&words::<false>(1)));
     header.version = 2;
-    assert!(parse(&join(&header, &body)).unwrap_err().to_string().contains("newer whorl"));
+    assert!(
+        parse(&join(&header, &body))
+            .unwrap_err()
+            .to_string()
+            .contains("newer whorl")
+    );
 }
 
 #[test]
 fn claimed_sizes_are_not_allocated() {
     let mut refused = 0;
-    forge(&to_bytes(&words::<false>(9)), |forged| match parse(forged) {
-        Ok(words) => assert!(words.0.len() <= 9),
-        Err(_) => refused += 1,
+    forge(&to_bytes(&words::<false>(9)), |forged| {
+        match parse(forged) {
+            Ok(words) => assert!(words.0.len() <= 9),
+            Err(_) => refused += 1,
+        }
     });
     assert!(refused > 10);
 }
@@ -92,7 +114,10 @@ fn secrets_are_private_and_never_overwritten_unasked() {
     save(&words::<true>(3), &path, Replace::Anything).unwrap();
     assert_eq!(fs::read(&path).unwrap(), to_bytes(&words::<true>(3)));
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(&path).unwrap()) & 0o777,
+        0o600
+    );
 }
 
 #[test]

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use zeroize::Zeroizing;
 
-use super::{AtomicFile, CONTAINER_VERSION, Checksum, Header, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES};
+use super::{
+    AtomicFile, CONTAINER_VERSION, Checksum, Header, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES,
+};
 use super::{Replace, chained};
 use crate::error::{Error, Result, bail};
 
@@ -29,8 +31,9 @@ impl Sink<'_> {
                 .map_err(|error| Error::io("write", Path::new(name), error)),
             Self::Memory(bytes) => {
                 // With room for the closing chunk, so that growing leaves no copy of a secret behind.
-                bytes
-                    .reserve(parts.iter().map(|part| part.len()).sum::<usize>() + 64 * parts[1].len().min(1));
+                bytes.reserve(
+                    parts.iter().map(|part| part.len()).sum::<usize>() + 64 * parts[1].len().min(1),
+                );
                 parts.iter().for_each(|part| bytes.extend_from_slice(part));
                 Ok(())
             }
@@ -47,7 +50,10 @@ pub(crate) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn create(path: &Path, header: &Header, replace: Replace) -> Result<Self> {
-        Self::start(Sink::File(AtomicFile::create(path, header.secret, replace)?), header)
+        Self::start(
+            Sink::File(AtomicFile::create(path, header.secret, replace)?),
+            header,
+        )
     }
 
     pub fn in_memory(bytes: &'a mut Vec<u8>, header: &Header) -> Result<Self> {
@@ -55,19 +61,36 @@ impl<'a> Writer<'a> {
     }
 
     /// `name` stands in errors.
-    pub fn to_stream(stream: Box<dyn Write + Send + 'a>, name: String, header: &Header) -> Result<Self> {
+    pub fn to_stream(
+        stream: Box<dyn Write + Send + 'a>,
+        name: String,
+        header: &Header,
+    ) -> Result<Self> {
         Self::start(Sink::Stream(stream, name), header)
     }
 
     fn start(mut sink: Sink<'a>, header: &Header) -> Result<Self> {
         let text = serde_json::to_vec(header).expect("a header is plain JSON");
         if text.len() > MAX_HEADER_BYTES && !matches!(sink, Sink::Memory(_)) {
-            bail!(Limit, "the names in this {} take more than {} MiB", header.kind, MAX_HEADER_BYTES >> 20);
+            bail!(
+                Limit,
+                "the names in this {} take more than {} MiB",
+                header.kind,
+                MAX_HEADER_BYTES >> 20
+            );
         }
         sink.put(&[&MAGIC, &CONTAINER_VERSION.to_le_bytes()])?;
         // A secret's buffer must never be reallocated.
-        let chunk = Zeroizing::new(Vec::with_capacity(if header.secret { MAX_CHUNK_BYTES } else { 0 }));
-        let mut writer = Self { sink, chunk, checksum: [0; 32] };
+        let chunk = Zeroizing::new(Vec::with_capacity(if header.secret {
+            MAX_CHUNK_BYTES
+        } else {
+            0
+        }));
+        let mut writer = Self {
+            sink,
+            chunk,
+            checksum: [0; 32],
+        };
         writer.checksum = put_chunk(&mut writer.sink, &writer.checksum, &text)?;
         Ok(writer)
     }

@@ -56,14 +56,18 @@ impl<'a> Int<'a> {
     #[must_use]
     #[doc(alias = "growing")]
     pub fn exact(self) -> Self {
-        Self { term: self.term.map(Term::into_exact), ..self }
+        Self {
+            term: self.term.map(Term::into_exact),
+            ..self
+        }
     }
 
     /// Rounds down to the type's fraction bits, and wraps to its width.
     #[must_use]
     #[track_caller]
     pub fn cast(self, ty: Type) -> Self {
-        self.builder.record(&[self.into()], |trace, value| trace.cast(&value[0], ty.0))
+        self.builder
+            .record(&[self.into()], |trace, value| trace.cast(&value[0], ty.0))
     }
 
     methods! {
@@ -90,7 +94,9 @@ impl<'a> Int<'a> {
     #[track_caller]
     pub fn select(self, if_true: impl Into<Operand<'a>>, if_false: impl Into<Operand<'a>>) -> Self {
         let operands = [self.into(), if_true.into(), if_false.into()];
-        self.builder.record(&operands, |trace, values| trace.select(&values[0], &values[1], &values[2]))
+        self.builder.record(&operands, |trace, values| {
+            trace.select(&values[0], &values[1], &values[2])
+        })
     }
 
     /// The magnitude; that of a signed type's least value wraps to itself.
@@ -118,14 +124,17 @@ impl<'a> Int<'a> {
     #[must_use]
     #[track_caller]
     pub fn pow(self, exponent: u32) -> Self {
-        self.builder.binary(Binary::Power, self.into(), exponent.into())
+        self.builder
+            .binary(Binary::Power, self.into(), exponent.into())
     }
 
     /// The nearest multiple of 2^position, ties upward. Position 0 rounds a fixed-point number to a whole one.
     #[must_use]
     #[track_caller]
     pub fn round(self, position: i32) -> Self {
-        self.builder.record(&[self.into()], |trace, value| trace.round(&value[0], position))
+        self.builder.record(&[self.into()], |trace, value| {
+            trace.round(&value[0], position)
+        })
     }
 
     /// The entry of a clear table of integers at the index `self`. The table must cover all that `self` can be.
@@ -138,20 +147,27 @@ impl<'a> Int<'a> {
     /// Like [`Self::lookup`], for entries of a declared type, which may be fixed-point.
     #[must_use]
     #[track_caller]
-    pub fn lookup_as(self, table: impl IntoIterator<Item = impl Into<Operand<'a>>>, ty: Type) -> Self {
+    pub fn lookup_as(
+        self,
+        table: impl IntoIterator<Item = impl Into<Operand<'a>>>,
+        ty: Type,
+    ) -> Self {
         self.entry(table.into_iter().map(Into::into), Some(ty))
     }
 
     #[track_caller]
     fn entry(self, table: impl Iterator<Item = Operand<'a>>, ty: Option<Type>) -> Self {
         let operands: Vec<_> = std::iter::once(self.into()).chain(table).collect();
-        self.builder
-            .record(&operands, |trace, values| trace.lookup(&values[1..], &values[0], ty.map(|ty| ty.0)))
+        self.builder.record(&operands, |trace, values| {
+            trace.lookup(&values[1..], &values[0], ty.map(|ty| ty.0))
+        })
     }
 
     #[track_caller]
     fn unary(self, operation: Unary) -> Self {
-        self.builder.record(&[self.into()], |trace, value| trace.unary(operation, &value[0]))
+        self.builder.record(&[self.into()], |trace, value| {
+            trace.unary(operation, &value[0])
+        })
     }
 }
 
@@ -171,11 +187,15 @@ impl Operand<'_> {
     pub(super) fn within(&self, builder: &Builder) -> Result<inner::Operand> {
         match &self.0 {
             Source::Clear(number) => Ok(number.clone()),
-            Source::Encrypted(Int { builder: own, term: Some(term) }) if ptr::eq(*own, builder) => {
-                Ok((*term).into())
-            }
+            Source::Encrypted(Int {
+                builder: own,
+                term: Some(term),
+            }) if ptr::eq(*own, builder) => Ok((*term).into()),
             Source::Encrypted(_) => {
-                bail!(Circuit, "a value from another builder is used: declare it as an input")
+                bail!(
+                    Circuit,
+                    "a value from another builder is used: declare it as an input"
+                )
             }
         }
     }
@@ -208,7 +228,9 @@ impl From<f64> for Operand<'_> {
 impl From<Value> for Operand<'_> {
     fn from(value: Value) -> Self {
         match value.to_signed_bytes() {
-            Some(bytes) => Self(Source::Clear(inner::Operand::Integer(BigInt::from_signed_bytes_le(&bytes)))),
+            Some(bytes) => Self(Source::Clear(inner::Operand::Integer(
+                BigInt::from_signed_bytes_le(&bytes),
+            ))),
             None => value.to_f64().into(),
         }
     }
@@ -224,7 +246,9 @@ macro_rules! clear_integers {
     )+};
 }
 
-clear_integers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+clear_integers!(
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize
+);
 
 macro_rules! operators {
     ($($operator:ident $method:ident, $assign:ident $assign_method:ident => $operation:ident;)+) => {$(

@@ -54,12 +54,22 @@ impl Form {
 
     /// For the Python package; not part of the stable interface.
     #[doc(hidden)]
-    pub fn lower(self, trace: &Trace, outputs: &[(String, Term)], options: &Options) -> Result<Circuit> {
+    pub fn lower(
+        self,
+        trace: &Trace,
+        outputs: &[(String, Term)],
+        options: &Options,
+    ) -> Result<Circuit> {
         let form = match self {
-            Self::TwosComplement => inner::Form::TwosComplement { threads: options.thread_count() },
+            Self::TwosComplement => inner::Form::TwosComplement {
+                threads: options.thread_count(),
+            },
             Self::SignedDigits => inner::Form::SignedDigits(self.params().budget()),
         };
-        trace.lower(outputs, form).map(Circuit::new).map_err(refusal)
+        trace
+            .lower(outputs, form)
+            .map(Circuit::new)
+            .map_err(refusal)
     }
 }
 
@@ -86,21 +96,30 @@ impl Builder {
     /// A clear number under a type that holds it.
     #[track_caller]
     pub fn constant<'a>(&'a self, value: impl Into<Operand<'a>>, ty: Type) -> Int<'a> {
-        self.record(&[value.into()], |trace, value| trace.convert(&value[0], ty.0))
+        self.record(&[value.into()], |trace, value| {
+            trace.convert(&value[0], ty.0)
+        })
     }
 
     /// The [exact](Int::exact) sum of values of any types, in one carry-save tree. Cast it to wrap: bits
     /// that are dropped are never computed.
     #[track_caller]
     pub fn sum<'a>(&'a self, values: impl IntoIterator<Item = impl Into<Operand<'a>>>) -> Int<'a> {
-        self.record(&values.into_iter().map(Into::into).collect::<Vec<_>>(), Trace::sum)
+        self.record(
+            &values.into_iter().map(Into::into).collect::<Vec<_>>(),
+            Trace::sum,
+        )
     }
 
     /// Declares the next output.
     #[track_caller]
     pub fn output<'a>(&'a self, name: &str, value: impl Into<Operand<'a>>) {
-        let term = self.record(&[value.into()], |trace, value| trace.term(&value[0])).term;
-        self.outputs.borrow_mut().extend(term.map(|term| (name.to_owned(), term)));
+        let term = self
+            .record(&[value.into()], |trace, value| trace.term(&value[0]))
+            .term;
+        self.outputs
+            .borrow_mut()
+            .extend(term.map(|term| (name.to_owned(), term)));
     }
 
     /// The circuit so far, or the first mistake with its place in the source.
@@ -117,19 +136,30 @@ impl Builder {
         operands: &[Operand<'_>],
         operation: impl FnOnce(&mut Trace, &[inner::Operand]) -> Result<Term, inner::Error>,
     ) -> Int<'_> {
-        let operands: Result<Vec<_>> = operands.iter().map(|operand| operand.within(self)).collect();
-        let result =
-            operands.and_then(|operands| operation(&mut self.trace.borrow_mut(), &operands).map_err(refusal));
+        let operands: Result<Vec<_>> = operands
+            .iter()
+            .map(|operand| operand.within(self))
+            .collect();
+        let result = operands.and_then(|operands| {
+            operation(&mut self.trace.borrow_mut(), &operands).map_err(refusal)
+        });
         if let Err(error) = &result {
-            self.mistake.borrow_mut().get_or_insert(error.clone().at(Location::caller()));
+            self.mistake
+                .borrow_mut()
+                .get_or_insert(error.clone().at(Location::caller()));
         }
-        Int { builder: self, term: result.ok() }
+        Int {
+            builder: self,
+            term: result.ok(),
+        }
     }
 }
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("mistake", &self.mistake.borrow()).finish_non_exhaustive()
+        f.debug_struct("Builder")
+            .field("mistake", &self.mistake.borrow())
+            .finish_non_exhaustive()
     }
 }
 

@@ -24,9 +24,9 @@ impl Engine<'_> {
     /// The caller has checked that the bits are this key's.
     pub fn wires(&self, bits: &Bits) -> Vec<Lwe> {
         match bits {
-            Bits::Seeded(seeded) => {
-                (0..seeded.bodies.len()).map(|bit| seeded.get(self.key.wire_dimension(), bit)).collect()
-            }
+            Bits::Seeded(seeded) => (0..seeded.bodies.len())
+                .map(|bit| seeded.get(self.key.wire_dimension(), bit))
+                .collect(),
             Bits::Packed(packed) => self.key.unpack(packed),
             Bits::Wires(wires) => wires.clone(),
         }
@@ -40,16 +40,26 @@ impl Engine<'_> {
         if copies.is_empty() {
             return Ok(());
         }
-        let (bits, mut builder) =
-            (self.params.table_bits(), Builder::new(self.params.budget(), copies.len()));
-        let fresh: Result<_, _> =
-            (0..copies.len() as u32).map(|wire| builder.refresh(&Wire(wire).into(), bits, bits)).collect();
+        let (bits, mut builder) = (
+            self.params.table_bits(),
+            Builder::new(self.params.budget(), copies.len()),
+        );
+        let fresh: Result<_, _> = (0..copies.len() as u32)
+            .map(|wire| builder.refresh(&Wire(wire).into(), bits, bits))
+            .collect();
         let refresh = fresh
             .and_then(|fresh| builder.finish(fresh))
             .map_err(|error| Error::new(ErrorKind::Params, error))?;
-        let fresh =
-            execute(&refresh, self, copies.iter().map(|&index| wires[index].clone()).collect(), options)?;
-        copies.into_iter().zip(fresh).for_each(|(index, wire)| wires[index] = wire);
+        let fresh = execute(
+            &refresh,
+            self,
+            copies.iter().map(|&index| wires[index].clone()).collect(),
+            options,
+        )?;
+        copies
+            .into_iter()
+            .zip(fresh)
+            .for_each(|(index, wire)| wires[index] = wire);
         Ok(())
     }
 
@@ -58,7 +68,10 @@ impl Engine<'_> {
         let (batch_size, mut workspace) = (self.key.batch_size(), self.key.workspace());
         let table = Table::new(self.params.table_bits(), |_| unit(self.params));
         // Uniform masks cost what real ones do.
-        let wires = self.wires(&Bits::Seeded(SeededLwes { seed: [0; 32], bodies: vec![0; batch_size] }));
+        let wires = self.wires(&Bits::Seeded(SeededLwes {
+            seed: [0; 32],
+            bodies: vec![0; batch_size],
+        }));
         let lookups: Vec<_> = wires.iter().map(|wire| (wire, table.entries())).collect();
         let mut time = |lookups: &[_]| {
             let start = Instant::now();
@@ -67,7 +80,8 @@ impl Engine<'_> {
         };
         time(&lookups);
         let (start, mut alone, mut batched) = (Instant::now(), Vec::new(), Vec::new());
-        while batched.len() < 3 || (batched.len() < 100 && start.elapsed() < Duration::from_secs(2)) {
+        while batched.len() < 3 || (batched.len() < 100 && start.elapsed() < Duration::from_secs(2))
+        {
             options.report("timing", batched.len() as u64, 0)?;
             alone.extend(lookups.chunks(1).take(3).map(&mut time));
             batched.push(time(&lookups));
@@ -76,15 +90,24 @@ impl Engine<'_> {
             times.sort_by(f64::total_cmp);
             times[times.len() / 2]
         };
-        Ok(Speed { latency: median(alone), batched: median(batched), batch_size })
+        Ok(Speed {
+            latency: median(alone),
+            batched: median(batched),
+            batch_size,
+        })
     }
 }
 
 /// The wires whose masks equal an earlier one's, up to sign. A chance match only costs a bootstrap.
 pub(super) fn find_copies(wires: &[Lwe]) -> Vec<usize> {
     let mut seen = HashSet::new();
-    let fingerprint =
-        |wire: &Lwe| wire.mask.iter().take(8).map(|&word| word.min(word.wrapping_neg())).collect::<Vec<_>>();
+    let fingerprint = |wire: &Lwe| {
+        wire.mask
+            .iter()
+            .take(8)
+            .map(|&word| word.min(word.wrapping_neg()))
+            .collect::<Vec<_>>()
+    };
     (0..wires.len())
         .filter(|&index| !is_public(&wires[index]) && !seen.insert(fingerprint(&wires[index])))
         .collect()
@@ -108,7 +131,9 @@ impl Backend for Engine<'_> {
 
     fn sum(&self, terms: &[(&Lwe, i32)], constant: Torus) -> Lwe {
         let mut sum = Lwe::trivial(self.key.wire_dimension(), constant);
-        terms.iter().for_each(|&(wire, weight)| sum.add_scaled(wire, weight));
+        terms
+            .iter()
+            .for_each(|&(wire, weight)| sum.add_scaled(wire, weight));
         sum
     }
 
@@ -119,8 +144,11 @@ impl Backend for Engine<'_> {
         tables: &[&Table],
         helpers: usize,
     ) -> Result<Vec<Lwe>, String> {
-        let lookups: Vec<_> =
-            points.iter().zip(tables).map(|(point, table)| (point, table.entries())).collect();
+        let lookups: Vec<_> = points
+            .iter()
+            .zip(tables)
+            .map(|(point, table)| (point, table.entries()))
+            .collect();
         Ok(self.key.bootstrap(scratch, &lookups, helpers))
     }
 }

@@ -46,7 +46,10 @@ pub(crate) struct Owner {
 impl Owner {
     pub fn read(file: &Reader<'_>) -> Result<Self> {
         let params = Params::from_literal(file.params()?).map_err(|error| file.damaged(error))?;
-        Ok(Self { id: file.key(), params })
+        Ok(Self {
+            id: file.key(),
+            params,
+        })
     }
 
     pub fn header(&self, kind: Kind) -> Header {
@@ -91,8 +94,12 @@ impl EncryptionKey {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let reader = Reader::open(path.as_ref())?;
         match reader.header().kind.as_str() {
-            kind if kind == SecretKey::KIND.name => file::read(reader).map(Either::Secret).map(Self),
-            kind if kind == PublicKey::KIND.name => file::read(reader).map(Either::Public).map(Self),
+            kind if kind == SecretKey::KIND.name => {
+                file::read(reader).map(Either::Secret).map(Self)
+            }
+            kind if kind == PublicKey::KIND.name => {
+                file::read(reader).map(Either::Public).map(Self)
+            }
             _ => Err(reader.wrong_kind("secret key or a public key")),
         }
     }

@@ -19,7 +19,10 @@ pub struct PublicKey {
 
 impl PublicKey {
     pub(crate) fn new(owner: &Owner, key: tfhe::PublicKey) -> Self {
-        Self { owner: owner.clone(), inner: Arc::new(key) }
+        Self {
+            owner: owner.clone(),
+            inner: Arc::new(key),
+        }
     }
 
     pub(crate) fn owner(&self) -> &Owner {
@@ -27,7 +30,11 @@ impl PublicKey {
     }
 
     pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
-        Bits::Packed(self.inner.encrypt(self.owner.literal(), &encode(bits, &self.owner.params), rng))
+        Bits::Packed(self.inner.encrypt(
+            self.owner.literal(),
+            &encode(bits, &self.owner.params),
+            rng,
+        ))
     }
 }
 
@@ -45,8 +52,10 @@ impl Stored for PublicKey {
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let owner = Owner::read(body)?;
-        let key =
-            tfhe::PublicKey { seed: body.array()?, bodies: body.u32s(owner.literal().glwe_dimension())? };
+        let key = tfhe::PublicKey {
+            seed: body.array()?,
+            bodies: body.u32s(owner.literal().glwe_dimension())?,
+        };
         Ok(Self::new(&owner, key))
     }
 }

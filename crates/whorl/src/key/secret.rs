@@ -32,35 +32,59 @@ impl SecretKey {
             );
         }
         options.check_secure(params.name(), params.is_secure())?;
-        let owner = Owner { id: KeyId::random()?, params: params.clone() };
-        let inner = Arc::new(tfhe::SecretKey::generate(owner.literal(), &mut system_rng()?));
+        let owner = Owner {
+            id: KeyId::random()?,
+            params: params.clone(),
+        };
+        let inner = Arc::new(tfhe::SecretKey::generate(
+            owner.literal(),
+            &mut system_rng()?,
+        ));
         Ok(Self { owner, inner })
     }
 
     /// Makes a public key, with which anyone can encrypt for this key.
     pub fn public_key(&self) -> Result<PublicKey> {
-        Ok(PublicKey::new(&self.owner, tfhe::PublicKey::generate(&self.inner, &mut system_rng()?)))
+        Ok(PublicKey::new(
+            &self.owner,
+            tfhe::PublicKey::generate(&self.inner, &mut system_rng()?),
+        ))
     }
 
     /// Makes another server key, as good as the one from [`keygen`](crate::keygen).
     pub fn server_key(&self, options: &Options) -> Result<ServerKey> {
         ServerKey::check_memory(&self.owner.params, options)?;
         options.report("making keys", 0, 1)?;
-        let stored = tfhe::StoredServerKey::generate(&self.inner, &mut system_rng()?, options.thread_count());
+        let stored = tfhe::StoredServerKey::generate(
+            &self.inner,
+            &mut system_rng()?,
+            options.thread_count(),
+        );
         options.report("making keys", 1, 1)?;
         Ok(ServerKey::new(&self.owner, stored))
     }
 
     /// Decrypts one value. It refuses another key's ciphertext, and one whose noise has passed all bounds.
     pub fn decrypt(&self, ciphertext: &Ciphertext) -> Result<Value> {
-        ciphertext.owner().check("the ciphertext", &self.owner, "the secret key")?;
-        Ok(Value::from_bits(&self.decrypt_bits(ciphertext.bits())?, ciphertext.ty()))
+        ciphertext
+            .owner()
+            .check("the ciphertext", &self.owner, "the secret key")?;
+        Ok(Value::from_bits(
+            &self.decrypt_bits(ciphertext.bits())?,
+            ciphertext.ty(),
+        ))
     }
 
     /// Decrypts one value for each of [`Ciphertexts::ports`].
     pub fn decrypt_all(&self, ciphertexts: &Ciphertexts) -> Result<Vec<Value>> {
-        ciphertexts.owner().check(ciphertexts.name(), &self.owner, "the secret key")?;
-        ciphertexts.values().iter().map(|ciphertext| self.decrypt(ciphertext)).collect()
+        ciphertexts
+            .owner()
+            .check(ciphertexts.name(), &self.owner, "the secret key")?;
+        ciphertexts
+            .values()
+            .iter()
+            .map(|ciphertext| self.decrypt(ciphertext))
+            .collect()
     }
 
     pub(crate) fn owner(&self) -> &Owner {
@@ -79,9 +103,9 @@ impl SecretKey {
     pub(crate) fn decrypt_bits(&self, bits: &Bits) -> Result<Vec<bool>> {
         let dimension = self.inner.wire_key().len();
         let phases = Zeroizing::new(match bits {
-            Bits::Seeded(seeded) => {
-                (0..seeded.bodies.len()).map(|bit| self.inner.phase(&seeded.get(dimension, bit))).collect()
-            }
+            Bits::Seeded(seeded) => (0..seeded.bodies.len())
+                .map(|bit| self.inner.phase(&seeded.get(dimension, bit)))
+                .collect(),
             Bits::Packed(packed) => packed.phases(&self.inner),
             Bits::Wires(wires) => wires.iter().map(|wire| self.inner.phase(wire)).collect(),
         });
@@ -106,7 +130,10 @@ impl Stored for SecretKey {
         let inner = inner
             .filter(|_| owner.params.parties() == 1)
             .ok_or_else(|| body.damaged("it is no key for its parameters"))?;
-        Ok(Self { owner, inner: Arc::new(inner) })
+        Ok(Self {
+            owner,
+            inner: Arc::new(inner),
+        })
     }
 }
 

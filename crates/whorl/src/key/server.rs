@@ -45,7 +45,11 @@ pub struct ServerKey {
 
 impl ServerKey {
     pub(crate) fn new(owner: &Owner, material: impl Material + 'static) -> Self {
-        Self { owner: owner.clone(), material: Arc::new(material), prepared: Arc::default() }
+        Self {
+            owner: owner.clone(),
+            material: Arc::new(material),
+            prepared: Arc::default(),
+        }
     }
 
     pub(crate) fn owner(&self) -> &Owner {
@@ -57,10 +61,18 @@ impl ServerKey {
     /// `inputs` together supply its ports. Values from `encrypt_inputs` go to the ports of their names. So do an
     /// earlier run's outputs if any of them has an input's name; otherwise they, and lone [`Ciphertext`]s, fill the
     /// ports that are left, in order.
-    pub fn run(&self, program: &Program, inputs: &[Ciphertexts], options: &Options) -> Result<Ciphertexts> {
+    pub fn run(
+        &self,
+        program: &Program,
+        inputs: &[Ciphertexts],
+        options: &Options,
+    ) -> Result<Ciphertexts> {
         self.check_program(program)?;
         let values = self.assign(program.inputs(), inputs)?;
-        let (sizes, ports) = (self.owner.literal().sizes(), [program.inputs(), program.outputs()]);
+        let (sizes, ports) = (
+            self.owner.literal().sizes(),
+            [program.inputs(), program.outputs()],
+        );
         let port_bytes = sizes.wire * ports.map(Port::total_width).iter().sum::<usize>() as u64;
         options.check_memory(
             "the server key with the ports",
@@ -69,15 +81,17 @@ impl ServerKey {
 
         let engine = self.engine(options)?;
         let idle_clock = || vec![Lwe::trivial(wire_dimension(self.owner.literal()), 0)];
-        let wires =
-            values.iter().map(|value| value.map_or_else(idle_clock, |value| engine.wires(value.bits())));
+        let wires = values
+            .iter()
+            .map(|value| value.map_or_else(idle_clock, |value| engine.wires(value.bits())));
         let mut wires = Port::to_declared_order(program.inputs(), wires.collect());
         engine.separate_copies(&mut wires, options)?;
         let results = execute(program.inner(), &engine, wires, options)?;
 
         let ports = program.outputs();
         let values = ports.iter().zip(Port::from_declared_order(ports, results));
-        let values = values.map(|(port, wires)| Ciphertext::new(&self.owner, port.ty(), Bits::Wires(wires)));
+        let values =
+            values.map(|(port, wires)| Ciphertext::new(&self.owner, port.ty(), Bits::Wires(wires)));
         Ok(Ciphertexts::outputs(&self.owner, ports, values.collect()))
     }
 
@@ -123,27 +137,46 @@ impl ServerKey {
             None => {
                 Self::check_memory(self.params(), options)?;
                 options.report("preparing the key", 0, 1)?;
-                let key = self.material.prepare(self.owner.literal(), options.thread_count());
+                let key = self
+                    .material
+                    .prepare(self.owner.literal(), options.thread_count());
                 self.prepared.get_or_init(|| key)
             }
         };
-        Ok(Engine { key, params: self.params() })
+        Ok(Engine {
+            key,
+            params: self.params(),
+        })
     }
 
     /// The value for each port. Only a clock may have none.
-    fn assign<'a>(&self, ports: &[Port], inputs: &'a [Ciphertexts]) -> Result<Vec<Option<&'a Ciphertext>>> {
+    fn assign<'a>(
+        &self,
+        ports: &[Port],
+        inputs: &'a [Ciphertexts],
+    ) -> Result<Vec<Option<&'a Ciphertext>>> {
         for input in inputs {
-            input.owner().check(input.name(), &self.owner, "the server key")?;
+            input
+                .owner()
+                .check(input.name(), &self.owner, "the server key")?;
         }
         let offers: Vec<_> = inputs.iter().map(Ciphertexts::offer).collect();
         let value = |(input, index): (usize, usize)| Some(&inputs[input].values()[index]);
-        bind(ports, &offers).map(|bound| bound.into_iter().map(value).collect()).or_else(|error| {
-            let Some(clock) = ports.iter().position(Port::is_clock) else { return Err(error) };
-            let others = [&ports[..clock], &ports[clock + 1..]].concat();
-            let mut values: Vec<_> = bind(&others, &offers).or(Err(error))?.into_iter().map(value).collect();
-            values.insert(clock, None);
-            Ok(values)
-        })
+        bind(ports, &offers)
+            .map(|bound| bound.into_iter().map(value).collect())
+            .or_else(|error| {
+                let Some(clock) = ports.iter().position(Port::is_clock) else {
+                    return Err(error);
+                };
+                let others = [&ports[..clock], &ports[clock + 1..]].concat();
+                let mut values: Vec<_> = bind(&others, &offers)
+                    .or(Err(error))?
+                    .into_iter()
+                    .map(value)
+                    .collect();
+                values.insert(clock, None);
+                Ok(values)
+            })
     }
 }
 
@@ -161,11 +194,21 @@ impl Stored for ServerKey {
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let owner = Owner::read(body)?;
         if owner.params.parties() > 1 {
-            return Ok(Self::new(&owner, crate::party::read_joint(body, owner.literal())?));
+            return Ok(Self::new(
+                &owner,
+                crate::party::read_joint(body, owner.literal())?,
+            ));
         }
         let (rotation, switch) = StoredServerKey::lengths(owner.literal());
         let (seed, rotation_bodies) = (body.array()?, body.u64s(rotation)?);
-        Ok(Self::new(&owner, StoredServerKey { seed, rotation_bodies, switch_bodies: body.u32s(switch)? }))
+        Ok(Self::new(
+            &owner,
+            StoredServerKey {
+                seed,
+                rotation_bodies,
+                switch_bodies: body.u32s(switch)?,
+            },
+        ))
     }
 }
 

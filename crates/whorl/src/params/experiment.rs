@@ -40,15 +40,24 @@ pub(super) fn run(
 ) -> Result<Vec<Sample>> {
     // A chain's first batch is spent on getting bootstrapped wires, so a short run takes few chains.
     let threads = options.thread_count().min(count.div_ceil(4 * BATCH));
-    let mut chains: Vec<Chain> = (0..threads).map(|_| Chain::new(subject, rng.split())).collect();
+    let mut chains: Vec<Chain> = (0..threads)
+        .map(|_| Chain::new(subject, rng.split()))
+        .collect();
     let mut samples = Vec::with_capacity(count + threads * BATCH);
     for round in 0.. {
         options.report("bootstraps", samples.len().min(count) as u64, count as u64)?;
         if samples.len() >= count {
             break;
         }
-        parallel::for_each(chains.iter_mut(), threads, |(): &mut (), chain| chain.advance());
-        samples.extend(chains.iter().filter(|_| round > 0).flat_map(|chain| chain.samples));
+        parallel::for_each(chains.iter_mut(), threads, |(): &mut (), chain| {
+            chain.advance()
+        });
+        samples.extend(
+            chains
+                .iter()
+                .filter(|_| round > 0)
+                .flat_map(|chain| chain.samples),
+        );
     }
     samples.truncate(count);
     Ok(samples)
@@ -68,7 +77,11 @@ struct Chain<'a> {
 impl<'a> Chain<'a> {
     fn new(subject: Subject<'a>, mut rng: SecretRng) -> Self {
         let set = subject.server.literal();
-        let wire_key = if set.order == Order::SwitchThenRotate { subject.ring_key } else { subject.lwe_key };
+        let wire_key = if set.order == Order::SwitchThenRotate {
+            subject.ring_key
+        } else {
+            subject.lwe_key
+        };
         let mut noiseless_zero = |_| {
             let mut wire = Lwe::trivial(wire_key.len(), 0);
             rng.fill_uniform(&mut wire.mask);
@@ -79,7 +92,9 @@ impl<'a> Chain<'a> {
             subject,
             weights: orthogonal_weights(set.max_squared_weight),
             wires: (0..BATCH).map(&mut noiseless_zero).collect(),
-            table: (0..1 << (set.table_bits - 1)).map(|_| random_slot(set.table_bits, &mut rng)).collect(),
+            table: (0..1 << (set.table_bits - 1))
+                .map(|_| random_slot(set.table_bits, &mut rng))
+                .collect(),
             messages: [0; BATCH],
             samples: Default::default(),
             workspace: Workspace::with_salt(rng.next_u64()),
@@ -89,9 +104,12 @@ impl<'a> Chain<'a> {
 
     /// Replaces the wires by lookups of their sums.
     fn advance(&mut self) {
-        let Subject { server, lwe_key, .. } = self.subject;
+        let Subject {
+            server, lwe_key, ..
+        } = self.subject;
         let set = server.literal();
-        let (mut inputs, expected): (Vec<Lwe>, Vec<u32>) = (0..BATCH).map(|index| self.sum(index)).unzip();
+        let (mut inputs, expected): (Vec<Lwe>, Vec<u32>) =
+            (0..BATCH).map(|index| self.sum(index)).unzip();
         if set.order == Order::SwitchThenRotate {
             inputs = self.switch_key(&inputs);
         }
@@ -101,16 +119,22 @@ impl<'a> Chain<'a> {
             self.samples[index].at_rotation = difference(rounded, expected[index]);
             self.messages[index] = self.entry_at(rounded);
         }
-        let lookups: Vec<_> = inputs.iter().map(|input| (input, Table::Clear(&self.table))).collect();
+        let lookups: Vec<_> = inputs
+            .iter()
+            .map(|input| (input, Table::Clear(&self.table)))
+            .collect();
         self.wires = server.rotate(&mut self.workspace, &lookups, Threading::One);
-        for ((sample, wire), message) in self.samples.iter_mut().zip(&self.wires).zip(self.messages) {
+        for ((sample, wire), message) in self.samples.iter_mut().zip(&self.wires).zip(self.messages)
+        {
             sample.rotation = difference(wire.phase(self.subject.ring_key), message);
             sample.result = sample.rotation;
         }
         if set.order == Order::RotateThenSwitch {
             let rotated = std::mem::take(&mut self.wires);
             self.wires = self.switch_key(&rotated);
-            self.samples.iter_mut().for_each(|sample| sample.result += sample.key_switch);
+            self.samples
+                .iter_mut()
+                .for_each(|sample| sample.result += sample.key_switch);
         }
     }
 
@@ -126,7 +150,11 @@ impl<'a> Chain<'a> {
     }
 
     fn switch_key(&mut self, before: &[Lwe]) -> Vec<Lwe> {
-        let Subject { server, lwe_key, ring_key } = self.subject;
+        let Subject {
+            server,
+            lwe_key,
+            ring_key,
+        } = self.subject;
         let after = server.switch_key(before.iter());
         for ((sample, before), after) in self.samples.iter_mut().zip(before).zip(&after) {
             sample.key_switch = difference(after.phase(lwe_key), before.phase(ring_key));
@@ -136,7 +164,9 @@ impl<'a> Chain<'a> {
 
     /// The middle of the step of 1/2N to which the modulus switch takes a sample.
     fn rounded_phase(&self, input: &Lwe) -> u32 {
-        let Subject { server, lwe_key, .. } = self.subject;
+        let Subject {
+            server, lwe_key, ..
+        } = self.subject;
         let size = server.literal().polynomial_size;
         let step = server.plan().switch_modulus(input, size).phase(lwe_key);
         (step << (31 - size.ilog2())).plus(u32::power(size.ilog2() + 2))
@@ -146,7 +176,11 @@ impl<'a> Chain<'a> {
         let bits = self.subject.server.literal().table_bits;
         let slot = (phase.plus(u32::power(bits + 1)) >> (32 - bits)) as usize;
         let entry = self.table[slot % self.table.len()];
-        if slot < self.table.len() { entry } else { entry.negated() }
+        if slot < self.table.len() {
+            entry
+        } else {
+            entry.negated()
+        }
     }
 }
 
@@ -163,7 +197,8 @@ fn difference(phase: u32, from: u32) -> f32 {
 fn orthogonal_weights(squared_weight: u64) -> [[i32; 4]; 4] {
     // Without its factors of 4, a number has so many ways to be four squares that a greedy search is quick.
     let doublings = squared_weight.trailing_zeros() / 2;
-    let roots = squares(squared_weight >> (2 * doublings), 4).expect("every number is a sum of four squares");
+    let roots = squares(squared_weight >> (2 * doublings), 4)
+        .expect("every number is a sum of four squares");
     let [a, b, c, d] = [0, 1, 2, 3].map(|index| (roots[index] << doublings) as i32);
     [[a, b, c, d], [-b, a, -d, c], [-c, d, a, -b], [-d, -c, b, a]]
 }
@@ -173,8 +208,12 @@ fn squares(sum: u64, count: u64) -> Option<Vec<u64>> {
     if count == 0 {
         return (sum == 0).then(Vec::new);
     }
-    let mut largest = (0..=sum.isqrt()).rev().take_while(|root| count * root * root >= sum);
-    largest.find_map(|root| squares(sum - root * root, count - 1).map(|rest| [rest, vec![root]].concat()))
+    let mut largest = (0..=sum.isqrt())
+        .rev()
+        .take_while(|root| count * root * root >= sum);
+    largest.find_map(|root| {
+        squares(sum - root * root, count - 1).map(|rest| [rest, vec![root]].concat())
+    })
 }
 
 #[cfg(test)]
@@ -184,9 +223,13 @@ mod tests {
         for squared_weight in (1..300).chain([7 << 36, 1 << 39, (1 << 40) - 1, 1 << 40]) {
             let rows = super::orthogonal_weights(squared_weight);
             for (left, right) in (0..16).map(|pair| (pair / 4, pair % 4)) {
-                let product: i64 =
-                    (0..4).map(|at| i64::from(rows[left][at]) * i64::from(rows[right][at])).sum();
-                assert_eq!(product as u64, if left == right { squared_weight } else { 0 });
+                let product: i64 = (0..4)
+                    .map(|at| i64::from(rows[left][at]) * i64::from(rows[right][at]))
+                    .sum();
+                assert_eq!(
+                    product as u64,
+                    if left == right { squared_weight } else { 0 }
+                );
             }
         }
     }

@@ -80,18 +80,38 @@ impl Params {
         }
         let (set, threads) = (self.0.literal(), options.thread_count());
         options.check_secure(self.name(), self.is_secure())?;
-        options.check_memory("the server key", set.sizes().server_key + set.sizes().prepared_key)?;
+        options.check_memory(
+            "the server key",
+            set.sizes().server_key + set.sizes().prepared_key,
+        )?;
         if set.parties > 1 {
             let joint = Rehearsal::new(backend, set, set.parties, rng, threads);
-            let subject =
-                Subject { server: &joint.server, lwe_key: &joint.lwe_key, ring_key: &joint.ring_key };
-            return Ok(Measurement::new(self, &experiment::run(subject, samples, rng, options)?));
+            let subject = Subject {
+                server: &joint.server,
+                lwe_key: &joint.lwe_key,
+                ring_key: &joint.ring_key,
+            };
+            return Ok(Measurement::new(
+                self,
+                &experiment::run(subject, samples, rng, options)?,
+            ));
         }
         let secret = SecretKey::generate(set, rng);
-        let server =
-            ServerKey::prepare_for(backend, set, &StoredServerKey::generate(&secret, rng, threads), threads);
-        let subject = Subject { server: &server, lwe_key: secret.lwe_key(), ring_key: secret.ring_key() };
-        Ok(Measurement::new(self, &experiment::run(subject, samples, rng, options)?))
+        let server = ServerKey::prepare_for(
+            backend,
+            set,
+            &StoredServerKey::generate(&secret, rng, threads),
+            threads,
+        );
+        let subject = Subject {
+            server: &server,
+            lwe_key: secret.lwe_key(),
+            ring_key: secret.ring_key(),
+        };
+        Ok(Measurement::new(
+            self,
+            &experiment::run(subject, samples, rng, options)?,
+        ))
     }
 }
 
@@ -99,13 +119,16 @@ impl Measurement {
     fn new(params: &Params, samples: &[Sample]) -> Self {
         let (set, model, count) = (&params.0, params.0.noise(), samples.len() as f64);
         let margin = noise::margin(set.table_bits);
-        let errors = |stage: fn(&Sample) -> f32| samples.iter().map(move |sample| f64::from(stage(sample)));
+        let errors =
+            |stage: fn(&Sample) -> f32| samples.iter().map(move |sample| f64::from(stage(sample)));
         let sigma = |variance: f64, stage| Sigma {
             predicted: variance.sqrt(),
             measured: (errors(stage).map(|error| error * error).sum::<f64>() / count).sqrt(),
         };
         let beyond_margin = |stage| errors(stage).filter(|error| error.abs() > margin).count();
-        let at_rotation = sigma(model.at_rotation(set.max_squared_weight), |sample| sample.at_rotation);
+        let at_rotation = sigma(model.at_rotation(set.max_squared_weight), |sample| {
+            sample.at_rotation
+        });
         let kappa = margin / at_rotation.measured;
         Self {
             samples: samples.len(),
@@ -118,7 +141,9 @@ impl Measurement {
             errors: beyond_margin(|sample| sample.at_rotation),
             predicted_errors: count * noise::log2_tail(margin / at_rotation.predicted).exp2(),
             fresh_errors: beyond_margin(|sample| sample.result),
-            log2_failure_at_99: noise::log2_tail(kappa * lowest_percentile_of_variance(count).sqrt()),
+            log2_failure_at_99: noise::log2_tail(
+                kappa * lowest_percentile_of_variance(count).sqrt(),
+            ),
             params: params.clone(),
             errors_at_rotation: errors(|sample| sample.at_rotation).collect(),
         }
@@ -128,10 +153,21 @@ impl Measurement {
     pub fn to_svg(&self) -> String {
         let set = &self.params.0;
         // A set's name is checked to hold nothing that XML would read as markup.
-        let title =
-            format!("{}: {} bootstraps at squared weight {}", set.name, self.samples, self.squared_weight);
-        let (step, margin) = (0.5 / set.polynomial_size as f64, noise::margin(set.table_bits));
-        plot::histogram(&title, &self.errors_at_rotation, step, self.at_rotation.predicted, margin)
+        let title = format!(
+            "{}: {} bootstraps at squared weight {}",
+            set.name, self.samples, self.squared_weight
+        );
+        let (step, margin) = (
+            0.5 / set.polynomial_size as f64,
+            noise::margin(set.table_bits),
+        );
+        plot::histogram(
+            &title,
+            &self.errors_at_rotation,
+            step,
+            self.at_rotation.predicted,
+            margin,
+        )
     }
 
     /// Writes [`Self::to_svg`] to a file.

@@ -46,7 +46,9 @@ pub struct Params(whorl_params::Params);
 impl Params {
     /// The preset of that name; [`list`] gives them all.
     pub fn preset(name: &str) -> Result<Self> {
-        presets::get(name).map(Self).ok_or_else(|| unknown(name, "is not a preset"))
+        presets::get(name)
+            .map(Self)
+            .ok_or_else(|| unknown(name, "is not a preset"))
     }
 
     /// What `--params` takes: a preset's name or, failing that, the path of a parameter file.
@@ -54,9 +56,10 @@ impl Params {
         let path = name_or_path.as_ref();
         match path.to_str().and_then(presets::get) {
             Some(params) => Ok(Self(params)),
-            None if matches!(path.try_exists(), Ok(false)) => {
-                Err(unknown(&path.to_string_lossy(), "is neither a preset nor a file"))
-            }
+            None if matches!(path.try_exists(), Ok(false)) => Err(unknown(
+                &path.to_string_lossy(),
+                "is neither a preset nor a file",
+            )),
             None => Self::load(path),
         }
     }
@@ -66,7 +69,9 @@ impl Params {
         let path = path.as_ref();
         let read = || -> io::Result<Vec<u8>> {
             let mut bytes = Vec::new();
-            File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+            File::open(path)?
+                .take(MAX_FILE_BYTES + 1)
+                .read_to_end(&mut bytes)?;
             Ok(bytes)
         };
         let bytes = read().map_err(|error| Error::io("read", path, error))?;
@@ -75,7 +80,11 @@ impl Params {
                 Self::from_json(text).map_err(|error| error.at(path.display()))
             }
             _ => {
-                bail!(Params, "{}: not a parameter file, which is JSON text of at most 1 MiB", path.display())
+                bail!(
+                    Params,
+                    "{}: not a parameter file, which is JSON text of at most 1 MiB",
+                    path.display()
+                )
             }
         }
     }
@@ -87,7 +96,9 @@ impl Params {
 
     /// Reads the text of a parameter file. An inconsistent or absurd set is refused by the name of its field.
     pub fn from_json(text: &str) -> Result<Self> {
-        whorl_params::Params::from_json(text).map(Self).map_err(refusal)
+        whorl_params::Params::from_json(text)
+            .map(Self)
+            .map_err(refusal)
     }
 
     /// The text of a parameter file.
@@ -119,7 +130,9 @@ impl Params {
 
 impl Params {
     pub(crate) fn from_literal(literal: Literal) -> Result<Self> {
-        whorl_params::Params::new(literal).map(Self).map_err(refusal)
+        whorl_params::Params::new(literal)
+            .map(Self)
+            .map_err(refusal)
     }
 
     pub(crate) fn from_inner(params: whorl_params::Params) -> Self {
@@ -152,10 +165,22 @@ fn refusal(error: whorl_params::Error) -> Error {
 }
 
 fn unknown(name: &str, problem: &str) -> Error {
-    if let Some(other) = summary::other_schemes().iter().find(|summary| summary.name == name) {
-        let message = format!("{name:?} is a {} preset, and a set for circuits is needed here", other.scheme);
+    if let Some(other) = summary::other_schemes()
+        .iter()
+        .find(|summary| summary.name == name)
+    {
+        let message = format!(
+            "{name:?} is a {} preset, and a set for circuits is needed here",
+            other.scheme
+        );
         return Error::new(ErrorKind::Params, message);
     }
-    let names: Vec<String> = presets::all().iter().map(|preset| preset.params.name.clone()).collect();
-    Error::new(ErrorKind::Params, format!("{name:?} {problem}; the presets are {}", names.join(", ")))
+    let names: Vec<String> = presets::all()
+        .iter()
+        .map(|preset| preset.params.name.clone())
+        .collect();
+    Error::new(
+        ErrorKind::Params,
+        format!("{name:?} {problem}; the presets are {}", names.join(", ")),
+    )
 }

@@ -12,7 +12,13 @@ const HEIGHT: f64 = 300.0;
 const BOTTOM: f64 = TOP + HEIGHT;
 
 /// Errors are on a torus of length 1, and multiples of `step`. `title` is written as it is.
-pub(super) fn histogram(title: &str, errors: &[f64], step: f64, predicted_sigma: f64, margin: f64) -> String {
+pub(super) fn histogram(
+    title: &str,
+    errors: &[f64],
+    step: f64,
+    predicted_sigma: f64,
+    margin: f64,
+) -> String {
     let samples = errors.len() as f64;
     let measured_sigma = (errors.iter().map(|error| error * error).sum::<f64>() / samples).sqrt();
     // Each bar holds equally many of the possible values, or the bars would alternate in height.
@@ -27,9 +33,12 @@ pub(super) fn histogram(title: &str, errors: &[f64], step: f64, predicted_sigma:
         counts[(((error + reach) / bin) as usize).min(last)] += 1;
     }
     let expected = |error: f64| {
-        samples * bin / (predicted_sigma * TAU.sqrt()) * (-(error / predicted_sigma).powi(2) / 2.0).exp()
+        samples * bin / (predicted_sigma * TAU.sqrt())
+            * (-(error / predicted_sigma).powi(2) / 2.0).exp()
     };
-    let peak = counts.iter().fold(expected(0.0), |peak, &count| peak.max(count as f64));
+    let peak = counts
+        .iter()
+        .fold(expected(0.0), |peak, &count| peak.max(count as f64));
     let x = |error: f64| LEFT + WIDTH * (error + reach) / (2.0 * reach);
     let y = |count: f64| BOTTOM - HEIGHT * count / peak;
 
@@ -53,8 +62,9 @@ pub(super) fn histogram(title: &str, errors: &[f64], step: f64, predicted_sigma:
         ));
     }
     let curve = (-100..=100).map(|at| f64::from(at) / 100.0 * reach);
-    let points: Vec<String> =
-        curve.map(|error| format!("{:.1},{:.1}", x(error), y(expected(error)))).collect();
+    let points: Vec<String> = curve
+        .map(|error| format!("{:.1},{:.1}", x(error), y(expected(error))))
+        .collect();
     parts.push(format!(
         r##"<polyline points="{}" fill="none" stroke="#b5301f" stroke-width="2"/>"##,
         points.join(" ")
@@ -65,9 +75,16 @@ pub(super) fn histogram(title: &str, errors: &[f64], step: f64, predicted_sigma:
             x(edge)
         ));
     }
-    parts.push(format!(r#"<path d="M{LEFT} {TOP}V{BOTTOM}h{WIDTH}" fill="none" stroke="black"/>"#));
+    parts.push(format!(
+        r#"<path d="M{LEFT} {TOP}V{BOTTOM}h{WIDTH}" fill="none" stroke="black"/>"#
+    ));
     for tick in (-2..=2).map(|tick| f64::from(tick) / 2.0 * reach) {
-        parts.push(text(x(tick), BOTTOM + 18.0, "middle", &format!("{tick:.4}")));
+        parts.push(text(
+            x(tick),
+            BOTTOM + 18.0,
+            "middle",
+            &format!("{tick:.4}"),
+        ));
     }
     for count in [0.0, (peak / 2.0).floor(), peak.floor()] {
         parts.push(text(LEFT - 6.0, y(count) + 4.0, "end", &count.to_string()));

@@ -43,17 +43,26 @@ impl Search {
 
     /// The sum of squared weights that one lookup must bear; 16 by default. The result may allow more.
     pub fn squared_weight(self, squared_weight: u64) -> Self {
-        Self(Request { squared_weight, ..self.0 })
+        Self(Request {
+            squared_weight,
+            ..self.0
+        })
     }
 
     /// The security level, from 70 to 240 bits; 128 by default. A set below 128 does not count as secure.
     pub fn security_bits(self, bits: u32) -> Self {
-        Self(Request { security: bits.into(), ..self.0 })
+        Self(Request {
+            security: bits.into(),
+            ..self.0
+        })
     }
 
     /// The failure rate of one bootstrap; −128 by default. A set above that does not count as secure.
     pub fn log2_failure(self, log2_failure: f64) -> Self {
-        Self(Request { log2_failure, ..self.0 })
+        Self(Request {
+            log2_failure,
+            ..self.0
+        })
     }
 
     /// Considers this rotation alone.
@@ -64,7 +73,10 @@ impl Search {
             Method::Block(length) => whorl_params::Rotation::Block(length),
             Method::QuietBlock(length) => whorl_params::Rotation::QuietBlock(length),
         };
-        Self(Request { rotations: vec![rotation], ..self.0 })
+        Self(Request {
+            rotations: vec![rotation],
+            ..self.0
+        })
     }
 
     /// Asks for a multi-key set for up to this many parties.
@@ -74,12 +86,18 @@ impl Search {
 
     /// Limits the size of the stored server key.
     pub fn max_server_key_bytes(self, max_server_key_bytes: u64) -> Self {
-        Self(Request { max_server_key_bytes, ..self.0 })
+        Self(Request {
+            max_server_key_bytes,
+            ..self.0
+        })
     }
 
     /// Names the result; `searched` by default.
     pub fn name(self, name: &str) -> Self {
-        Self(Request { name: name.into(), ..self.0 })
+        Self(Request {
+            name: name.into(),
+            ..self.0
+        })
     }
 
     /// Finds the fastest set by the cost model. If there is none, the error says which constraint binds.
@@ -92,13 +110,19 @@ impl FromStr for Method {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (kind, width) = text.split_at(text.find(|c: char| c.is_ascii_digit()).unwrap_or(text.len()));
+        let (kind, width) = text.split_at(
+            text.find(|c: char| c.is_ascii_digit())
+                .unwrap_or(text.len()),
+        );
         Ok(match (kind, width.parse()) {
             ("classic", _) if width.is_empty() => Self::Classic,
             ("addends", Ok(group @ 2..=3)) => Self::Addends(group),
             ("block", Ok(length @ 2..=6)) => Self::Block(length),
             ("quiet-block", Ok(length @ 2..=6)) => Self::QuietBlock(length),
-            _ => bail!(Params, "{text:?} is not classic, addends2..3, block2..6 or quiet-block2..6"),
+            _ => bail!(
+                Params,
+                "{text:?} is not classic, addends2..3, block2..6 or quiet-block2..6"
+            ),
         })
     }
 }

@@ -67,7 +67,9 @@ pub struct KeySummary {
 
 /// Every preset of every scheme, the secure ones first.
 pub fn list() -> Vec<Summary> {
-    let bootstrapped = presets::all().into_iter().map(|preset| Params(preset.params).summary());
+    let bootstrapped = presets::all()
+        .into_iter()
+        .map(|preset| Params(preset.params).summary());
     let mut summaries: Vec<Summary> = bootstrapped.chain(other_schemes()).collect();
     summaries.sort_by_key(|summary| !summary.secure);
     summaries
@@ -79,11 +81,18 @@ pub fn show(name_or_path: impl AsRef<Path>) -> Result<Summary> {
     if let Some(params) = path.to_str().and_then(presets::get) {
         return Ok(Params(params).summary());
     }
-    match other_schemes().into_iter().find(|summary| path.as_os_str() == summary.name.as_str()) {
+    match other_schemes()
+        .into_iter()
+        .find(|summary| path.as_os_str() == summary.name.as_str())
+    {
         Some(summary) => Ok(summary),
-        None => Params::find(path).map(|params| params.summary()).or_else(|error| {
-            crate::bgv::Params::find(path).map(|params| params.summary()).map_err(|_| error)
-        }),
+        None => Params::find(path)
+            .map(|params| params.summary())
+            .or_else(|error| {
+                crate::bgv::Params::find(path)
+                    .map(|params| params.summary())
+                    .map_err(|_| error)
+            }),
     }
 }
 
@@ -96,16 +105,27 @@ impl Params {
     /// Its security, failure rate, key sizes and expected time.
     pub fn summary(&self) -> Summary {
         let set = &self.0;
-        let (security, sizes, cost, noise) = (set.security(), set.sizes(), Cost::of(set), set.noise());
-        let preset = presets::all().into_iter().find(|preset| preset.params == *set);
+        let (security, sizes, cost, noise) =
+            (set.security(), set.sizes(), Cost::of(set), set.noise());
+        let preset = presets::all()
+            .into_iter()
+            .find(|preset| preset.params == *set);
         let lwe_secret = match set.rotation.block_length() {
             1 => "binary".into(),
             length => format!("block{length}"),
         };
-        let ring_secret = if set.ring_secret == RingSecret::Binary { "binary" } else { "ternary" };
+        let ring_secret = if set.ring_secret == RingSecret::Binary {
+            "binary"
+        } else {
+            "ternary"
+        };
         Summary {
             name: set.name.clone(),
-            scheme: if set.parties > 1 { Scheme::Multikey } else { Scheme::Tfhe },
+            scheme: if set.parties > 1 {
+                Scheme::Multikey
+            } else {
+                Scheme::Tfhe
+            },
             about: preset.map_or("", |preset| preset.about).into(),
             secure: security.shortfalls.is_empty(),
             security_bits: security.bits(),
@@ -150,10 +170,20 @@ impl Params {
 }
 
 fn attacks(attacks: &Attacks) -> Value {
-    let lattice = if attacks.direct { "estimator" } else { "fitted_model" };
-    let figures =
-        [(lattice, attacks.lattice), ("may", attacks.may), ("block_guessing", attacks.block_hybrid)];
-    figures.into_iter().filter_map(|(attack, bits)| Some((attack, bits?))).collect()
+    let lattice = if attacks.direct {
+        "estimator"
+    } else {
+        "fitted_model"
+    };
+    let figures = [
+        (lattice, attacks.lattice),
+        ("may", attacks.may),
+        ("block_guessing", attacks.block_hybrid),
+    ];
+    figures
+        .into_iter()
+        .filter_map(|(attack, bits)| Some((attack, bits?)))
+        .collect()
 }
 
 impl Summary {
@@ -176,8 +206,12 @@ impl Summary {
             ("server_key_bytes", self.server_key_bytes.map(Value::from)),
             ("batched_ms", self.batched_ms.map(Value::from)),
         ];
-        let fields = fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-        fields.chain(self.details.as_object().cloned().unwrap_or_default()).collect()
+        let fields = fields
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        fields
+            .chain(self.details.as_object().cloned().unwrap_or_default())
+            .collect()
     }
 }
 

@@ -6,16 +6,34 @@ use crate::Options;
 
 fn measure(params: &Params, backend: Backend, samples: usize) -> Measurement {
     let options = Options::new().threads(2).insecure(true);
-    params.measure_with(backend, samples, &mut SecretRng::insecure_for_tests(1), &options).unwrap()
+    params
+        .measure_with(
+            backend,
+            samples,
+            &mut SecretRng::insecure_for_tests(1),
+            &options,
+        )
+        .unwrap()
 }
 
 fn toy() -> Literal {
-    Literal { lwe_dimension: 96, ..presets::get("toy").unwrap().literal().clone() }
+    Literal {
+        lwe_dimension: 96,
+        ..presets::get("toy").unwrap().literal().clone()
+    }
 }
 
 fn assert_within_a_tenth(name: &str, found: &Measurement) {
-    for sigma in [found.rotation, found.key_switch, found.modulus_switch, found.at_rotation] {
-        assert!((sigma.measured / sigma.predicted - 1.0).abs() < 0.1, "{name}: {sigma:?}");
+    for sigma in [
+        found.rotation,
+        found.key_switch,
+        found.modulus_switch,
+        found.at_rotation,
+    ] {
+        assert!(
+            (sigma.measured / sigma.predicted - 1.0).abs() < 0.1,
+            "{name}: {sigma:?}"
+        );
     }
 }
 
@@ -24,18 +42,28 @@ fn the_main_presets_have_the_predicted_noise() {
     for name in ["gate", "lut5"] {
         let found = measure(&Params::preset(name).unwrap(), Backend::detect(), 480);
         assert_within_a_tenth(name, &found);
-        assert_eq!((found.samples, found.errors, found.fresh_errors), (480, 0, 0));
+        assert_eq!(
+            (found.samples, found.errors, found.fresh_errors),
+            (480, 0, 0)
+        );
     }
 }
 
 #[test]
 #[ignore = "takes hours"]
 fn every_secure_preset_keeps_its_failure_bound_on_every_backend() {
-    for summary in list().into_iter().filter(|summary| summary.secure && summary.lwe.is_some()) {
+    for summary in list()
+        .into_iter()
+        .filter(|summary| summary.secure && summary.lwe.is_some())
+    {
         for backend in Backend::available() {
             let found = measure(&Params::preset(&summary.name).unwrap(), backend, 10_000);
             assert_within_a_tenth(&summary.name, &found);
-            assert!(found.log2_failure_at_99 <= -128.0 && found.errors == 0, "{}", summary.name);
+            assert!(
+                found.log2_failure_at_99 <= -128.0 && found.errors == 0,
+                "{}",
+                summary.name
+            );
         }
     }
 }
@@ -44,13 +72,35 @@ fn every_secure_preset_keeps_its_failure_bound_on_every_backend() {
 #[test]
 fn every_term_of_the_model_is_met() {
     let gadget = |base_log, levels| Gadget { base_log, levels };
-    let switch = |gadget, shared| KeySwitch { gadget, shared, word_bits: 32 };
+    let switch = |gadget, shared| KeySwitch {
+        gadget,
+        shared,
+        word_bits: 32,
+    };
     let sets = [
-        ("key noise", Literal { glwe_log2_sigma: -26.0, rotation_gadget: gadget(7, 3), ..toy() }),
-        ("rounding", Literal { rotation: Rotation::Addends(3), rotation_gadget: gadget(15, 1), ..toy() }),
+        (
+            "key noise",
+            Literal {
+                glwe_log2_sigma: -26.0,
+                rotation_gadget: gadget(7, 3),
+                ..toy()
+            },
+        ),
+        (
+            "rounding",
+            Literal {
+                rotation: Rotation::Addends(3),
+                rotation_gadget: gadget(15, 1),
+                ..toy()
+            },
+        ),
         (
             "quiet",
-            Literal { rotation: Rotation::QuietBlock(2), ring_secret: RingSecret::Ternary(0.2), ..toy() },
+            Literal {
+                rotation: Rotation::QuietBlock(2),
+                ring_secret: RingSecret::Ternary(0.2),
+                ..toy()
+            },
         ),
         (
             "fft",
@@ -63,42 +113,80 @@ fn every_term_of_the_model_is_met() {
         ),
         (
             "switch rounding",
-            Literal { lwe_log2_sigma: -30.0, key_switch: switch(gadget(5, 2), false), ..toy() },
+            Literal {
+                lwe_log2_sigma: -30.0,
+                key_switch: switch(gadget(5, 2), false),
+                ..toy()
+            },
         ),
-        ("other order", Literal { order: Order::RotateThenSwitch, max_squared_weight: 7, ..toy() }),
+        (
+            "other order",
+            Literal {
+                order: Order::RotateThenSwitch,
+                max_squared_weight: 7,
+                ..toy()
+            },
+        ),
     ];
     for (name, set) in sets {
-        assert_within_a_tenth(name, &measure(&Params::from_literal(set).unwrap(), Backend::detect(), 1000));
+        assert_within_a_tenth(
+            name,
+            &measure(&Params::from_literal(set).unwrap(), Backend::detect(), 1000),
+        );
     }
 }
 
 #[test]
 fn a_noisy_set_fails_as_often_as_predicted() {
     // With 4,000 samples in the key switch, one key is much like another.
-    let noisy = Literal { lwe_dimension: 24, lwe_log2_sigma: -10.7, polynomial_size: 1024, ..toy() };
-    let found = measure(&Params::from_literal(noisy).unwrap(), Backend::detect(), 2500);
+    let noisy = Literal {
+        lwe_dimension: 24,
+        lwe_log2_sigma: -10.7,
+        polynomial_size: 1024,
+        ..toy()
+    };
+    let found = measure(
+        &Params::from_literal(noisy).unwrap(),
+        Backend::detect(),
+        2500,
+    );
     let (errors, predicted) = (found.errors as f64, found.predicted_errors);
-    assert!(predicted > 100.0 && (errors / predicted - 1.0).abs() < 0.25, "{errors} against {predicted}");
+    assert!(
+        predicted > 100.0 && (errors / predicted - 1.0).abs() < 0.25,
+        "{errors} against {predicted}"
+    );
     assert!(found.log2_failure_at_99 > -128.0);
 
     let svg = found.to_svg();
-    assert!(svg.starts_with("<svg ") && svg.matches("<rect").count() > 40 && svg.contains("<polyline"));
+    assert!(
+        svg.starts_with("<svg ") && svg.matches("<rect").count() > 40 && svg.contains("<polyline")
+    );
     assert!(!svg.contains("NaN") && !svg.contains("inf"));
 }
 
 #[test]
 fn the_confidence_limit_matches_the_chi_squared_table() {
     for (samples, quantile) in [(30.0, 14.953), (100.0, 70.065)] {
-        assert!((measure::lowest_percentile_of_variance(samples) * samples - quantile).abs() < 0.03);
+        assert!(
+            (measure::lowest_percentile_of_variance(samples) * samples - quantile).abs() < 0.03
+        );
     }
 }
 
 #[test]
 fn measuring_is_refused_before_any_key_is_made() {
-    let kind =
-        |name, samples, options| Params::preset(name).unwrap().measure(samples, &options).unwrap_err().kind();
+    let kind = |name, samples, options| {
+        Params::preset(name)
+            .unwrap()
+            .measure(samples, &options)
+            .unwrap_err()
+            .kind()
+    };
     assert_eq!(kind("toy", 100, Options::new()), ErrorKind::Insecure);
-    assert_eq!(kind("lut8", 100, Options::new().memory_limit(1 << 20)), ErrorKind::Limit);
+    assert_eq!(
+        kind("lut8", 100, Options::new().memory_limit(1 << 20)),
+        ErrorKind::Limit
+    );
     assert_eq!(kind("gate", 0, Options::new()), ErrorKind::Limit);
 }
 
@@ -106,9 +194,21 @@ fn measuring_is_refused_before_any_key_is_made() {
 fn a_planner_gets_exactly_the_stated_weight_and_failure_rate() {
     for preset in presets::all() {
         let (set, budget) = (preset.params.clone(), Params(preset.params).budget());
-        assert_eq!(budget.max_weight(set.table_bits), set.max_squared_weight, "{}", set.name);
-        let failure = budget.failure(set.table_bits, set.max_squared_weight).log2().max(-1000.0);
-        assert!((failure - set.log2_failure().max(-1000.0)).abs() < 0.01, "{}", set.name);
+        assert_eq!(
+            budget.max_weight(set.table_bits),
+            set.max_squared_weight,
+            "{}",
+            set.name
+        );
+        let failure = budget
+            .failure(set.table_bits, set.max_squared_weight)
+            .log2()
+            .max(-1000.0);
+        assert!(
+            (failure - set.log2_failure().max(-1000.0)).abs() < 0.01,
+            "{}",
+            set.name
+        );
     }
 }
 
@@ -116,10 +216,19 @@ fn a_planner_gets_exactly_the_stated_weight_and_failure_rate() {
 fn preset_names_are_distinct_and_all_can_be_shown() {
     let summaries = list();
     for summary in &summaries {
-        assert_eq!(summaries.iter().filter(|other| other.name == summary.name).count(), 1);
+        assert_eq!(
+            summaries
+                .iter()
+                .filter(|other| other.name == summary.name)
+                .count(),
+            1
+        );
         if summary.scheme == Scheme::Tfhe || summary.secure {
             assert_eq!(&show(&summary.name).unwrap(), summary);
         }
-        assert!(!summary.secure || summary.security_bits.unwrap() >= 128.0 && summary.log2_failure <= -128.0);
+        assert!(
+            !summary.secure
+                || summary.security_bits.unwrap() >= 128.0 && summary.log2_failure <= -128.0
+        );
     }
 }

@@ -13,23 +13,47 @@ use crate::options::Options;
 
 /// Joins every member's key share into an ordinary server key. It needs no secret, so an untrusted server can do it.
 pub fn aggregate(key_shares: &[Message], options: &Options) -> Result<ServerKey> {
-    let Some(first) = key_shares.first() else { bail!(Value, "no key share was given") };
+    let Some(first) = key_shares.first() else {
+        bail!(Value, "no key share was given")
+    };
     for message in key_shares {
         message.check_round(round::KEY_SHARE)?;
         message.check_session(&first.session, first)?;
         if message.members() != first.members() {
             let [theirs, ours] = [message, first].map(|message| message.members().join(", "));
-            bail!(KeyMismatch, "{message} is for {theirs}, but {first} is for {ours}");
+            bail!(
+                KeyMismatch,
+                "{message} is for {theirs}, but {first} is for {ours}"
+            );
         }
     }
-    let names =
-        first.setup().members(Some(&first.members().iter().map(String::as_str).collect::<Vec<_>>()), &[])?;
+    let names = first.setup().members(
+        Some(
+            &first
+                .members()
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>(),
+        ),
+        &[],
+    )?;
     let messages = one_each(key_shares, round::KEY_SHARE, &names)?;
-    let shares: Vec<_> = messages.iter().filter_map(|message| key_share(message)).collect();
-    let commitments: Vec<_> =
-        shares.iter().enumerate().map(|(place, share)| share.commitments[place]).collect();
+    let shares: Vec<_> = messages
+        .iter()
+        .filter_map(|message| key_share(message))
+        .collect();
+    let commitments: Vec<_> = shares
+        .iter()
+        .enumerate()
+        .map(|(place, share)| share.commitments[place])
+        .collect();
     for (message, share) in messages.iter().zip(&shares) {
-        if let Some(place) = share.commitments.iter().zip(&commitments).position(|(used, own)| used != own) {
+        if let Some(place) = share
+            .commitments
+            .iter()
+            .zip(&commitments)
+            .position(|(used, own)| used != own)
+        {
             bail!(
                 KeyMismatch,
                 "{message} was made for another public share of {0} than {0}'s own",
@@ -37,19 +61,31 @@ pub fn aggregate(key_shares: &[Message], options: &Options) -> Result<ServerKey>
             );
         }
     }
-    options.check_memory("the server key", shares.len() as u64 * first.setup().key_share_bytes())?;
+    options.check_memory(
+        "the server key",
+        shares.len() as u64 * first.setup().key_share_bytes(),
+    )?;
     let members = shares.iter().map(|share| share.member.clone()).collect();
-    Ok(ServerKey::new(&first.session.owner(&commitments)?, JointKey { members }))
+    Ok(ServerKey::new(
+        &first.session.owner(&commitments)?,
+        JointKey { members },
+    ))
 }
 
 fn key_share(message: &Message) -> Option<&KeyShare> {
-    if let Body::KeyShare(share) = &*message.body { Some(share) } else { None }
+    if let Body::KeyShare(share) = &*message.body {
+        Some(share)
+    } else {
+        None
+    }
 }
 
 impl Material for JointKey {
     fn write(&self, body: &mut Writer<'_>) -> Result<()> {
         body.u64(self.members.len() as u64)?;
-        self.members.iter().try_for_each(|member| write_member(member, body))
+        self.members
+            .iter()
+            .try_for_each(|member| write_member(member, body))
     }
 
     fn prepare(&self, set: &Literal, threads: usize) -> tfhe::ServerKey {
@@ -60,9 +96,17 @@ impl Material for JointKey {
 /// The body of a server key whose parameters are for several parties.
 pub(crate) fn read_joint(body: &mut Reader<'_>, set: &Literal) -> Result<JointKey> {
     let count = body.u64()?;
-    let fewest = if set.order == whorl_params::Order::RotateThenSwitch { set.parties } else { 1 };
+    let fewest = if set.order == whorl_params::Order::RotateThenSwitch {
+        set.parties
+    } else {
+        1
+    };
     if !(fewest as u64..=set.parties as u64).contains(&count) {
         return Err(body.damaged("its number of parties does not fit its parameters"));
     }
-    Ok(JointKey { members: (0..count).map(|_| read_member(body, set)).collect::<Result<_>>()? })
+    Ok(JointKey {
+        members: (0..count)
+            .map(|_| read_member(body, set))
+            .collect::<Result<_>>()?,
+    })
 }

@@ -7,7 +7,9 @@ use whorl_tfhe::{Lwe, parallel};
 
 use super::Digest;
 use super::keygen::Party;
-use super::message::{Body, DecryptionShare, Message, Opening, SentWord, Subject, Words, one_each, round};
+use super::message::{
+    Body, DecryptionShare, Message, Opening, SentWord, Subject, Words, one_each, round,
+};
 use crate::ciphertext::{Bits, Ciphertexts};
 use crate::error::{Result, bail};
 use crate::key::{PublicKey, SecretKey, system_rng};
@@ -33,7 +35,12 @@ impl Party {
     ///
     /// Whatever `result` holds will be revealed, so it must come from a server that is trusted to have run the
     /// agreed program on the agreed inputs.
-    pub fn open(&self, result: &Ciphertexts, members: Option<&[&str]>, options: &Options) -> Result<Message> {
+    pub fn open(
+        &self,
+        result: &Ciphertexts,
+        members: Option<&[&str]>,
+        options: &Options,
+    ) -> Result<Message> {
         let (members, wires) = (self.members(members)?, wires(result)?);
         let (place, decryptors) = self.seat(result, &members)?;
         let plan = Decryption::among(members.len());
@@ -47,8 +54,16 @@ impl Party {
                 .map(|word| std::array::from_fn(|byte| word.to_le_bytes()[UNSENT_BYTES + byte]))
                 .collect()
         })?;
-        let subject = Subject { result: digest(result, &wires), bits: wires.len(), members };
-        let mut opening = Opening { subject, terms, tag: [0; 32] };
+        let subject = Subject {
+            result: digest(result, &wires),
+            bits: wires.len(),
+            members,
+        };
+        let mut opening = Opening {
+            subject,
+            terms,
+            tag: [0; 32],
+        };
         opening.tag = *self.tag(&opening.digest()).as_bytes();
         Ok(self.message(Body::Opening(opening)))
     }
@@ -81,33 +96,53 @@ impl Party {
         };
         let (subject, messages) = about(result, openings, own, round::OPENING)?;
         let (place, decryptors) = self.seat(result, &subject.members)?;
-        let openings: Vec<&Opening> = messages.iter().filter_map(|message| message.opening()).collect();
+        let openings: Vec<&Opening> = messages
+            .iter()
+            .filter_map(|message| message.opening())
+            .collect();
         let digests: Vec<Digest> = openings.iter().map(|opening| opening.digest()).collect();
         if self.tag(&digests[place]) != openings[place].tag {
             bail!(KeyMismatch, "{own} was not made with this party key");
         }
 
         let words = each_bit(subject.bits, options, |bit, rng| {
-            let terms =
-                openings.iter().map(|opening| opening.terms[bit].iter().map(received).collect::<Vec<_>>());
+            let terms = openings
+                .iter()
+                .map(|opening| opening.terms[bit].iter().map(received).collect::<Vec<_>>());
             decryptors.share(&self.secret, place, &decryptors.multiply(terms), rng)
         })?;
         let words = match recipient {
             None => Words::Clear(words),
             Some(key) => Words::Addressed(
-                words.into_iter().map(|word| key.encrypt(word, Type::unsigned(64))).collect::<Result<_>>()?,
+                words
+                    .into_iter()
+                    .map(|word| key.encrypt(word, Type::unsigned(64)))
+                    .collect::<Result<_>>()?,
             ),
         };
-        Ok(self.message(Body::DecryptionShare(DecryptionShare { subject, openings: digests, words })))
+        Ok(self.message(Body::DecryptionShare(DecryptionShare {
+            subject,
+            openings: digests,
+            words,
+        })))
     }
 
     /// This party's place among the members, if the result is theirs.
     fn seat(&self, result: &Ciphertexts, members: &[String]) -> Result<(usize, Decryptors)> {
         let Ok(place) = members.binary_search(&self.name) else {
-            bail!(Value, "{} is not among the members, which are {}", self.name, members.join(", "));
+            bail!(
+                Value,
+                "{} is not among the members, which are {}",
+                self.name,
+                members.join(", ")
+            );
         };
         let (owner, shares) = self.joint(members)?;
-        result.owner().check(result.name(), &owner, &format!("the joint key of {}", members.join(", ")))?;
+        result.owner().check(
+            result.name(),
+            &owner,
+            &format!("the joint key of {}", members.join(", ")),
+        )?;
         Ok((place, Decryptors::new(&self.session.seed(), &shares)))
     }
 
@@ -129,31 +164,51 @@ pub fn combine(
     shares: &[Message],
     recipient: Option<&SecretKey>,
 ) -> Result<Vec<Value>> {
-    let Some(first) = shares.first() else { bail!(Value, "no decryption share was given") };
+    let Some(first) = shares.first() else {
+        bail!(Value, "no decryption share was given")
+    };
     for message in shares {
         message.check_round(round::DECRYPTION_SHARE)?;
     }
     let (subject, messages) = about(result, shares, first, round::DECRYPTION_SHARE)?;
     let (mut columns, mut openings) = (Vec::new(), None);
     for message in &messages {
-        let Body::DecryptionShare(share) = &*message.body else { continue };
+        let Body::DecryptionShare(share) = &*message.body else {
+            continue;
+        };
         let agreed: &Vec<Digest> = openings.get_or_insert(&share.openings);
-        if let Some(place) = agreed.iter().zip(&share.openings).position(|(agreed, own)| agreed != own) {
+        if let Some(place) = agreed
+            .iter()
+            .zip(&share.openings)
+            .position(|(agreed, own)| agreed != own)
+        {
             let opener = &subject.members[place];
-            bail!(KeyMismatch, "{message} and {} answer different openings of {opener}", messages[0]);
+            bail!(
+                KeyMismatch,
+                "{message} and {} answer different openings of {opener}",
+                messages[0]
+            );
         }
         columns.push(match (&share.words, recipient) {
             (Words::Clear(words), _) => words.clone(),
             (Words::Addressed(words), Some(key)) => {
                 let word = |word| u64::try_from(&key.decrypt(word)?);
-                words.iter().map(word).collect::<Result<_>>().map_err(|error| error.at(message))?
+                words
+                    .iter()
+                    .map(word)
+                    .collect::<Result<_>>()
+                    .map_err(|error| error.at(message))?
             }
             (Words::Addressed(_), None) => {
-                bail!(KeyMismatch, "{message} is addressed to a recipient, whose secret key is needed")
+                bail!(
+                    KeyMismatch,
+                    "{message} is addressed to a recipient, whose secret key is needed"
+                )
             }
         });
     }
-    let bits = (0..subject.bits).map(|bit| multikey::combine(columns.iter().map(|words| words[bit])));
+    let bits =
+        (0..subject.bits).map(|bit| multikey::combine(columns.iter().map(|words| words[bit])));
     Ok(values(result.ports(), &bits.collect::<Vec<_>>()))
 }
 
@@ -166,7 +221,11 @@ fn about<'a>(
 ) -> Result<(Subject, Vec<&'a Message>)> {
     let wires = wires(result)?;
     let members = leader.members().to_vec();
-    let expected = Subject { result: digest(result, &wires), bits: wires.len(), members };
+    let expected = Subject {
+        result: digest(result, &wires),
+        bits: wires.len(),
+        members,
+    };
     for message in messages {
         match message.subject() {
             Some(subject) if *subject == expected => {}
@@ -179,7 +238,10 @@ fn about<'a>(
                 );
             }
             _ => {
-                bail!(KeyMismatch, "{message} disagrees with {leader} about the members or the result's size")
+                bail!(
+                    KeyMismatch,
+                    "{message} disagrees with {leader} about the members or the result's size"
+                )
             }
         }
     }
@@ -189,7 +251,11 @@ fn about<'a>(
 
 impl Message {
     fn opening(&self) -> Option<&Opening> {
-        if let Body::Opening(opening) = &*self.body { Some(opening) } else { None }
+        if let Body::Opening(opening) = &*self.body {
+            Some(opening)
+        } else {
+            None
+        }
     }
 
     pub(super) fn subject(&self) -> Option<&Subject> {
@@ -204,7 +270,9 @@ impl Message {
 impl Opening {
     fn digest(&self) -> Digest {
         let mut hasher = blake3::Hasher::new_derive_key("whorl multi-key opening 1");
-        hasher.update(&self.subject.result).update(format!("{};", self.subject.members.join(",")).as_bytes());
+        hasher
+            .update(&self.subject.result)
+            .update(format!("{};", self.subject.members.join(",")).as_bytes());
         for term in &self.terms {
             hasher.update(term.as_flattened());
         }
@@ -237,23 +305,39 @@ pub(super) fn wires(result: &Ciphertexts) -> Result<Vec<&Lwe>> {
 
 /// The inverse of [`wires`], after decryption.
 pub(super) fn values(ports: &[Port], mut bits: &[bool]) -> Vec<Value> {
-    let value =
-        |port: &Port| Some(Value::from_bits(bits.split_off(..port.ty().width() as usize)?, port.ty()));
+    let value = |port: &Port| {
+        Some(Value::from_bits(
+            bits.split_off(..port.ty().width() as usize)?,
+            port.ty(),
+        ))
+    };
     ports.iter().filter_map(value).collect()
 }
 
 fn digest(result: &Ciphertexts, wires: &[&Lwe]) -> Digest {
     let mut hasher = blake3::Hasher::new_derive_key("whorl multi-key result 1");
-    hasher.update(&result.owner().id.to_bytes()).update(&(result.ports().len() as u64).to_le_bytes());
+    hasher
+        .update(&result.owner().id.to_bytes())
+        .update(&(result.ports().len() as u64).to_le_bytes());
     for port in result.ports() {
         let (name, ty) = (port.name(), port.ty());
-        let label =
-            format!("{}:{name} {} {} {};", name.len(), ty.width(), ty.is_signed(), ty.fraction_bits());
+        let label = format!(
+            "{}:{name} {} {} {};",
+            name.len(),
+            ty.width(),
+            ty.is_signed(),
+            ty.fraction_bits()
+        );
         hasher.update(label.as_bytes());
     }
     for wire in wires {
         hasher.update(
-            &wire.mask.iter().chain([&wire.body]).flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(),
+            &wire
+                .mask
+                .iter()
+                .chain([&wire.body])
+                .flat_map(|word| word.to_le_bytes())
+                .collect::<Vec<_>>(),
         );
     }
     *hasher.finalize().as_bytes()
@@ -270,8 +354,14 @@ pub(super) fn each_bit<T: Default + Send>(
         let start = done.len();
         options.report("bits", start as u64, bits as u64)?;
         done.resize_with(bits.min(start + 4 * threads), T::default);
-        let tasks = done.iter_mut().enumerate().skip(start).map(|(bit, slot)| (bit, slot, rng.split()));
-        parallel::for_each(tasks, threads, |(), (bit, slot, mut rng)| *slot = work(bit, &mut rng));
+        let tasks = done
+            .iter_mut()
+            .enumerate()
+            .skip(start)
+            .map(|(bit, slot)| (bit, slot, rng.split()));
+        parallel::for_each(tasks, threads, |(), (bit, slot, mut rng)| {
+            *slot = work(bit, &mut rng)
+        });
     }
     Ok(done)
 }

@@ -31,8 +31,9 @@ impl Group {
     ///
     /// It refuses an insecure set unless the options allow one, and keys that would pass their memory limit.
     pub fn generate(params: &Params, parties: usize, options: &Options) -> Result<Self> {
-        let names: Vec<_> =
-            (1..=parties.min(params.parties())).map(|number| format!("party{number}")).collect();
+        let names: Vec<_> = (1..=parties.min(params.parties()))
+            .map(|number| format!("party{number}"))
+            .collect();
         let setup = Setup::new(params, &names, false)?;
         if parties > params.parties() {
             let (name, room) = (params.name(), params.parties());
@@ -43,12 +44,18 @@ impl Group {
             );
         }
         options.check_secure(params.name(), params.is_secure())?;
-        options
-            .check_memory(format_args!("a server key for {parties} parties"), setup.sizes().server_memory)?;
+        options.check_memory(
+            format_args!("a server key for {parties} parties"),
+            setup.sizes().server_memory,
+        )?;
 
         let checked = options.silent().insecure(true);
         let party = |name: &String| Party::new(&setup, name, &checked);
-        let mut parties = setup.founders.iter().map(party).collect::<Result<Vec<_>>>()?;
+        let mut parties = setup
+            .founders
+            .iter()
+            .map(party)
+            .collect::<Result<Vec<_>>>()?;
         let hellos = round(&mut parties, |_, party| party.hello())?;
         let commitments = round(&mut parties, |_, party| party.commit(&hellos))?;
         let public_shares = round(&mut parties, |_, party| party.reveal(&commitments))?;
@@ -56,9 +63,20 @@ impl Group {
             options.report("key shares", done as u64, names.len() as u64)?;
             party.contribute(&public_shares, &checked)
         })?;
-        let (server, public) = (aggregate(&key_shares, &checked)?, parties[0].public_key(None)?);
-        let decryptors = Decryptors::new(&parties[0].session.seed(), &parties[0].joint(&setup.founders)?.1);
-        Ok(Self { parties, server, public, decryptors })
+        let (server, public) = (
+            aggregate(&key_shares, &checked)?,
+            parties[0].public_key(None)?,
+        );
+        let decryptors = Decryptors::new(
+            &parties[0].session.seed(),
+            &parties[0].joint(&setup.founders)?.1,
+        );
+        Ok(Self {
+            parties,
+            server,
+            public,
+            decryptors,
+        })
     }
 
     /// The joint server key. Compile circuits for its parameters.
@@ -73,28 +91,46 @@ impl Group {
 
     /// Both rounds of joint decryption, for each of the result's ports.
     pub fn decrypt_all(&self, result: &Ciphertexts, options: &Options) -> Result<Vec<Value>> {
-        result.owner().check(result.name(), self.public.owner(), "the group")?;
+        result
+            .owner()
+            .check(result.name(), self.public.owner(), "the group")?;
         let wires = wires(result)?;
         // Each bit goes through both rounds on its own, and the product that all parties would compute is shared.
         let bits = each_bit(wires.len(), options, |bit, rng| {
-            let (decryptors, secrets) =
-                (&self.decryptors, self.parties.iter().map(|party| &party.secret).enumerate());
+            let (decryptors, secrets) = (
+                &self.decryptors,
+                self.parties.iter().map(|party| &party.secret).enumerate(),
+            );
             let terms = secrets
                 .clone()
                 .map(|(place, secret)| decryptors.encrypt_term(secret, place, wires[bit], rng));
             let sample = decryptors.multiply(terms);
-            multikey::combine(secrets.map(|(place, secret)| decryptors.share(secret, place, &sample, rng)))
+            multikey::combine(
+                secrets.map(|(place, secret)| decryptors.share(secret, place, &sample, rng)),
+            )
         })?;
         Ok(values(result.ports(), &bits))
     }
 }
 
-fn round(parties: &mut [Party], step: impl Fn(usize, &mut Party) -> Result<Message>) -> Result<Vec<Message>> {
-    parties.iter_mut().enumerate().map(|(place, party)| step(place, party)).collect()
+fn round(
+    parties: &mut [Party],
+    step: impl Fn(usize, &mut Party) -> Result<Message>,
+) -> Result<Vec<Message>> {
+    parties
+        .iter_mut()
+        .enumerate()
+        .map(|(place, party)| step(place, party))
+        .collect()
 }
 
 impl fmt::Debug for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Group({} parties, key {})", self.parties.len(), self.server.key_id())
+        write!(
+            f,
+            "Group({} parties, key {})",
+            self.parties.len(),
+            self.server.key_id()
+        )
     }
 }

@@ -36,9 +36,20 @@ impl Party {
     pub fn new(setup: &Setup, name: &str, options: &Options) -> Result<Self> {
         check_name(name)?;
         if !setup.founders.iter().any(|founder| founder == name) {
-            bail!(Value, "{name} is not one of the parties, which are {}", setup.founders.join(", "));
+            bail!(
+                Value,
+                "{name} is not one of the parties, which are {}",
+                setup.founders.join(", ")
+            );
         }
-        Self::generate(Session { setup: setup.clone(), nonces: Vec::new() }, name, options)
+        Self::generate(
+            Session {
+                setup: setup.clone(),
+                nonces: Vec::new(),
+            },
+            name,
+            options,
+        )
     }
 
     /// Joins a dynamic group after its founding, given any of its parties' public shares.
@@ -49,12 +60,19 @@ impl Party {
         check_name(name)?;
         group.check_round(round::PUBLIC_SHARE)?;
         if !group.setup().dynamic {
-            bail!(Value, "{name} cannot join: {group} is from the static variant, whose parties are fixed");
-        } else if name == group.sender || group.setup().founders.iter().any(|founder| founder == name) {
+            bail!(
+                Value,
+                "{name} cannot join: {group} is from the static variant, whose parties are fixed"
+            );
+        } else if name == group.sender
+            || group.setup().founders.iter().any(|founder| founder == name)
+        {
             bail!(Value, "the group has a party named {name} already");
         }
         let mut party = Self::generate(group.session.clone(), name, options)?;
-        let share = party.secret.public_share(&party.session.seed(), &mut system_rng()?);
+        let share = party
+            .secret
+            .public_share(&party.session.seed(), &mut system_rng()?);
         party.shares.insert(name.into(), share.clone());
         let message = party.message(Body::PublicShare(share));
         Ok((party, message))
@@ -88,17 +106,31 @@ impl Party {
     /// Round 1: this party's part of the common random polynomials.
     pub fn hello(&self) -> Result<Message> {
         self.founder_place()?;
-        Ok(Message::new(&self.unseeded(), &self.name, Body::Hello(self.nonce)))
+        Ok(Message::new(
+            &self.unseeded(),
+            &self.name,
+            Body::Hello(self.nonce),
+        ))
     }
 
     /// Round 2: from every founder's hello, a commitment to this party's public share.
     pub fn commit(&mut self, hellos: &[Message]) -> Result<Message> {
         let (place, mut session) = (self.founder_place()?, self.unseeded());
         let hellos = self.founders_messages(hellos, round::HELLO, &session)?;
-        let nonce = |hello: &&Message| if let Body::Hello(nonce) = *hello.body { Some(nonce) } else { None };
+        let nonce = |hello: &&Message| {
+            if let Body::Hello(nonce) = *hello.body {
+                Some(nonce)
+            } else {
+                None
+            }
+        };
         session.nonces = hellos.iter().filter_map(nonce).collect();
         if session.nonces[place] != self.nonce {
-            bail!(KeyMismatch, "{} was not made with this party key", hellos[place]);
+            bail!(
+                KeyMismatch,
+                "{} was not made with this party key",
+                hellos[place]
+            );
         }
         if let Some(changed) = first_difference(&self.session.nonces, &session.nonces) {
             bail!(
@@ -109,8 +141,11 @@ impl Party {
             );
         }
         if self.shares.is_empty() {
-            self.shares
-                .insert(self.name.clone(), self.secret.public_share(&session.seed(), &mut system_rng()?));
+            self.shares.insert(
+                self.name.clone(),
+                self.secret
+                    .public_share(&session.seed(), &mut system_rng()?),
+            );
             self.session = session;
         }
         Ok(self.message(Body::Commitment(self.commitment(&self.name))))
@@ -122,14 +157,27 @@ impl Party {
         self.check_done(!self.shares.is_empty(), "commit")?;
         let messages = self.founders_messages(commitments, round::COMMITMENT, &self.session)?;
         let digest = |message: &&Message| {
-            if let Body::Commitment(digest) = *message.body { Some(digest) } else { None }
+            if let Body::Commitment(digest) = *message.body {
+                Some(digest)
+            } else {
+                None
+            }
         };
         let commitments: Vec<Digest> = messages.iter().filter_map(digest).collect();
         if commitments[place] != self.commitment(&self.name) {
-            bail!(KeyMismatch, "{} was not made with this party key", messages[place]);
+            bail!(
+                KeyMismatch,
+                "{} was not made with this party key",
+                messages[place]
+            );
         }
         if let Some(changed) = first_difference(&self.commitments, &commitments) {
-            bail!(KeyMismatch, "{} has changed since {} revealed its share", messages[changed], self.name);
+            bail!(
+                KeyMismatch,
+                "{} has changed since {} revealed its share",
+                messages[changed],
+                self.name
+            );
         }
         self.commitments = commitments;
         Ok(self.message(Body::PublicShare(self.shares[&self.name].clone())))
@@ -140,22 +188,42 @@ impl Party {
     /// In the dynamic variant the members are those whose shares are given, which may be any that include this party.
     /// Call it again for each subset: the secret keys stay as they are.
     pub fn contribute(&mut self, public_shares: &[Message], options: &Options) -> Result<Message> {
-        self.check_done(self.founder_place().is_err() || !self.commitments.is_empty(), "reveal")?;
+        self.check_done(
+            self.founder_place().is_err() || !self.commitments.is_empty(),
+            "reveal",
+        )?;
         let mut senders = BTreeSet::from([self.name.as_str()]);
         senders.extend(public_shares.iter().map(Message::sender));
         self.check_messages(public_shares, round::PUBLIC_SHARE, &self.session)?;
         let members = self.setup().members(None, &Vec::from_iter(senders))?;
         let known = self.with_shares(&one_each(public_shares, round::PUBLIC_SHARE, &members)?)?;
-        options.check_memory(format_args!("{}'s key share", self.name), self.setup().key_share_bytes())?;
+        options.check_memory(
+            format_args!("{}'s key share", self.name),
+            self.setup().key_share_bytes(),
+        )?;
         options.report("key shares", 0, 1)?;
 
-        let (shares, mut rng) = (members.iter().map(|name| &known[name]).collect::<Vec<_>>(), system_rng()?);
-        let rotation =
-            self.secret.rotation_share(&self.session.seed(), &shares, &mut rng, options.thread_count());
-        let member = Member { rotation, switch: self.secret.switch_share(&mut rng) };
+        let (shares, mut rng) = (
+            members.iter().map(|name| &known[name]).collect::<Vec<_>>(),
+            system_rng()?,
+        );
+        let rotation = self.secret.rotation_share(
+            &self.session.seed(),
+            &shares,
+            &mut rng,
+            options.thread_count(),
+        );
+        let member = Member {
+            rotation,
+            switch: self.secret.switch_share(&mut rng),
+        };
         (self.shares, self.contributed) = (known, true);
         let commitments = members.iter().map(|name| self.commitment(name)).collect();
-        Ok(self.message(Body::KeyShare(KeyShare { member, members, commitments })))
+        Ok(self.message(Body::KeyShare(KeyShare {
+            member,
+            members,
+            commitments,
+        })))
     }
 
     /// The key that encrypts inputs for `members`, or by default for all the parties that this one knows.
@@ -163,21 +231,34 @@ impl Party {
     /// Take it from here and not from the server, which could hand out a key of its own.
     pub fn public_key(&self, members: Option<&[&str]>) -> Result<PublicKey> {
         let (owner, shares) = self.joint(&self.members(members)?)?;
-        Ok(PublicKey::new(&owner, joint_public_key(&self.session.seed(), &shares)))
+        Ok(PublicKey::new(
+            &owner,
+            joint_public_key(&self.session.seed(), &shares),
+        ))
     }
 
     pub(super) fn members(&self, named: Option<&[&str]>) -> Result<Vec<String>> {
         self.check_done(self.contributed, "contribute")?;
-        self.setup().members(named, &self.shares.keys().map(String::as_str).collect::<Vec<_>>())
+        self.setup().members(
+            named,
+            &self.shares.keys().map(String::as_str).collect::<Vec<_>>(),
+        )
     }
 
     /// The joint key of these members, and their public shares.
     pub(super) fn joint(&self, members: &[String]) -> Result<(Owner, Vec<&PublicShare>)> {
         if let Some(stranger) = members.iter().find(|name| !self.shares.contains_key(*name)) {
-            bail!(Value, "{} has made no key share with a party named {stranger}", self.name);
+            bail!(
+                Value,
+                "{} has made no key share with a party named {stranger}",
+                self.name
+            );
         }
         let commitments: Vec<_> = members.iter().map(|name| self.commitment(name)).collect();
-        Ok((self.session.owner(&commitments)?, members.iter().map(|name| &self.shares[name]).collect()))
+        Ok((
+            self.session.owner(&commitments)?,
+            members.iter().map(|name| &self.shares[name]).collect(),
+        ))
     }
 
     pub(super) fn message(&self, body: Body) -> Message {
@@ -185,7 +266,10 @@ impl Party {
     }
 
     fn unseeded(&self) -> Session {
-        Session { setup: self.setup().clone(), nonces: Vec::new() }
+        Session {
+            setup: self.setup().clone(),
+            nonces: Vec::new(),
+        }
     }
 
     fn commitment(&self, name: &str) -> Digest {
@@ -195,7 +279,11 @@ impl Party {
     pub(super) fn founder_place(&self) -> Result<usize> {
         match self.setup().founders.binary_search(&self.name) {
             Ok(place) => Ok(place),
-            Err(_) => bail!(Value, "{} joined late, so its first step is to contribute", self.name),
+            Err(_) => bail!(
+                Value,
+                "{} joined late, so its first step is to contribute",
+                self.name
+            ),
         }
     }
 
@@ -208,7 +296,9 @@ impl Party {
 
     fn check_messages(&self, messages: &[Message], round: &str, session: &Session) -> Result<()> {
         let check = |message: &Message| {
-            message.check_round(round).and_then(|()| message.check_session(session, &self.name))
+            message
+                .check_round(round)
+                .and_then(|()| message.check_session(session, &self.name))
         };
         messages.iter().try_for_each(check)
     }
@@ -227,15 +317,28 @@ impl Party {
     fn with_shares(&self, messages: &[&Message]) -> Result<BTreeMap<String, PublicShare>> {
         let mut shares = self.shares.clone();
         for message in messages {
-            let (name, Body::PublicShare(share)) = (&message.sender, &*message.body) else { continue };
-            let promised =
-                self.setup().founders.binary_search(name).ok().and_then(|place| self.commitments.get(place));
+            let (name, Body::PublicShare(share)) = (&message.sender, &*message.body) else {
+                continue;
+            };
+            let promised = self
+                .setup()
+                .founders
+                .binary_search(name)
+                .ok()
+                .and_then(|place| self.commitments.get(place));
             if promised.is_some_and(|promised| *promised != self.session.commitment(name, share)) {
                 bail!(KeyMismatch, "{message} breaks {name}'s commitment");
             } else if shares.entry(name.clone()).or_insert_with(|| share.clone()) != share {
-                bail!(KeyMismatch, "{message} is not the one that {} knows under that name", self.name);
+                bail!(
+                    KeyMismatch,
+                    "{message} is not the one that {} knows under that name",
+                    self.name
+                );
             } else if shares.len() > MAX_PARTIES {
-                bail!(Limit, "a group holds {MAX_PARTIES} parties: there is no room for {name}");
+                bail!(
+                    Limit,
+                    "a group holds {MAX_PARTIES} parties: there is no room for {name}"
+                );
             }
         }
         Ok(shares)
@@ -244,7 +347,10 @@ impl Party {
 
 /// Where what is `given` departs from what is `known`, which may be nothing yet.
 fn first_difference(known: &[Digest], given: &[Digest]) -> Option<usize> {
-    known.iter().zip(given).position(|(known, given)| known != given)
+    known
+        .iter()
+        .zip(given)
+        .position(|(known, given)| known != given)
 }
 
 impl fmt::Debug for Party {

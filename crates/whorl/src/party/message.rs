@@ -88,15 +88,24 @@ pub(super) enum Words {
 
 impl Message {
     pub(super) fn new(session: &Session, sender: &str, body: Body) -> Self {
-        Self { session: session.clone(), sender: sender.into(), body: Arc::new(body), source: None }
+        Self {
+            session: session.clone(),
+            sender: sender.into(),
+            body: Arc::new(body),
+            source: None,
+        }
     }
 
     /// Loads several files, unless together they would pass the options' memory limit.
     pub fn load_all(paths: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Self>> {
-        let sizes = paths.iter().filter_map(|path| Some(path.as_ref().metadata().ok()?.len()));
+        let sizes = paths
+            .iter()
+            .filter_map(|path| Some(path.as_ref().metadata().ok()?.len()));
         options.check_memory("the messages", sizes.fold(0, u64::saturating_add))?;
         let load = |(done, path)| {
-            options.report("messages", done, paths.len() as u64).and_then(|()| Self::load(path))
+            options
+                .report("messages", done, paths.len() as u64)
+                .and_then(|()| Self::load(path))
         };
         (0..).zip(paths).map(load).collect()
     }
@@ -134,7 +143,10 @@ impl Message {
     /// Refuses a message of another round.
     pub(super) fn check_round(&self, wanted: &str) -> Result<()> {
         if self.round() != wanted {
-            bail!(File, "{self} is out of round: this step takes each party's {wanted}");
+            bail!(
+                File,
+                "{self} is out of round: this step takes each party's {wanted}"
+            );
         }
         Ok(())
     }
@@ -143,17 +155,35 @@ impl Message {
     pub(super) fn check_session(&self, session: &Session, whose: impl fmt::Display) -> Result<()> {
         let (theirs, ours) = (self.setup(), &session.setup);
         let difference = if theirs.params != ours.params {
-            format!("other parameters ({:?}, not {:?})", theirs.params.name(), ours.params.name())
+            format!(
+                "other parameters ({:?}, not {:?})",
+                theirs.params.name(),
+                ours.params.name()
+            )
         } else if theirs.founders != ours.founders {
-            format!("other parties ({}, not {})", theirs.founders.join(", "), ours.founders.join(", "))
+            format!(
+                "other parties ({}, not {})",
+                theirs.founders.join(", "),
+                ours.founders.join(", ")
+            )
         } else if theirs.dynamic != ours.dynamic {
-            format!("the {} variant", if theirs.dynamic { "dynamic" } else { "static" })
+            format!(
+                "the {} variant",
+                if theirs.dynamic { "dynamic" } else { "static" }
+            )
         } else if self.session.nonces != session.nonces {
-            format!("another key generation ({}, not {})", self.session.id(), session.id())
+            format!(
+                "another key generation ({}, not {})",
+                self.session.id(),
+                session.id()
+            )
         } else {
             return Ok(());
         };
-        bail!(KeyMismatch, "{self} is foreign to {whose}: it was made for {difference}")
+        bail!(
+            KeyMismatch,
+            "{self} is foreign to {whose}: it was made for {difference}"
+        )
     }
 }
 
@@ -167,14 +197,22 @@ pub(super) fn one_each<'a>(
     for message in messages {
         message.check_round(round)?;
         let Some(place) = names.iter().position(|name| *name == message.sender) else {
-            bail!(Value, "{message} does not belong here: this step is among {}", names.join(", "));
+            bail!(
+                Value,
+                "{message} does not belong here: this step is among {}",
+                names.join(", ")
+            );
         };
         if let Some(earlier) = found[place].replace(message) {
             bail!(Value, "{message} is repeated: {earlier} was given already");
         }
     }
-    let absent: Vec<&str> =
-        names.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(name, _)| &name[..]).collect();
+    let absent: Vec<&str> = names
+        .iter()
+        .zip(&found)
+        .filter(|(_, found)| found.is_none())
+        .map(|(name, _)| &name[..])
+        .collect();
     if !absent.is_empty() {
         bail!(Value, "no {round} was given for {}", absent.join(", "));
     }
@@ -185,7 +223,9 @@ pub(super) fn one_each<'a>(
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}'s {}", self.sender, self.round())?;
-        self.source.iter().try_for_each(|source| write!(f, " ({source})"))
+        self.source
+            .iter()
+            .try_for_each(|source| write!(f, " ({source})"))
     }
 }
 

@@ -67,7 +67,11 @@ impl Setup {
         Self::new(params, founders, true)
     }
 
-    pub(super) fn new(params: &Params, founders: &[impl AsRef<str>], dynamic: bool) -> Result<Self> {
+    pub(super) fn new(
+        params: &Params,
+        founders: &[impl AsRef<str>],
+        dynamic: bool,
+    ) -> Result<Self> {
         if params.parties() < 2 {
             bail!(
                 Params,
@@ -79,7 +83,11 @@ impl Setup {
         if !dynamic {
             check_room(params, &founders)?;
         }
-        Ok(Self { params: params.clone(), founders, dynamic })
+        Ok(Self {
+            params: params.clone(),
+            founders,
+            dynamic,
+        })
     }
 
     /// The parameter set.
@@ -101,13 +109,18 @@ impl Setup {
     pub fn sizes(&self) -> Sizes {
         let members = self.founders.len().min(self.params.parties());
         let server_key = members as u64 * self.key_share_bytes();
-        let prepared = Literal { parties: members, ..self.literal().clone() }.sizes().prepared_key;
+        let prepared = Literal {
+            parties: members,
+            ..self.literal().clone()
+        }
+        .sizes()
+        .prepared_key;
         Sizes {
             key_share: self.key_share_bytes(),
             server_key,
             server_memory: server_key + prepared,
-            opening_per_bit: (Decryption::among(members).term_len(members - 1) * Decryption::SENT_BYTES)
-                as u64,
+            opening_per_bit: (Decryption::among(members).term_len(members - 1)
+                * Decryption::SENT_BYTES) as u64,
         }
     }
 
@@ -129,9 +142,16 @@ impl Setup {
         };
         if !self.dynamic {
             if let Some(stranger) = members.iter().find(|name| !self.founders.contains(name)) {
-                bail!(Value, "{stranger} is not one of the parties, which are {}", self.founders.join(", "));
+                bail!(
+                    Value,
+                    "{stranger} is not one of the parties, which are {}",
+                    self.founders.join(", ")
+                );
             } else if let Some(absent) = self.founders.iter().find(|name| !members.contains(name)) {
-                bail!(Value, "{absent} cannot be left out: only the dynamic variant works with a subset");
+                bail!(
+                    Value,
+                    "{absent} cannot be left out: only the dynamic variant works with a subset"
+                );
             }
         }
         check_room(&self.params, &members)?;
@@ -142,13 +162,18 @@ impl Setup {
 fn check_room(params: &Params, names: &[String]) -> Result<()> {
     if let Some(extra) = names.get(params.parties()) {
         let (name, room, count) = (params.name(), params.parties(), names.len());
-        bail!(Params, "{name:?} holds {room} parties, and {count} are named: there is no room for {extra}");
+        bail!(
+            Params,
+            "{name:?} holds {room} parties, and {count} are named: there is no room for {extra}"
+        );
     }
     Ok(())
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     if !plain || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
         let name = shortened(name);
         bail!(
@@ -161,9 +186,15 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 
 pub(super) fn sorted_names(names: &[impl AsRef<str>]) -> Result<Vec<String>> {
     if !(1..=MAX_PARTIES).contains(&names.len()) {
-        bail!(Value, "from 1 to {MAX_PARTIES} parties are needed, not {}", names.len());
+        bail!(
+            Value,
+            "from 1 to {MAX_PARTIES} parties are needed, not {}",
+            names.len()
+        );
     }
-    names.iter().try_for_each(|name| check_name(name.as_ref()))?;
+    names
+        .iter()
+        .try_for_each(|name| check_name(name.as_ref()))?;
     let mut names: Vec<String> = names.iter().map(|name| name.as_ref().into()).collect();
     names.sort();
     if let Some(pair) = names.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -185,8 +216,13 @@ impl Session {
     /// nonce makes it new.
     pub fn seed(&self) -> Seed {
         let mut hasher = blake3::Hasher::new_derive_key("whorl multi-key session 1");
-        hasher.update(format!("{} {};", self.setup.dynamic, self.setup.founders.join(",")).as_bytes());
-        *hasher.update(self.nonces.as_flattened()).finalize().as_bytes()
+        hasher.update(
+            format!("{} {};", self.setup.dynamic, self.setup.founders.join(",")).as_bytes(),
+        );
+        *hasher
+            .update(self.nonces.as_flattened())
+            .finalize()
+            .as_bytes()
     }
 
     pub fn id(&self) -> KeyId {
@@ -204,14 +240,18 @@ impl Session {
 
     /// The joint key of the members with these commitments, in order.
     pub fn owner(&self, commitments: &[Digest]) -> Result<Owner> {
-        let id = KeyId::derive("whorl multi-key joint identity 1", commitments.as_flattened());
+        let id = KeyId::derive(
+            "whorl multi-key joint identity 1",
+            commitments.as_flattened(),
+        );
         let (set, parties) = (self.setup.literal(), commitments.len());
         let params = match set.order {
             Order::SwitchThenRotate => self.setup.params.clone(),
             // A wire's length then follows the number of members, and readers take it from the parameters.
-            Order::RotateThenSwitch if parties > 1 => {
-                Params::from_literal(Literal { parties, ..set.clone() })?
-            }
+            Order::RotateThenSwitch if parties > 1 => Params::from_literal(Literal {
+                parties,
+                ..set.clone()
+            })?,
             Order::RotateThenSwitch => bail!(Params, "{:?} needs at least 2 members", set.name),
         };
         Ok(Owner { id, params })

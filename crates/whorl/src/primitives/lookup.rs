@@ -32,18 +32,36 @@ pub struct Lwe {
 }
 
 impl Lwe {
-    fn independent(owner: &Owner, sample: tfhe::Lwe, bits: u32, range: RangeInclusive<i64>) -> Self {
+    fn independent(
+        owner: &Owner,
+        sample: tfhe::Lwe,
+        bits: u32,
+        range: RangeInclusive<i64>,
+    ) -> Self {
         let weights = BTreeMap::from([(sample.mask.iter().copied().take(4).collect(), 1)]);
-        Self { owner: owner.clone(), sample, bits, range, weights }
+        Self {
+            owner: owner.clone(),
+            sample,
+            bits,
+            range,
+            weights,
+        }
     }
 
     /// Encrypts `value`. The `range` that it is known to lie in is public.
-    pub fn encrypt(secret: &SecretKey, value: i32, range: RangeInclusive<i32>, bits: u32) -> Result<Self> {
+    pub fn encrypt(
+        secret: &SecretKey,
+        value: i32,
+        range: RangeInclusive<i32>,
+        bits: u32,
+    ) -> Result<Self> {
         check_bits(bits)?;
         if !range.contains(&value) {
             bail!(Value, "{value} is outside its range {range:?}");
         }
-        let seeded = secret.inner().encrypt(&[torus(value, bits)], &mut system_rng()?);
+        let seeded = secret
+            .inner()
+            .encrypt(&[torus(value, bits)], &mut system_rng()?);
         let sample = seeded.get(secret.inner().wire_key().len(), 0);
         Ok(Self::independent(
             secret.owner(),
@@ -55,24 +73,41 @@ impl Lwe {
 
     /// `constant + Σ weight·sample`, for samples of one key and width. It costs no bootstrap.
     pub fn weighted_sum(terms: &[(&Self, i32)], constant: i32) -> Result<Self> {
-        let Some(&(first, _)) = terms.first() else { bail!(Value, "a sum needs at least one sample") };
+        let Some(&(first, _)) = terms.first() else {
+            bail!(Value, "a sum needs at least one sample")
+        };
         let mut sample = tfhe::Lwe::trivial(first.sample.mask.len(), torus(constant, first.bits));
-        let (mut low, mut high, mut weights) = (i64::from(constant), i64::from(constant), BTreeMap::new());
+        let (mut low, mut high, mut weights) =
+            (i64::from(constant), i64::from(constant), BTreeMap::new());
         for &(term, weight) in terms {
             term.owner.check("one term", &first.owner, "another")?;
             if term.bits != first.bits {
-                bail!(Value, "a sum cannot mix samples of {} and {} bits", first.bits, term.bits);
+                bail!(
+                    Value,
+                    "a sum cannot mix samples of {} and {} bits",
+                    first.bits,
+                    term.bits
+                );
             }
             sample.add_scaled(&term.sample, weight);
-            let ends = [term.range.start(), term.range.end()].map(|end| end.saturating_mul(weight.into()));
-            (low, high) =
-                (low.saturating_add(ends[0].min(ends[1])), high.saturating_add(ends[0].max(ends[1])));
+            let ends =
+                [term.range.start(), term.range.end()].map(|end| end.saturating_mul(weight.into()));
+            (low, high) = (
+                low.saturating_add(ends[0].min(ends[1])),
+                high.saturating_add(ends[0].max(ends[1])),
+            );
             for (source, inner) in &term.weights {
                 let total: &mut i64 = weights.entry(source.clone()).or_default();
                 *total = total.saturating_add(inner.saturating_mul(weight.into()));
             }
         }
-        Ok(Self { owner: first.owner.clone(), sample, bits: first.bits, range: low..=high, weights })
+        Ok(Self {
+            owner: first.owner.clone(),
+            sample,
+            bits: first.bits,
+            range: low..=high,
+            weights,
+        })
     }
 
     /// Σ weight² over the independent samples in this one. Repeated ones add before they are squared.
@@ -85,19 +120,28 @@ impl Lwe {
 
     /// The integer, from 0 to 2^bits − 1. It refuses a sample too noisy to be bootstrapped.
     pub fn decrypt(&self, secret: &SecretKey) -> Result<u32> {
-        self.owner.check("the sample", secret.owner(), "the secret key")?;
+        self.owner
+            .check("the sample", secret.owner(), "the secret key")?;
         self.check_noise()?;
-        Ok(secret.inner().phase(&self.sample).plus(torus(1, self.bits + 1)) >> (32 - self.bits))
+        Ok(secret
+            .inner()
+            .phase(&self.sample)
+            .plus(torus(1, self.bits + 1))
+            >> (32 - self.bits))
     }
 
     /// The point on the torus with its noise, from −1/2 to 1/2. Keep it secret: phases give the key away.
     pub fn phase(&self, secret: &SecretKey) -> Result<f64> {
-        self.owner.check("the sample", secret.owner(), "the secret key")?;
+        self.owner
+            .check("the sample", secret.owner(), "the secret key")?;
         Ok(secret.inner().phase(&self.sample).to_fraction())
     }
 
     fn check_noise(&self) -> Result<()> {
-        let (weight, allowed) = (self.squared_weight(), self.owner.params.budget().max_weight(self.bits));
+        let (weight, allowed) = (
+            self.squared_weight(),
+            self.owner.params.budget().max_weight(self.bits),
+        );
         if weight > allowed || allowed == 0 {
             let (name, bits) = (self.owner.params.name(), self.bits);
             bail!(
@@ -130,22 +174,36 @@ impl Table {
     pub fn negacyclic(bits: u32, lower_half: impl FnMut(i32) -> i32) -> Result<Self> {
         let table = Self::padded(bits, lower_half)?;
         let largest = table.outputs.start().abs().max(table.outputs.end().abs());
-        Ok(Self { padded: false, outputs: -largest..=largest, ..table })
+        Ok(Self {
+            padded: false,
+            outputs: -largest..=largest,
+            ..table
+        })
     }
 
     /// Any function on 0 to 2^(bits−1) − 1. The top bit is padding: a sample that may set it is refused.
     pub fn padded(bits: u32, function: impl FnMut(i32) -> i32) -> Result<Self> {
         check_bits(bits)?;
         let values: Vec<i32> = (0..1 << (bits - 1)).map(function).collect();
-        let (low, high) =
-            values.iter().fold((i32::MAX, i32::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+        let (low, high) = values
+            .iter()
+            .fold((i32::MAX, i32::MIN), |(low, high), &value| {
+                (low.min(value), high.max(value))
+            });
         let entries = Entries::Clear(values.iter().map(|&value| torus(value, bits)).collect());
-        Ok(Self { bits, entries, padded: true, outputs: low.into()..=high.into() })
+        Ok(Self {
+            bits,
+            entries,
+            padded: true,
+            outputs: low.into()..=high.into(),
+        })
     }
 
     /// The same table, hidden from the server but for its width and the range of its values.
     pub fn encrypt(&self, secret: &SecretKey) -> Result<Self> {
-        let Entries::Clear(entries) = &self.entries else { bail!(Value, "the table is encrypted already") };
+        let Entries::Clear(entries) = &self.entries else {
+            bail!(Value, "the table is encrypted already")
+        };
         let set = secret.owner().literal();
         let polynomial = tfhe::Table::polynomial(entries, set.polynomial_size);
         let key = RingKey::new(secret.inner().ring_key(), set.polynomial_size);
@@ -160,7 +218,12 @@ impl Table {
     fn for_input(&self, input: &Lwe) -> Result<tfhe::Table<'_>> {
         let half = 1 << (self.bits - 1);
         if input.bits != self.bits {
-            bail!(Value, "a sample of {} bits cannot be looked up in a table of {}", input.bits, self.bits);
+            bail!(
+                Value,
+                "a sample of {} bits cannot be looked up in a table of {}",
+                input.bits,
+                self.bits
+            );
         }
         if self.padded && (*input.range.start() < 0 || *input.range.end() >= half) {
             bail!(
@@ -175,7 +238,10 @@ impl Table {
             Entries::Clear(entries) => tfhe::Table::Clear(entries),
             Entries::Encrypted(owner, glwe) => {
                 owner.check("the table", &input.owner, "the sample")?;
-                tfhe::Table::Encrypted { glwe, entries: half as usize }
+                tfhe::Table::Encrypted {
+                    glwe,
+                    entries: half as usize,
+                }
             }
         })
     }
@@ -202,7 +268,9 @@ pub fn bootstrap(
 ) -> Result<Vec<Lwe>> {
     let mut checked = Vec::with_capacity(lookups.len());
     for &(input, table) in lookups {
-        input.owner.check("the sample", server.owner(), "the server key")?;
+        input
+            .owner
+            .check("the sample", server.owner(), "the server key")?;
         checked.push((&input.sample, table.for_input(input)?));
     }
     let key = server.engine(options)?.key;

@@ -26,10 +26,18 @@ fn check_sizes(left: usize, right: usize) -> Result<usize> {
 /// The product modulo X^N + 1 through the FFT that bootstrapping uses, with its rounding error.
 pub fn fft_product(left: &[f64], right: &[f64]) -> Result<Vec<f64>> {
     let fft = Fft::new(check_sizes(left.len(), right.len())?, Backend::detect());
-    let [mut left_spectrum, mut right_spectrum, mut spectrum, mut product] =
-        [(); 4].map(|()| Buffer::zeroed(fft.size()));
+    let [
+        mut left_spectrum,
+        mut right_spectrum,
+        mut spectrum,
+        mut product,
+    ] = [(); 4].map(|()| Buffer::zeroed(fft.size()));
     fft.forward(&Buffer::from_slice(left), 1.0, &mut left_spectrum);
-    fft.forward(&Buffer::from_slice(right), fft.normalisation(), &mut right_spectrum);
+    fft.forward(
+        &Buffer::from_slice(right),
+        fft.normalisation(),
+        &mut right_spectrum,
+    );
     fft.multiply_add(&left_spectrum, &right_spectrum, &mut spectrum);
     fft.inverse(&mut spectrum, &mut product);
     Ok(product.to_vec())
@@ -37,17 +45,29 @@ pub fn fft_product(left: &[f64], right: &[f64]) -> Result<Vec<f64>> {
 
 /// The product modulo X^N + 1 and 2^64, with no error, as key generation computes it.
 pub fn exact_product(torus: &[u64], integers: &[i32]) -> Result<Vec<u64>> {
-    let exact = ExactProduct::new::<u64>(check_sizes(torus.len(), integers.len())?, 31, 1, Backend::detect());
+    let exact = ExactProduct::new::<u64>(
+        check_sizes(torus.len(), integers.len())?,
+        31,
+        1,
+        Backend::detect(),
+    );
     let mut product = vec![0; torus.len()];
     exact.add_products(
-        [(&exact.torus_spectra(torus), &exact.integer_spectra(integers))].into_iter(),
+        [(
+            &exact.torus_spectra(torus),
+            &exact.integer_spectra(integers),
+        )]
+        .into_iter(),
         &mut product,
     );
     Ok(product)
 }
 
 fn ring_key(secret: &SecretKey) -> RingKey<u64> {
-    RingKey::new(secret.inner().ring_key(), secret.owner().literal().polynomial_size)
+    RingKey::new(
+        secret.inner().ring_key(),
+        secret.owner().literal().polynomial_size,
+    )
 }
 
 /// The message, filled up with zeros to the key's N coefficients.
@@ -57,9 +77,16 @@ fn padded<T: Copy + Default>(
 ) -> Result<Vec<T>> {
     let size = secret.owner().literal().polynomial_size;
     if message.len() > size {
-        bail!(Value, "a message of {} coefficients does not fit this key's {size}", message.len());
+        bail!(
+            Value,
+            "a message of {} coefficients does not fit this key's {size}",
+            message.len()
+        );
     }
-    Ok(message.chain(std::iter::repeat(T::default())).take(size).collect())
+    Ok(message
+        .chain(std::iter::repeat(T::default()))
+        .take(size)
+        .collect())
 }
 
 /// An encrypted polynomial of torus points, each in units of 2^-64. Its noise is not tracked.
@@ -72,16 +99,24 @@ pub struct Glwe {
 impl Glwe {
     /// Encrypts up to N coefficients under the ring key; the rest are 0.
     pub fn encrypt(secret: &SecretKey, message: &[u64]) -> Result<Self> {
-        let (owner, message) = (secret.owner().clone(), padded(secret, message.iter().copied())?);
+        let (owner, message) = (
+            secret.owner().clone(),
+            padded(secret, message.iter().copied())?,
+        );
         Ok(Self {
-            words: ring_key(secret).encrypt(&message, owner.literal().glwe_log2_sigma, &mut system_rng()?),
+            words: ring_key(secret).encrypt(
+                &message,
+                owner.literal().glwe_log2_sigma,
+                &mut system_rng()?,
+            ),
             owner,
         })
     }
 
     /// The N coefficients with their noise. Keep them secret: phases give the key away.
     pub fn phase(&self, secret: &SecretKey) -> Result<Vec<u64>> {
-        self.owner.check("the sample", secret.owner(), "the secret key")?;
+        self.owner
+            .check("the sample", secret.owner(), "the secret key")?;
         Ok(ring_key(secret).phase(&self.words).to_vec())
     }
 }
@@ -96,8 +131,10 @@ pub struct Ggsw {
 impl Ggsw {
     /// Encrypts up to N coefficients under the ring key; the rest are 0.
     pub fn encrypt(secret: &SecretKey, message: &[i32]) -> Result<Self> {
-        let (set, message) =
-            (secret.owner().literal(), padded(secret, message.iter().map(|&integer| i64::from(integer)))?);
+        let (set, message) = (
+            secret.owner().literal(),
+            padded(secret, message.iter().map(|&integer| i64::from(integer)))?,
+        );
         let words = ggsw::encrypt(
             &ring_key(secret),
             &message,
@@ -105,24 +142,35 @@ impl Ggsw {
             set.glwe_log2_sigma,
             &mut system_rng()?,
         );
-        Ok(Self { owner: secret.owner().clone(), words })
+        Ok(Self {
+            owner: secret.owner().clone(),
+            words,
+        })
     }
 
     /// A GLWE sample of the product of the two messages (Chillotti et al. §3).
     pub fn external_product(&self, other: &Glwe) -> Result<Glwe> {
-        Ok(Glwe { owner: self.owner.clone(), words: self.times(&other.owner, &other.words)? })
+        Ok(Glwe {
+            owner: self.owner.clone(),
+            words: self.times(&other.owner, &other.words)?,
+        })
     }
 
     /// A GGSW sample of the product of the two messages. Using it multiplies the noise of an external product by
     /// the gadget's digits once more, so it needs a gadget of several small digits.
     pub fn internal_product(&self, other: &Self) -> Result<Self> {
-        Ok(Self { owner: self.owner.clone(), words: self.times(&other.owner, &other.words)? })
+        Ok(Self {
+            owner: self.owner.clone(),
+            words: self.times(&other.owner, &other.words)?,
+        })
     }
 
     fn times(&self, owner: &Owner, samples: &[u64]) -> Result<Vec<u64>> {
         self.owner.check("one factor", owner, "the other")?;
         let set = self.owner.literal();
-        Ok(ExactGgswProduct::new::<u64>(set.glwe_rank, set.polynomial_size, set.rotation_gadget)
-            .product(&self.words, samples))
+        Ok(
+            ExactGgswProduct::new::<u64>(set.glwe_rank, set.polynomial_size, set.rotation_gadget)
+                .product(&self.words, samples),
+        )
     }
 }

@@ -27,7 +27,12 @@ pub struct Answer {
 
 impl Answer {
     pub(super) fn new(key: KeyId, ports: Vec<Port>, outcome: Outcome) -> Self {
-        Self { key, ports, samples: outcome.samples.into(), cmux: outcome.gates }
+        Self {
+            key,
+            ports,
+            samples: outcome.samples.into(),
+            cmux: outcome.gates,
+        }
     }
 
     /// The identity of the key that decrypts it.
@@ -47,7 +52,10 @@ impl Answer {
 
     /// How many of its bits are not encrypted, because every input of this size gives them one value.
     pub fn public_bits(&self) -> usize {
-        self.samples.iter().filter(|sample| sample.mask.iter().all(|&word| word == 0)).count()
+        self.samples
+            .iter()
+            .filter(|sample| sample.mask.iter().all(|&word| word == 0))
+            .count()
     }
 
     pub(super) fn samples(&self) -> &[Lwe] {
@@ -70,9 +78,20 @@ impl SearchKey {
 
     /// Decrypts the bits of each port in turn, lowest first: for a matcher, one bit for each pattern.
     pub fn decrypt_bits(&self, answer: &Answer) -> Result<Vec<bool>> {
-        answer.key.check("the answer", self.key_id(), "the search key")?;
-        let bits: Option<_> = answer.samples().iter().map(|sample| self.inner().decrypt(sample)).collect();
-        bits.ok_or_else(|| Error::new(ErrorKind::Noise, "the answer has more noise than any search leaves"))
+        answer
+            .key
+            .check("the answer", self.key_id(), "the search key")?;
+        let bits: Option<_> = answer
+            .samples()
+            .iter()
+            .map(|sample| self.inner().decrypt(sample))
+            .collect();
+        bits.ok_or_else(|| {
+            Error::new(
+                ErrorKind::Noise,
+                "the answer has more noise than any search leaves",
+            )
+        })
     }
 }
 
@@ -86,17 +105,31 @@ impl Stored for Answer {
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.samples
-            .iter()
-            .try_for_each(|sample| body.u32s(&sample.mask).and_then(|()| body.u32s(&[sample.body])))
+        self.samples.iter().try_for_each(|sample| {
+            body.u32s(&sample.mask)
+                .and_then(|()| body.u32s(&[sample.body]))
+        })
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let (key, ports) = (preset::read_key(body)?, StoredPort::read(body, "ports")?);
-        let sample =
-            |_| Ok(Lwe { mask: body.u32s(SET.dimension())?, body: u32::from_le_bytes(body.array()?) });
-        let samples = (0..Port::total_width(&ports)).map(sample).collect::<Result<_>>()?;
-        Ok(Self::new(key, ports, Outcome { samples, gates: body.detail("cmux")? }))
+        let sample = |_| {
+            Ok(Lwe {
+                mask: body.u32s(SET.dimension())?,
+                body: u32::from_le_bytes(body.array()?),
+            })
+        };
+        let samples = (0..Port::total_width(&ports))
+            .map(sample)
+            .collect::<Result<_>>()?;
+        Ok(Self::new(
+            key,
+            ports,
+            Outcome {
+                samples,
+                gates: body.detail("cmux")?,
+            },
+        ))
     }
 }
 

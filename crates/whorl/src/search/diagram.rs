@@ -28,7 +28,8 @@ impl Diagram {
     /// `value = values[index]`, for a power of two of values of 1 to 64 bits. Many values share a
     /// ciphertext, so it takes about one gate for each 1,024 bits of the table.
     pub fn from_table(values: &[u64], value_bits: u32, limits: &Limits) -> Result<Self> {
-        let program = Branching::from_table(values, value_bits as usize, SET.polynomial_size, &limits.0);
+        let program =
+            Branching::from_table(values, value_bits as usize, SET.polynomial_size, &limits.0);
         Ok(Self::indexed(program.map_err(refusal)?, value_bits))
     }
 
@@ -52,13 +53,25 @@ impl Diagram {
     /// comparisons have small diagrams; wide multipliers and ciphers do not, and are refused.
     pub fn from_circuit(circuit: &Circuit, limits: &Limits) -> Result<Self> {
         let source = circuit.inner();
-        let whorl_compile::circuit::Body::Logic { logic, outputs, latches } = source.body() else {
-            bail!(Circuit, "a circuit of signed digits has no decision diagram; build it with binary digits");
+        let whorl_compile::circuit::Body::Logic {
+            logic,
+            outputs,
+            latches,
+        } = source.body()
+        else {
+            bail!(
+                Circuit,
+                "a circuit of signed digits has no decision diagram; build it with binary digits"
+            );
         };
         if !latches.is_empty() {
-            bail!(Circuit, "a circuit with latches has no decision diagram; run it with a server key");
+            bail!(
+                Circuit,
+                "a circuit with latches has no decision diagram; run it with a server key"
+            );
         }
-        let program = Branching::from_logic(logic, outputs, source.inputs(), &limits.0).map_err(refusal)?;
+        let program =
+            Branching::from_logic(logic, outputs, source.inputs(), &limits.0).map_err(refusal)?;
         Ok(Self {
             program: program.into(),
             inputs: circuit.inputs().into(),
@@ -80,22 +93,35 @@ impl Diagram {
         let inputs = (0..letters as u32).map(|letter| {
             let positions = (letter * width..(letter + 1) * width).rev().collect();
             Port::new(
-                &inner::Port { name: format!("letter{letter}"), ty: Type::unsigned(width).0, positions },
+                &inner::Port {
+                    name: format!("letter{letter}"),
+                    ty: Type::unsigned(width).0,
+                    positions,
+                },
                 false,
             )
         });
-        let program = Branching::from_automata(&[automaton], letters, &limits.0).map_err(refusal)?;
+        let program =
+            Branching::from_automata(&[automaton], letters, &limits.0).map_err(refusal)?;
         let outputs = [Port::lone("accepted", Type::unsigned(1), 0)].into();
-        Ok(Self { program: program.into(), inputs: inputs.collect(), outputs })
+        Ok(Self {
+            program: program.into(),
+            inputs: inputs.collect(),
+            outputs,
+        })
     }
 
     /// Bit `p` of `a`·`b`, counting from 0, for factors of `p` + 1 bits: Algorithm 4 of Chillotti et al.
     pub fn product_bit(p: u32, limits: &Limits) -> Result<Self> {
         let program = Branching::product_bit(p as usize, &limits.0).map_err(refusal)?;
-        let inputs =
-            [("a", 0), ("b", p + 1)].map(|(name, first)| Port::lone(name, Type::unsigned(p + 1), first));
+        let inputs = [("a", 0), ("b", p + 1)]
+            .map(|(name, first)| Port::lone(name, Type::unsigned(p + 1), first));
         let outputs = [Port::lone("bit", Type::unsigned(1), 0)].into();
-        Ok(Self { program: program.into(), inputs: inputs.into(), outputs })
+        Ok(Self {
+            program: program.into(),
+            inputs: inputs.into(),
+            outputs,
+        })
     }
 
     /// The values that it takes, in order.
@@ -115,7 +141,10 @@ impl Diagram {
 
     /// Runs the very gates that encryption would, in the clear.
     pub fn simulate(&self, values: &[Value]) -> Result<Vec<Value>> {
-        Ok(Port::values_of(&self.outputs, &self.program.evaluate(&Port::bits_of(&self.inputs, values)?)))
+        Ok(Port::values_of(
+            &self.outputs,
+            &self.program.evaluate(&Port::bits_of(&self.inputs, values)?),
+        ))
     }
 
     /// The server's step.
@@ -129,21 +158,38 @@ impl Diagram {
             let (given, wanted) = (Port::list(given), Port::list(wanted));
             return Err(Error::new(
                 ErrorKind::Value,
-                format_args!("the encrypted input holds {given}, but this table or diagram takes {wanted}"),
+                format_args!(
+                    "the encrypted input holds {given}, but this table or diagram takes {wanted}"
+                ),
             ));
         }
         let mut numbers = 0..;
-        let by_port = wanted.iter().map(|port| numbers.by_ref().take(port.ty().width() as usize).collect());
+        let by_port = wanted
+            .iter()
+            .map(|port| numbers.by_ref().take(port.ty().width() as usize).collect());
         let order = Port::to_declared_order(wanted, by_port.collect());
-        let mut outcome = run_stored(&self.program, &inputs.seed, &inputs.controls, &order, options)?;
-        outcome.samples =
-            Port::from_declared_order(&self.outputs, outcome.samples).into_iter().flatten().collect();
+        let mut outcome = run_stored(
+            &self.program,
+            &inputs.seed,
+            &inputs.controls,
+            &order,
+            options,
+        )?;
+        outcome.samples = Port::from_declared_order(&self.outputs, outcome.samples)
+            .into_iter()
+            .flatten()
+            .collect();
         Ok(Answer::new(inputs.key_id(), self.outputs.to_vec(), outcome))
     }
 }
 
 impl fmt::Debug for Diagram {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Diagram({} -> {})", Port::list(self.inputs()), Port::list(self.outputs()))
+        write!(
+            f,
+            "Diagram({} -> {})",
+            Port::list(self.inputs()),
+            Port::list(self.outputs())
+        )
     }
 }

@@ -20,14 +20,20 @@ const GATES_PER_TASK: usize = 8;
 
 /// Threads for one call, so that nothing is left to hang after a fork.
 pub(super) fn thread_pool(options: &Options) -> Result<rayon::ThreadPool> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.thread_count()).build();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(options.thread_count())
+        .build();
     pool.map_err(|error| Error::new(ErrorKind::Io, error).at("cannot start threads"))
 }
 
 /// Refuses a path of more gates than the noise allows.
 pub(super) fn check_depth(depth: usize) -> Result<()> {
     if depth > SET.max_depth() {
-        bail!(Noise, "a path of {depth} gates is past the {} that the noise allows", SET.max_depth());
+        bail!(
+            Noise,
+            "a path of {depth} gates is past the {} that the noise allows",
+            SET.max_depth()
+        );
     }
     Ok(())
 }
@@ -49,7 +55,8 @@ pub(super) fn run_streamed(
     let workers = Workers::new(program, 2 * CONTROLS_AT_ONCE, options)?;
     let mut run = Run::new(program);
     let total = program.inputs();
-    let [mut ready, mut coming] = [(); 2].map(|()| workers.blank_controls(CONTROLS_AT_ONCE.min(total)));
+    let [mut ready, mut coming] =
+        [(); 2].map(|()| workers.blank_controls(CONTROLS_AT_ONCE.min(total)));
     let mut stored = vec![0; coming.len() * SET.control_bytes()];
     let (mut used, mut expanded) = (0, 0);
     while used < total {
@@ -58,7 +65,11 @@ pub(super) fn run_streamed(
         let stored = &mut stored[..count * SET.control_bytes()];
         feed(stored, &workers.pool)?;
         workers.pool.join(
-            || ready[..expanded - used].iter().for_each(|control| run.step(|_| control, &workers)),
+            || {
+                ready[..expanded - used]
+                    .iter()
+                    .for_each(|control| run.step(|_| control, &workers))
+            },
             || workers.expand(stored, seed, expanded, &mut coming),
         );
         std::mem::swap(&mut ready, &mut coming);
@@ -78,12 +89,16 @@ pub(super) fn run_stored(
     let workers = Workers::new(program, order.len(), options)?;
     let mut run = Run::new(program);
     let mut controls = workers.blank_controls(order.len());
-    workers.pool.install(|| workers.expand(stored, seed, 0, &mut controls));
+    workers
+        .pool
+        .install(|| workers.expand(stored, seed, 0, &mut controls));
     let total = program.depth();
     for done in (0..total).step_by(CONTROLS_AT_ONCE) {
         options.report("layers", done as u64, total as u64)?;
         let layers = done..total.min(done + CONTROLS_AT_ONCE);
-        workers.pool.install(|| layers.for_each(|_| run.step(|input| &controls[order[input]], &workers)));
+        workers
+            .pool
+            .install(|| layers.for_each(|_| run.step(|input| &controls[order[input]], &workers)));
     }
     Ok(run.finish())
 }
@@ -99,7 +114,10 @@ impl Workers {
     fn new(program: &Branching, controls: usize, options: &Options) -> Result<Self> {
         check_depth(program.depth())?;
         let data_bytes = program.max_slots() * SET.data_len() * size_of::<u32>();
-        options.check_memory("the search", (data_bytes + controls * SET.expanded_control_bytes()) as u64)?;
+        options.check_memory(
+            "the search",
+            (data_bytes + controls * SET.expanded_control_bytes()) as u64,
+        )?;
         let desks = (0..options.thread_count())
             .map(|_| Mutex::new((Workspace::default(), [(); 2].map(|()| Data::zero(&SET)))));
         Ok(Self {
@@ -120,9 +138,19 @@ impl Workers {
     }
 
     fn expand(&self, stored: &[u8], seed: &Seed, first: usize, controls: &mut [Control]) {
-        let pairs = stored.par_chunks(SET.control_bytes()).zip(controls).enumerate().with_max_len(1);
+        let pairs = stored
+            .par_chunks(SET.control_bytes())
+            .zip(controls)
+            .enumerate()
+            .with_max_len(1);
         pairs.for_each(|(index, (stored, control))| {
-            self.gates.expand(stored, seed, (first + index) as u64, control, &mut self.desk().0);
+            self.gates.expand(
+                stored,
+                seed,
+                (first + index) as u64,
+                control,
+                &mut self.desk().0,
+            );
         });
     }
 }
@@ -138,7 +166,10 @@ impl<'a> Run<'a> {
     fn new(program: &'a Branching) -> Self {
         Self {
             layers: program.layers(),
-            wires: Wires { program, slots: Vec::new() },
+            wires: Wires {
+                program,
+                slots: Vec::new(),
+            },
             outputs: Vec::new(),
             gates: 0,
         }
@@ -146,14 +177,26 @@ impl<'a> Run<'a> {
 
     /// Evaluates the next layer, given the control of each input.
     fn step<'c>(&mut self, control_of: impl Fn(usize) -> &'c Control, workers: &Workers) {
-        let Layer { input, shift, gates } = self.layers.next().expect("one layer for each step");
+        let Layer {
+            input,
+            shift,
+            gates,
+        } = self.layers.next().expect("one layer for each step");
         let control = control_of(input);
         self.wires.slots.resize(self.layers.slots(), None);
-        self.outputs.extend(gates.iter().map(|gate| self.wires.slots[gate.output as usize].take()));
-        gates.par_iter().zip(&mut self.outputs).with_min_len(GATES_PER_TASK).for_each(|(gate, output)| {
-            let output = output.get_or_insert_with(|| Data::zero(&SET));
-            self.wires.select(control, gate, shift, output, workers);
-        });
+        self.outputs.extend(
+            gates
+                .iter()
+                .map(|gate| self.wires.slots[gate.output as usize].take()),
+        );
+        gates
+            .par_iter()
+            .zip(&mut self.outputs)
+            .with_min_len(GATES_PER_TASK)
+            .for_each(|(gate, output)| {
+                let output = output.get_or_insert_with(|| Data::zero(&SET));
+                self.wires.select(control, gate, shift, output, workers);
+            });
         for (gate, output) in gates.iter().zip(self.outputs.drain(..)) {
             self.wires.slots[gate.output as usize] = output;
         }
@@ -166,7 +209,10 @@ impl<'a> Run<'a> {
             let row = self.wires.read(result, 0, &mut spare);
             samples.extend((0..self.wires.program.result_bits()).map(|bit| row.extract(bit)));
         }
-        Outcome { samples, gates: self.gates }
+        Outcome {
+            samples,
+            gates: self.gates,
+        }
     }
 }
 
@@ -181,7 +227,9 @@ impl Wires<'_> {
         match wire.source {
             Source::Constant(index) => spare.set_constant(self.program.constant(index)),
             Source::Slot(slot) => {
-                let data = self.slots[slot as usize].as_ref().expect("a layer reads what earlier ones wrote");
+                let data = self.slots[slot as usize]
+                    .as_ref()
+                    .expect("a layer reads what earlier ones wrote");
                 if !wire.negated && shift == 0 {
                     return data;
                 }
@@ -195,7 +243,14 @@ impl Wires<'_> {
         spare
     }
 
-    fn select(&self, control: &Control, gate: &Gate, shift: usize, output: &mut Data, workers: &Workers) {
+    fn select(
+        &self,
+        control: &Control,
+        gate: &Gate,
+        shift: usize,
+        output: &mut Data,
+        workers: &Workers,
+    ) {
         let (work, [high, low]) = &mut *workers.desk();
         workers.gates.cmux(
             control,

@@ -56,7 +56,11 @@ impl Data {
     pub fn constant(bit: bool) -> Self {
         let mut inner = leveled::Data::zero(&SET);
         inner.set_constant(&[bit]);
-        Self { key: None, depth: 0, inner }
+        Self {
+            key: None,
+            depth: 0,
+            inner,
+        }
     }
 
     /// Its noise is at most that of this many CMux gates in a row.
@@ -66,9 +70,18 @@ impl Data {
 
     /// The answer with this bit in its one port, `bit`, for the search key of that identity.
     pub fn to_answer(&self, key: KeyId) -> Result<Answer> {
-        self.key.unwrap_or(key).check("the data wire", key, "the answer")?;
-        let outcome = Outcome { samples: vec![self.inner.extract(0)], gates: self.depth as u64 };
-        Ok(Answer::new(key, vec![Port::lone("bit", Type::unsigned(1), 0)], outcome))
+        self.key
+            .unwrap_or(key)
+            .check("the data wire", key, "the answer")?;
+        let outcome = Outcome {
+            samples: vec![self.inner.extract(0)],
+            gates: self.depth as u64,
+        };
+        Ok(Answer::new(
+            key,
+            vec![Port::lone("bit", Type::unsigned(1), 0)],
+            outcome,
+        ))
     }
 }
 
@@ -93,7 +106,11 @@ impl Gates {
     /// The gates of the `search` preset.
     pub fn new() -> Self {
         let inner = leveled::Gates::new(&SET, Backend::detect());
-        Self { inner, work: leveled::Workspace::default(), max_depth: SET.max_depth() }
+        Self {
+            inner,
+            work: leveled::Workspace::default(),
+            max_depth: SET.max_depth(),
+        }
     }
 
     /// Encrypts a bit as a control wire.
@@ -101,8 +118,12 @@ impl Gates {
         let (mut rng, mut stored) = (system_rng()?, vec![0; SET.control_bytes()]);
         let (seed, mut inner) = (rng.seed(), self.inner.blank_control());
         key.inner().encrypt(bit, &seed, 0, &mut rng, &mut stored);
-        self.inner.expand(&stored, &seed, 0, &mut inner, &mut self.work);
-        Ok(Control { key: key.key_id(), inner })
+        self.inner
+            .expand(&stored, &seed, 0, &mut inner, &mut self.work);
+        Ok(Control {
+            key: key.key_id(),
+            inner,
+        })
     }
 
     /// Encrypts a choice below `ways`, which is from 2 to 4,096.
@@ -110,22 +131,41 @@ impl Gates {
         if !(2..=MAX_WAYS).contains(&ways) {
             bail!(Value, "a multiplexer has 2 to {MAX_WAYS} ways, not {ways}");
         } else if choice >= ways {
-            bail!(Value, "the choice {choice} is outside the range 0 to {}", ways - 1);
+            bail!(
+                Value,
+                "the choice {choice} is outside the range 0 to {}",
+                ways - 1
+            );
         }
-        Ok(Selector((1..ways).map(|way| self.control(key, way == choice)).collect::<Result<_>>()?))
+        Ok(Selector(
+            (1..ways)
+                .map(|way| self.control(key, way == choice))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     /// The controlled AND.
     pub fn and(&mut self, control: &Control, data: &Data) -> Result<Data> {
         let mut output = self.output(control, 1, &[data])?;
-        self.inner.and(&control.inner, &data.inner, &mut output.inner, &mut self.work);
+        self.inner.and(
+            &control.inner,
+            &data.inner,
+            &mut output.inner,
+            &mut self.work,
+        );
         Ok(output)
     }
 
     /// The CMux: `high` if the control is set, and `low` if not.
     pub fn cmux(&mut self, control: &Control, high: &Data, low: &Data) -> Result<Data> {
         let mut output = self.output(control, 1, &[low, high])?;
-        self.inner.cmux(&control.inner, &high.inner, &low.inner, &mut output.inner, &mut self.work);
+        self.inner.cmux(
+            &control.inner,
+            &high.inner,
+            &low.inner,
+            &mut output.inner,
+            &mut self.work,
+        );
         Ok(output)
     }
 
@@ -133,12 +173,21 @@ impl Gates {
     pub fn multiplex(&mut self, selector: &Selector, ways: &[&Data]) -> Result<Data> {
         let controls = &selector.0;
         if ways.len() != controls.len() + 1 {
-            bail!(Value, "the selector chooses among {} ways, not {}", controls.len() + 1, ways.len());
+            bail!(
+                Value,
+                "the selector chooses among {} ways, not {}",
+                controls.len() + 1,
+                ways.len()
+            );
         }
         let mut output = self.output(&controls[0], controls.len(), ways)?;
-        let choices: Vec<_> =
-            controls.iter().zip(&ways[1..]).map(|(control, way)| (&control.inner, &way.inner)).collect();
-        self.inner.multiplex(&choices, &ways[0].inner, &mut output.inner, &mut self.work);
+        let choices: Vec<_> = controls
+            .iter()
+            .zip(&ways[1..])
+            .map(|(control, way)| (&control.inner, &way.inner))
+            .collect();
+        self.inner
+            .multiplex(&choices, &ways[0].inner, &mut output.inner, &mut self.work);
         Ok(output)
     }
 
@@ -151,7 +200,11 @@ impl Gates {
         if depth > self.max_depth {
             super::evaluate::check_depth(depth)?;
         }
-        Ok(Data { key: Some(control.key), depth, inner: leveled::Data::zero(&SET) })
+        Ok(Data {
+            key: Some(control.key),
+            depth,
+            inner: leveled::Data::zero(&SET),
+        })
     }
 }
 
@@ -187,24 +240,52 @@ mod tests {
     #[test]
     fn gates_take_each_others_outputs_and_refuse_what_would_go_wrong() {
         let (key, mut gates) = (SearchKey::generate().unwrap(), Gates::new());
-        let read = |data: &Data| key.decrypt_bits(&data.to_answer(key.key_id()).unwrap()).unwrap()[0];
+        let read = |data: &Data| {
+            key.decrypt_bits(&data.to_answer(key.key_id()).unwrap())
+                .unwrap()[0]
+        };
         let one = gates.control(&key, true).unwrap();
         let yes = gates.and(&one, &Data::constant(true)).unwrap();
         let no = gates.cmux(&one, &!&yes, &yes).unwrap();
         assert!(read(&gates.cmux(&one, &yes, &yes).unwrap()) && !read(&Data::constant(false)));
         for choice in 0..3 {
             let selector = gates.selector(&key, choice, 3).unwrap();
-            let chosen = gates.multiplex(&selector, &[&no, &yes, &Data::constant(false)]).unwrap();
-            assert_eq!((read(&gates.and(&one, &chosen).unwrap()), chosen.depth()), (choice == 1, 4));
-            assert_eq!(gates.multiplex(&selector, &[&no]).unwrap_err().kind(), ErrorKind::Value);
+            let chosen = gates
+                .multiplex(&selector, &[&no, &yes, &Data::constant(false)])
+                .unwrap();
+            assert_eq!(
+                (read(&gates.and(&one, &chosen).unwrap()), chosen.depth()),
+                (choice == 1, 4)
+            );
+            assert_eq!(
+                gates.multiplex(&selector, &[&no]).unwrap_err().kind(),
+                ErrorKind::Value
+            );
         }
         assert!(gates.selector(&key, 3, 3).is_err() && gates.selector(&key, 0, 1).is_err());
 
         let other = SearchKey::generate().unwrap();
         let foreign = gates.control(&other, true).unwrap();
-        assert_eq!(gates.cmux(&foreign, &yes, &no).unwrap_err().kind(), ErrorKind::KeyMismatch);
-        assert_eq!(yes.to_answer(other.key_id()).unwrap_err().kind(), ErrorKind::KeyMismatch);
-        let deepest = gates.and(&one, &Data { depth: SET.max_depth() - 1, ..yes }).unwrap();
-        assert_eq!(gates.cmux(&one, &no, &deepest).unwrap_err().kind(), ErrorKind::Noise);
+        assert_eq!(
+            gates.cmux(&foreign, &yes, &no).unwrap_err().kind(),
+            ErrorKind::KeyMismatch
+        );
+        assert_eq!(
+            yes.to_answer(other.key_id()).unwrap_err().kind(),
+            ErrorKind::KeyMismatch
+        );
+        let deepest = gates
+            .and(
+                &one,
+                &Data {
+                    depth: SET.max_depth() - 1,
+                    ..yes
+                },
+            )
+            .unwrap();
+        assert_eq!(
+            gates.cmux(&one, &no, &deepest).unwrap_err().kind(),
+            ErrorKind::Noise
+        );
     }
 }

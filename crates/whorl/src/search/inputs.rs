@@ -24,7 +24,10 @@ pub(super) fn index_port(bits: u32) -> Port {
 
 pub(super) fn check_width(bits: usize) -> Result<usize> {
     if bits > MAX_INPUTS {
-        bail!(Limit, "a diagram takes at most {MAX_INPUTS} input bits, not {bits}");
+        bail!(
+            Limit,
+            "a diagram takes at most {MAX_INPUTS} input bits, not {bits}"
+        );
     }
     Ok(bits)
 }
@@ -64,8 +67,10 @@ impl SearchKey {
         for (port, value) in ports.iter().zip(values) {
             bits.extend(Zeroizing::new(port.bits(value)?).iter());
         }
-        let (mut encryptor, mut controls) =
-            (Encryptor::new(self)?, vec![0; bits.len() * SET.control_bytes()]);
+        let (mut encryptor, mut controls) = (
+            Encryptor::new(self)?,
+            vec![0; bits.len() * SET.control_bytes()],
+        );
         encryptor.fill(&mut controls, |index| bits[index], &thread_pool(options)?);
         Ok(EncryptedInputs {
             key: self.key_id(),
@@ -101,7 +106,12 @@ impl Stored for EncryptedInputs {
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let (key, ports) = (preset::read_key(body)?, StoredPort::read(body, "ports")?);
         let bits = check_width(Port::total_width(&ports)).map_err(|error| body.damaged(error))?;
-        Ok(Self { key, ports, seed: body.array()?, controls: body.bytes(bits * SET.control_bytes())?.into() })
+        Ok(Self {
+            key,
+            ports,
+            seed: body.array()?,
+            controls: body.bytes(bits * SET.control_bytes())?.into(),
+        })
     }
 }
 
@@ -109,6 +119,11 @@ stored!(EncryptedInputs);
 
 impl fmt::Debug for EncryptedInputs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "EncryptedInputs({}; key {})", Port::list(&self.ports), self.key)
+        write!(
+            f,
+            "EncryptedInputs({}; key {})",
+            Port::list(&self.ports),
+            self.key
+        )
     }
 }

@@ -24,7 +24,10 @@ pub struct SearchKey {
 impl SearchKey {
     /// Makes a new key for the `search` preset.
     pub fn generate() -> Result<Self> {
-        Ok(Self { id: KeyId::random()?, inner: Arc::new(leveled::Key::generate(&SET, &mut system_rng()?)) })
+        Ok(Self {
+            id: KeyId::random()?,
+            inner: Arc::new(leveled::Key::generate(&SET, &mut system_rng()?)),
+        })
     }
 
     /// The identity that it shares with all that is made from it.
@@ -48,19 +51,33 @@ pub(super) struct Encryptor<'a> {
 impl<'a> Encryptor<'a> {
     pub fn new(key: &'a SearchKey) -> Result<Self> {
         let mut rng = system_rng()?;
-        Ok(Self { key: &key.inner, seed: rng.seed(), rng, done: 0 })
+        Ok(Self {
+            key: &key.inner,
+            seed: rng.seed(),
+            rng,
+            done: 0,
+        })
     }
 
     /// Fills `stored` with the next controls; `bit` gives each one's value from its number in the run.
-    pub fn fill(&mut self, stored: &mut [u8], bit: impl Fn(usize) -> bool + Sync, pool: &rayon::ThreadPool) {
+    pub fn fill(
+        &mut self,
+        stored: &mut [u8],
+        bit: impl Fn(usize) -> bool + Sync,
+        pool: &rayon::ThreadPool,
+    ) {
         let count = stored.len() / SET.control_bytes();
         // The generators are used where they lie, so that they are wiped there.
         let mut rngs: Vec<SecretRng> = (0..count).map(|_| self.rng.split()).collect();
-        let controls = stored.par_chunks_mut(SET.control_bytes()).zip(&mut rngs).enumerate();
+        let controls = stored
+            .par_chunks_mut(SET.control_bytes())
+            .zip(&mut rngs)
+            .enumerate();
         pool.install(|| {
             controls.for_each(|(index, (stored, rng))| {
                 let stream = self.done + index as u64;
-                self.key.encrypt(bit(stream as usize), &self.seed, stream, rng, stored);
+                self.key
+                    .encrypt(bit(stream as usize), &self.seed, stream, rng, stored);
             });
         });
         self.done += count as u64;
@@ -81,7 +98,10 @@ impl Stored for SearchKey {
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let id = preset::read_key(body)?;
         let inner = leveled::Key::from_bytes(&SET, &Zeroizing::new(body.bytes(SET.dimension())?));
-        Ok(Self { id, inner: Arc::new(inner.ok_or_else(|| body.damaged("it is not a binary key"))?) })
+        Ok(Self {
+            id,
+            inner: Arc::new(inner.ok_or_else(|| body.damaged("it is not a binary key"))?),
+        })
     }
 }
 

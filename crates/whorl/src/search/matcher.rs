@@ -52,19 +52,33 @@ impl Matcher {
     /// refused only by its first run.
     pub fn from_patterns(patterns: &[impl AsRef<str>], limits: &Limits) -> Result<Self> {
         if patterns.is_empty() {
-            bail!(Circuit, "there is nothing to search for: give at least one pattern");
+            bail!(
+                Circuit,
+                "there is nothing to search for: give at least one pattern"
+            );
         }
         let parse = |pattern: &_| Pattern::new(AsRef::as_ref(pattern), &limits.0);
-        Ok(Self::of(Source::Patterns(build_each(patterns, parse, Pattern::states, limits)?), limits))
+        Ok(Self::of(
+            Source::Patterns(build_each(patterns, parse, Pattern::states, limits)?),
+            limits,
+        ))
     }
 
     fn of(source: Source, limits: &Limits) -> Self {
-        Self { source: source.into(), limits: *limits, automata: Arc::default() }
+        Self {
+            source: source.into(),
+            limits: *limits,
+            automata: Arc::default(),
+        }
     }
 
     /// The automaton that starts in state 0, goes to `transitions[state][byte]` at each byte of the
     /// text, and matches if it ends in an `accepting` state. Each row has 256 entries.
-    pub fn from_automaton(transitions: &[Vec<usize>], accepting: &[usize], limits: &Limits) -> Result<Self> {
+    pub fn from_automaton(
+        transitions: &[Vec<usize>],
+        accepting: &[usize],
+        limits: &Limits,
+    ) -> Result<Self> {
         if let Some(row) = transitions.first().filter(|row| row.len() != 256) {
             bail!(
                 Circuit,
@@ -77,8 +91,11 @@ impl Matcher {
     }
 
     fn program(&self, shape: Shape) -> Result<Branching> {
-        let (known, bits, limits) =
-            (&self.automata[usize::from(shape.ascii)], shape.letter_bits(), &self.limits);
+        let (known, bits, limits) = (
+            &self.automata[usize::from(shape.ascii)],
+            shape.letter_bits(),
+            &self.limits,
+        );
         let automata = match (known.get(), &*self.source) {
             (Some(automata), _) => automata,
             (None, Source::Automaton(automaton)) => {
@@ -86,8 +103,14 @@ impl Matcher {
                 known.get_or_init(|| vec![padded])
             }
             (None, Source::Patterns(patterns)) => {
-                let build = |pattern: &Pattern| Ok(pattern.automaton(bits, &limits.0)?.with_padding(bits));
-                let built = build_each(patterns, build, |automaton| bits * automaton.states(), limits)?;
+                let build =
+                    |pattern: &Pattern| Ok(pattern.automaton(bits, &limits.0)?.with_padding(bits));
+                let built = build_each(
+                    patterns,
+                    build,
+                    |automaton| bits * automaton.states(),
+                    limits,
+                )?;
                 known.get_or_init(|| built)
             }
         };
@@ -95,15 +118,30 @@ impl Matcher {
     }
 
     fn outputs(&self) -> Vec<Port> {
-        let count = if let Source::Patterns(patterns) = &*self.source { patterns.len() as u32 } else { 1 };
-        let name = |index| if count == 1 { "matched".into() } else { format!("matched{index}") };
-        (0..count).map(|index| Port::lone(&name(index), Type::unsigned(1), index)).collect()
+        let count = if let Source::Patterns(patterns) = &*self.source {
+            patterns.len() as u32
+        } else {
+            1
+        };
+        let name = |index| {
+            if count == 1 {
+                "matched".into()
+            } else {
+                format!("matched{index}")
+            }
+        };
+        (0..count)
+            .map(|index| Port::lone(&name(index), Type::unsigned(1), index))
+            .collect()
     }
 
     /// Runs the very gates that encryption would, in the clear. Gives one bit for each pattern.
     pub fn simulate(&self, text: &Text<'_>) -> Result<Vec<bool>> {
         let shape = text.shape()?;
-        let bits: Vec<bool> = (0..shape.bits()).rev().map(|index| text.bit(shape, index)).collect();
+        let bits: Vec<bool> = (0..shape.bits())
+            .rev()
+            .map(|index| text.bit(shape, index))
+            .collect();
         Ok(self.program(shape)?.evaluate(&bits))
     }
 
@@ -133,9 +171,17 @@ impl Matcher {
             encrypting += start.elapsed();
             Ok(())
         };
-        let answer = Answer::new(key.key_id(), self.outputs(), run_streamed(&program, &seed, feed, options)?);
+        let answer = Answer::new(
+            key.key_id(),
+            self.outputs(),
+            run_streamed(&program, &seed, feed, options)?,
+        );
         let seconds = start.elapsed().saturating_sub(encrypting).as_secs_f64();
-        Ok(Evaluation { matched: key.decrypt_bits(&answer)?, cmux: answer.cmux(), seconds })
+        Ok(Evaluation {
+            matched: key.decrypt_bits(&answer)?,
+            cmux: answer.cmux(),
+            seconds,
+        })
     }
 }
 
@@ -153,7 +199,11 @@ fn build_each<P, T>(
             _ => refusal(error).at(format_args!("pattern {index}")),
         })?;
         states += states_of(&built);
-        limits.0.check_states(states).map(|()| built).map_err(refusal)
+        limits
+            .0
+            .check_states(states)
+            .map(|()| built)
+            .map_err(refusal)
     };
     patterns.iter().enumerate().map(checked).collect()
 }

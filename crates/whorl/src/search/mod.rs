@@ -73,7 +73,10 @@ fn refusal(error: branching::Error) -> Error {
         branching::Error::TooManyStates { .. } => ("--max-states", "max_states"),
         branching::Error::TooWide { .. } => ("--max-width", "max_width"),
     };
-    Error::new(ErrorKind::Limit, format_args!("{error} with {flag} ({option} in Rust and Python)"))
+    Error::new(
+        ErrorKind::Limit,
+        format_args!("{error} with {flag} ({option} in Rust and Python)"),
+    )
 }
 
 #[cfg(doctest)]

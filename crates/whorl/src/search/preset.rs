@@ -35,14 +35,23 @@ pub(super) fn read_key(file: &Reader<'_>) -> Result<KeyId> {
 
 pub(super) fn check_known(params: &Value, file: &Reader<'_>) -> Result<()> {
     if *params != stored_form() {
-        bail!(File, "{} has search parameters that this release does not know; upgrade whorl", file.name());
+        bail!(
+            File,
+            "{} has search parameters that this release does not know; upgrade whorl",
+            file.name()
+        );
     }
     Ok(())
 }
 
 pub(crate) fn summaries() -> Vec<Summary> {
     let (dimension, log2_sigma) = (SET.dimension(), SET.log2_sigma);
-    let security_bits = Problem { dimension, log2_sigma, secret: Secret::Binary }.bits();
+    let security_bits = Problem {
+        dimension,
+        log2_sigma,
+        secret: Secret::Binary,
+    }
+    .bits();
     vec![Summary {
         name: SET.name.into(),
         scheme: Scheme::Leveled,
@@ -51,7 +60,11 @@ pub(crate) fn summaries() -> Vec<Summary> {
         security_bits,
         log2_failure: SET.log2_failure(SET.max_depth()),
         lwe: None,
-        glwe: Some(KeySummary { dimension, log2_sigma, secret: "binary".into() }),
+        glwe: Some(KeySummary {
+            dimension,
+            log2_sigma,
+            secret: "binary".into(),
+        }),
         server_key_bytes: Some(0),
         batched_ms: None,
         details: json!({

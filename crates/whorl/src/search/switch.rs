@@ -36,32 +36,51 @@ impl SearchKey {
     pub fn switch_key(&self, target: &SecretKey, options: &Options) -> Result<SwitchKey> {
         let params = target.params();
         options.check_secure(params.name(), params.is_secure())?;
-        let Some(inner) =
-            Conversion::generate(self.inner(), target.inner(), params.inner(), &mut system_rng()?)
-        else {
+        let Some(inner) = Conversion::generate(
+            self.inner(),
+            target.inner(),
+            params.inner(),
+            &mut system_rng()?,
+        ) else {
             bail!(
                 Params,
                 "the parameters {:?} are too noisy to take a search's answer; use gate or lut5",
                 params.name()
             );
         };
-        Ok(SwitchKey { source: self.key_id(), target: target.owner().clone(), inner })
+        Ok(SwitchKey {
+            source: self.key_id(),
+            target: target.owner().clone(),
+            inner,
+        })
     }
 }
 
 impl SwitchKey {
     /// The answer's values as ordinary ciphertexts, named as its ports. Each bit takes one bootstrap.
-    pub fn convert(&self, answer: &Answer, server: &ServerKey, options: &Options) -> Result<Ciphertexts> {
-        answer.key_id().check("the answer", self.source, "the switch key's search key")?;
-        self.target.check("the switch key", server.owner(), "the server key")?;
-        let (switch, pool) = (self.inner.prepare(&SET, self.target.params.inner()), thread_pool(options)?);
+    pub fn convert(
+        &self,
+        answer: &Answer,
+        server: &ServerKey,
+        options: &Options,
+    ) -> Result<Ciphertexts> {
+        answer
+            .key_id()
+            .check("the answer", self.source, "the switch key's search key")?;
+        self.target
+            .check("the switch key", server.owner(), "the server key")?;
+        let (switch, pool) = (
+            self.inner.prepare(&SET, self.target.params.inner()),
+            thread_pool(options)?,
+        );
         let server = server.engine(options)?.key;
         let (samples, mut wires) = (answer.samples(), Vec::new());
         for run in samples.chunks(server.batch_size() * options.thread_count()) {
             options.report("bootstraps", wires.len() as u64, samples.len() as u64)?;
             let batches = run.par_chunks(run.len().div_ceil(options.thread_count()));
-            let converted = batches
-                .flat_map_iter(|batch| Conversion::apply(&switch, server, &mut server.workspace(), batch));
+            let converted = batches.flat_map_iter(|batch| {
+                Conversion::apply(&switch, server, &mut server.workspace(), batch)
+            });
             pool.install(|| wires.par_extend(converted));
         }
         let mut wires = wires.into_iter();
@@ -69,7 +88,11 @@ impl SwitchKey {
             let bits = Bits::Wires(wires.by_ref().take(port.ty().width() as usize).collect());
             Ciphertext::new(&self.target, port.ty(), bits)
         };
-        Ok(Ciphertexts::outputs(&self.target, answer.ports(), answer.ports().iter().map(value).collect()))
+        Ok(Ciphertexts::outputs(
+            &self.target,
+            answer.ports(),
+            answer.ports().iter().map(value).collect(),
+        ))
     }
 }
 
@@ -77,8 +100,13 @@ impl Stored for SwitchKey {
     const KIND: Kind = Kind::public("search switch key", 1);
 
     fn header(&self) -> Header {
-        let header = self.target.header(Self::KIND).with("search_key", &self.source.to_string());
-        header.with("search_params", &preset::stored_form()).with("gadget", &self.inner.gadget)
+        let header = self
+            .target
+            .header(Self::KIND)
+            .with("search_key", &self.source.to_string());
+        header
+            .with("search_params", &preset::stored_form())
+            .with("gadget", &self.inner.gadget)
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -94,9 +122,16 @@ impl Stored for SwitchKey {
         if !fits(&target.params, gadget) {
             return Err(body.damaged("its gadget is too noisy for its parameters"));
         }
-        let inner =
-            Conversion { gadget, seed: body.array()?, bodies: body.u32s(SET.dimension() * gadget.levels)? };
-        Ok(Self { source, target, inner })
+        let inner = Conversion {
+            gadget,
+            seed: body.array()?,
+            bodies: body.u32s(SET.dimension() * gadget.levels)?,
+        };
+        Ok(Self {
+            source,
+            target,
+            inner,
+        })
     }
 }
 

@@ -53,7 +53,9 @@ impl Shape {
     }
 
     fn header(self, key: KeyId) -> Header {
-        preset::header(KIND, key).with("length", &self.letters).with("ascii", &self.ascii)
+        preset::header(KIND, key)
+            .with("length", &self.letters)
+            .with("ascii", &self.ascii)
     }
 }
 
@@ -68,14 +70,21 @@ pub struct Text<'a> {
 impl<'a> Text<'a> {
     /// The text as it is. The server will learn its length in bytes.
     pub fn new(text: &'a str) -> Self {
-        Self { text, padded_to: None, ascii: false }
+        Self {
+            text,
+            padded_to: None,
+            ascii: false,
+        }
     }
 
     /// Pads the text, so that the server learns only that it has at most this many bytes.
     /// Padding changes no answer.
     #[must_use]
     pub fn padded_to(self, bytes: usize) -> Self {
-        Self { padded_to: Some(bytes), ..self }
+        Self {
+            padded_to: Some(bytes),
+            ..self
+        }
     }
 
     /// Tells the server that the text is ASCII, without DEL. Classes such as `\w` and `\d`, and `\b`,
@@ -87,7 +96,11 @@ impl<'a> Text<'a> {
 
     /// The most bytes, padding included, that the noise allows a text of this alphabet.
     pub fn max_len(&self) -> usize {
-        Shape { letters: 0, ascii: self.ascii }.max_letters()
+        Shape {
+            letters: 0,
+            ascii: self.ascii,
+        }
+        .max_letters()
     }
 
     /// The size of its encryption, without the file's header and checksums, which add little.
@@ -98,19 +111,32 @@ impl<'a> Text<'a> {
 
     pub(super) fn shape(&self) -> Result<Shape> {
         let length = self.text.len();
-        let shape = Shape { letters: self.padded_to.unwrap_or(length), ascii: self.ascii };
+        let shape = Shape {
+            letters: self.padded_to.unwrap_or(length),
+            ascii: self.ascii,
+        };
         if shape.letters < length {
-            bail!(Value, "the text has {length} bytes, so it cannot be padded to {}", shape.letters);
+            bail!(
+                Value,
+                "the text has {length} bytes, so it cannot be padded to {}",
+                shape.letters
+            );
         }
         if let Some(at) = self.text.bytes().position(|byte| byte >= shape.padding()) {
-            bail!(Value, "byte {at} of the text is DEL or not ASCII; encrypt it without the ascii option");
+            bail!(
+                Value,
+                "byte {at} of the text is DEL or not ASCII; encrypt it without the ascii option"
+            );
         }
         shape.check()
     }
 
     /// Bit `index` in the order of storage: from the lowest bit of the last letter back.
     pub(super) fn bit(&self, shape: Shape, index: usize) -> bool {
-        let letter = self.text.as_bytes().get(shape.letters - 1 - index / shape.letter_bits());
+        let letter = self
+            .text
+            .as_bytes()
+            .get(shape.letters - 1 - index / shape.letter_bits());
         letter.copied().unwrap_or(shape.padding()) >> (index % shape.letter_bits()) & 1 == 1
     }
 }
@@ -123,7 +149,11 @@ impl<'a> From<&'a str> for Text<'a> {
 
 impl fmt::Debug for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Text({} bytes)", self.padded_to.unwrap_or(self.text.len()))
+        write!(
+            f,
+            "Text({} bytes)",
+            self.padded_to.unwrap_or(self.text.len())
+        )
     }
 }
 
@@ -146,16 +176,24 @@ impl SearchKey {
         options: &Options,
     ) -> Result<()> {
         let header = text.shape()?.header(self.key_id());
-        self.write_text(text, Writer::create(path.as_ref(), &header, Replace::NoSecret)?, options)
+        self.write_text(
+            text,
+            Writer::create(path.as_ref(), &header, Replace::NoSecret)?,
+            options,
+        )
     }
 
     fn write_text(&self, text: &Text<'_>, mut file: Writer<'_>, options: &Options) -> Result<()> {
-        let (shape, pool, mut encryptor) = (text.shape()?, thread_pool(options)?, Encryptor::new(self)?);
+        let (shape, pool, mut encryptor) =
+            (text.shape()?, thread_pool(options)?, Encryptor::new(self)?);
         file.bytes(&encryptor.seed)?;
         let mut stored = Vec::new();
         for done in (0..shape.bits()).step_by(CONTROLS_AT_ONCE) {
             options.report("encrypted bits", done as u64, shape.bits() as u64)?;
-            stored.resize(CONTROLS_AT_ONCE.min(shape.bits() - done) * SET.control_bytes(), 0);
+            stored.resize(
+                CONTROLS_AT_ONCE.min(shape.bits() - done) * SET.control_bytes(),
+                0,
+            );
             encryptor.fill(&mut stored, |index| text.bit(shape, index), &pool);
             file.bytes(&stored)?;
         }
@@ -184,7 +222,11 @@ impl EncryptedText {
         let path = path.as_ref();
         let (file, key, shape) = describe(Reader::open(path)?)?;
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        Ok(Self { key, shape, place: Arc::new(Place::File(path, Box::new(Mutex::new(Some(file))))) })
+        Ok(Self {
+            key,
+            shape,
+            place: Arc::new(Place::File(path, Box::new(Mutex::new(Some(file))))),
+        })
     }
 
     /// The inverse of [`Self::to_bytes`].
@@ -194,12 +236,20 @@ impl EncryptedText {
 
     fn in_memory(bytes: Vec<u8>) -> Result<Self> {
         let (_, key, shape) = describe(Reader::in_memory(&bytes)?)?;
-        Ok(Self { key, shape, place: Arc::new(Place::Memory(bytes)) })
+        Ok(Self {
+            key,
+            shape,
+            place: Arc::new(Place::Memory(bytes)),
+        })
     }
 
     /// Writes a file atomically. It replaces any file but a secret key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.copy_to(Writer::create(path.as_ref(), &self.shape.header(self.key), Replace::NoSecret)?)
+        self.copy_to(Writer::create(
+            path.as_ref(),
+            &self.shape.header(self.key),
+            Replace::NoSecret,
+        )?)
     }
 
     /// The bytes that [`Self::save`] would write.
@@ -246,7 +296,11 @@ impl EncryptedText {
             }
         })?;
         if (key, shape) != (self.key, self.shape) {
-            bail!(File, "{} was replaced after it was opened; open it again", file.name());
+            bail!(
+                File,
+                "{} was replaced after it was opened; open it again",
+                file.name()
+            );
         }
         let seed = file.array()?;
         Ok((file, seed))
@@ -255,14 +309,23 @@ impl EncryptedText {
 
 fn describe(file: Reader<'_>) -> Result<(Reader<'_>, KeyId, Shape)> {
     let file = file.expect(KIND)?;
-    let (key, shape) =
-        (preset::read_key(&file)?, Shape { letters: file.detail("length")?, ascii: file.detail("ascii")? });
+    let (key, shape) = (
+        preset::read_key(&file)?,
+        Shape {
+            letters: file.detail("length")?,
+            ascii: file.detail("ascii")?,
+        },
+    );
     shape.check().map_err(|error| error.at(file.name()))?;
     Ok((file, key, shape))
 }
 
 impl fmt::Debug for EncryptedText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "EncryptedText({} bytes, key {})", self.shape.letters, self.key)
+        write!(
+            f,
+            "EncryptedText({} bytes, key {})",
+            self.shape.letters, self.key
+        )
     }
 }

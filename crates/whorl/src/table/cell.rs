@@ -56,16 +56,24 @@ fn pack(sample: &Lwe, bits: u32, bytes: &mut Vec<u8>) {
 fn unpack(bytes: &[u8], set: &Literal) -> Lwe {
     let bits = field_bits(set) as usize;
     let field = |index: usize| {
-        let window =
-            bytes[index * bits / 8..].iter().take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        let window = bytes[index * bits / 8..]
+            .iter()
+            .take(4)
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u32::from(byte));
         window >> (index * bits % 8) << (32 - bits)
     };
-    Lwe { mask: (0..set.lwe_dimension).map(field).collect(), body: field(set.lwe_dimension) }
+    Lwe {
+        mask: (0..set.lwe_dimension).map(field).collect(),
+        body: field(set.lwe_dimension),
+    }
 }
 
 /// Rounding leaves more noise than a wire has, so each bit gets a lookup's whole margin.
 fn decode_rounded(phases: &[u32], unit: u32) -> Result<Vec<bool>> {
-    let slots = phases.iter().map(|phase| phase.wrapping_add(unit / 2) >> unit.ilog2());
+    let slots = phases
+        .iter()
+        .map(|phase| phase.wrapping_add(unit / 2) >> unit.ilog2());
     if slots.clone().fold(0, |all, slot| all | slot) > 1 {
         bail!(
             Noise,
@@ -83,7 +91,11 @@ impl From<Bits> for Cell {
 
 impl Cell {
     pub fn zero(owner: &Owner, ty: Type) -> Self {
-        Bits::Wires(vec![Lwe::trivial(wire_dimension(owner.literal()), 0); ty.width() as usize]).into()
+        Bits::Wires(vec![
+            Lwe::trivial(wire_dimension(owner.literal()), 0);
+            ty.width() as usize
+        ])
+        .into()
     }
 
     pub fn full(&self) -> Result<Cow<'_, Bits>> {
@@ -101,7 +113,12 @@ impl Cell {
         let bits = match self {
             Self::Full(_) | Self::Shared(_) => key.decrypt_bits(self.full()?.as_ref())?,
             Self::Shrunk(bytes) => {
-                let phases = Zeroizing::new(bytes.chunks(sample_bytes(set)).map(phase).collect::<Vec<_>>());
+                let phases = Zeroizing::new(
+                    bytes
+                        .chunks(sample_bytes(set))
+                        .map(phase)
+                        .collect::<Vec<_>>(),
+                );
                 decode_rounded(&phases, unit(key.params()))?
             }
         };
@@ -110,7 +127,11 @@ impl Cell {
 
     fn wires(&self) -> Option<&[Lwe]> {
         let Self::Full(bits) = self else { return None };
-        if let Bits::Wires(wires) = &**bits { Some(wires) } else { None }
+        if let Bits::Wires(wires) = &**bits {
+            Some(wires)
+        } else {
+            None
+        }
     }
 }
 
@@ -119,7 +140,10 @@ pub(super) fn write_wire(file: &mut Writer<'_>, wire: &Lwe) -> Result<()> {
 }
 
 pub(super) fn read_wire(file: &mut Reader<'_>, owner: &Owner) -> Result<Lwe> {
-    Ok(Lwe { mask: file.u32s(wire_dimension(owner.literal()))?, body: u32::from_le_bytes(file.array()?) })
+    Ok(Lwe {
+        mask: file.u32s(wire_dimension(owner.literal()))?,
+        body: u32::from_le_bytes(file.array()?),
+    })
 }
 
 pub(super) fn check_not_shrunk(table: &Table) -> Result<()> {
@@ -135,14 +159,22 @@ pub(super) fn check_not_shrunk(table: &Table) -> Result<()> {
 
 pub(super) fn check_shrinkable(server: &ServerKey) -> Result<()> {
     if server.params().parties() > 1 {
-        bail!(Params, "a table under a joint key cannot be shrunk, as the parties decrypt it together");
+        bail!(
+            Params,
+            "a table under a joint key cannot be shrunk, as the parties decrypt it together"
+        );
     }
     Ok(())
 }
 
 /// Shrinks the cells that hold wires. Those that are fresh or shrunk are small already.
 fn shrink_rows(rows: &mut [Row], engine: Engine<'_>, set: &Literal, threads: usize) {
-    let samples: Vec<&Lwe> = rows.iter().flatten().filter_map(Cell::wires).flatten().collect();
+    let samples: Vec<&Lwe> = rows
+        .iter()
+        .flatten()
+        .filter_map(Cell::wires)
+        .flatten()
+        .collect();
     let mut packed = vec![Vec::new(); samples.len().div_ceil(SWITCH_BATCH)];
     parallel::for_each(
         samples.chunks(SWITCH_BATCH).zip(&mut packed),
@@ -154,13 +186,20 @@ fn shrink_rows(rows: &mut [Row], engine: Engine<'_>, set: &Literal, threads: usi
             } else {
                 samples.cloned().collect()
             };
-            short.iter().for_each(|sample| pack(sample, field_bits(set), bytes));
+            short
+                .iter()
+                .for_each(|sample| pack(sample, field_bits(set), bytes));
         },
     );
     let mut packed = packed.into_iter().flatten();
     for cell in rows.iter_mut().flatten() {
         if let Some(wires) = cell.wires() {
-            *cell = Cell::Shrunk(packed.by_ref().take(wires.len() * sample_bytes(set)).collect());
+            *cell = Cell::Shrunk(
+                packed
+                    .by_ref()
+                    .take(wires.len() * sample_bytes(set))
+                    .collect(),
+            );
         }
     }
 }
@@ -168,12 +207,21 @@ fn shrink_rows(rows: &mut [Row], engine: Engine<'_>, set: &Literal, threads: usi
 impl Table {
     /// A table several times smaller, for the trip back. It can be joined and decrypted, but not computed on.
     pub fn shrink(&self, server: &ServerKey, to: &Destination, options: &Options) -> Result<Self> {
-        self.shape.owner.check(&self.name, server.owner(), "the server key")?;
+        self.shape
+            .owner
+            .check(&self.name, server.owner(), "the server key")?;
         check_shrinkable(server)?;
         to.check()?;
         let (engine, threads) = (server.engine(options)?, options.thread_count());
-        let mut spool = Spool::new(&Shape { shrunk: true, ..self.shape.clone() }, &to.scratch_directory())?;
-        let at_once = (8 * SWITCH_BATCH * threads).div_ceil(crate::Port::total_width(self.columns()));
+        let mut spool = Spool::new(
+            &Shape {
+                shrunk: true,
+                ..self.shape.clone()
+            },
+            &to.scratch_directory(),
+        )?;
+        let at_once =
+            (8 * SWITCH_BATCH * threads).div_ceil(crate::Port::total_width(self.columns()));
         let mut stream = self.stream();
         loop {
             options.report("rows shrunk", spool.rows(), self.rows())?;

@@ -79,15 +79,29 @@ impl Checkpoint {
         job: Identity,
         options: &Options,
     ) -> Result<(Self, Position)> {
-        let state = State { job, ..State::default() };
-        let mut checkpoint =
-            Self { directory: directory.into(), owner: owner.clone(), state, _lock: lock(directory)? };
-        let position = if exists(directory) { checkpoint.load(options) } else { Ok(Position::default()) };
+        let state = State {
+            job,
+            ..State::default()
+        };
+        let mut checkpoint = Self {
+            directory: directory.into(),
+            owner: owner.clone(),
+            state,
+            _lock: lock(directory)?,
+        };
+        let position = if exists(directory) {
+            checkpoint.load(options)
+        } else {
+            Ok(Position::default())
+        };
         let position = position.map_err(|error| match error.kind() {
             crate::ErrorKind::Cancelled => error,
             kind => Error::new(
                 kind,
-                format_args!("{error}. To start afresh, remove the directory {}", directory.display()),
+                format_args!(
+                    "{error}. To start afresh, remove the directory {}",
+                    directory.display()
+                ),
             ),
         })?;
         checkpoint.sweep();
@@ -109,14 +123,21 @@ impl Checkpoint {
                 "{name} is from another circuit, or from this one planned for other --threads or --cycles"
             );
         } else if state.job.input != self.state.job.input {
-            bail!(File, "{name} is from another input, or from another encryption of this one");
+            bail!(
+                File,
+                "{name} is from another input, or from another encryption of this one"
+            );
         }
         let load = |part: &Part| {
             let table = Table::load_closed(&self.table_path(part.number))?;
             if table.digest(options)? != part.digest {
                 bail!(File, "{} does not belong to {name}", table.name);
             }
-            table.shape.owner.check(&table.name, &self.owner, "the server key").map(|()| table)
+            table
+                .shape
+                .owner
+                .check(&table.name, &self.owner, "the server key")
+                .map(|()| table)
         };
         let (carried, parts) = (
             state.carried.as_ref().map(load).transpose()?,
@@ -126,27 +147,50 @@ impl Checkpoint {
         while !file.at_end()? {
             let done = file.blob()?.into_iter().map(|byte| byte != 0).collect();
             let wires = (0..file.u64()?).map(|_| {
-                Ok((u32::from_le_bytes(file.array()?), Arc::new(read_wire(&mut file, &self.owner)?)))
+                Ok((
+                    u32::from_le_bytes(file.array()?),
+                    Arc::new(read_wire(&mut file, &self.owner)?),
+                ))
             });
-            in_flight.push(RowSnapshot { done, wires: wires.collect::<Result<_>>()? });
+            in_flight.push(RowSnapshot {
+                done,
+                wires: wires.collect::<Result<_>>()?,
+            });
         }
         file.finish()?;
-        let position =
-            Position { step: state.step, carried, parts, program: state.program.clone(), in_flight };
+        let position = Position {
+            step: state.step,
+            carried,
+            parts,
+            program: state.program.clone(),
+            in_flight,
+        };
         self.state = state;
         Ok(position)
     }
 
     /// Saves where the job stands, and leaves the tables of `position` in files that last.
     pub fn save(&mut self, position: &mut Position, in_flight: &Snapshot<Lwe>) -> Result<()> {
-        let mut state = State { program: position.program.clone(), ..self.state.clone() };
-        let mut number = state.parts.iter().chain(&state.carried).map(|part| part.number).max().unwrap_or(0);
+        let mut state = State {
+            program: position.program.clone(),
+            ..self.state.clone()
+        };
+        let mut number = state
+            .parts
+            .iter()
+            .chain(&state.carried)
+            .map(|part| part.number)
+            .max()
+            .unwrap_or(0);
         let mut keep = |table: &mut Table| {
             number = number.wrapping_add(1);
             let path = self.table_path(number);
             table.save(&path)?;
             *table = Table::load_closed(&path)?;
-            Ok::<_, Error>(Part { number, digest: table.digest(&Options::new())? })
+            Ok::<_, Error>(Part {
+                number,
+                digest: table.digest(&Options::new())?,
+            })
         };
         if position.step != state.step {
             (state.step, state.parts) = (position.step, Vec::new());
@@ -159,7 +203,12 @@ impl Checkpoint {
         let header = self.owner.header(KIND).with("state", &state);
         let mut file = Writer::create(&self.directory.join(STATE), &header, Replace::NoSecret)?;
         for row in &in_flight.rows {
-            file.blob(&row.done.iter().map(|&done| done.into()).collect::<Vec<u8>>())?;
+            file.blob(
+                &row.done
+                    .iter()
+                    .map(|&done| done.into())
+                    .collect::<Vec<u8>>(),
+            )?;
             file.u64(row.wires.len() as u64)?;
             for (index, wire) in &row.wires {
                 file.u32s(&[*index])?;
@@ -180,12 +229,24 @@ impl Checkpoint {
 
     /// Removes tables that the state does not name, and what a kill left half written.
     fn sweep(&self) {
-        let named = self.state.parts.iter().chain(&self.state.carried).map(|part| part.number);
+        let named = self
+            .state
+            .parts
+            .iter()
+            .chain(&self.state.carried)
+            .map(|part| part.number);
         let named: std::collections::HashSet<u64> = named.collect();
-        for entry in fs::read_dir(&self.directory).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(&self.directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let number = name.strip_prefix(TABLE_PREFIX).and_then(|number| number.parse().ok());
-            if name.starts_with(".whorl-") || number.is_some_and(|number| !named.contains(&number)) {
+            let number = name
+                .strip_prefix(TABLE_PREFIX)
+                .and_then(|number| number.parse().ok());
+            if name.starts_with(".whorl-") || number.is_some_and(|number| !named.contains(&number))
+            {
                 // What cannot be removed only takes room.
                 let _ = fs::remove_file(entry.path());
             }
@@ -205,7 +266,8 @@ impl Drop for Checkpoint {
     fn drop(&mut self) {
         if !exists(&self.directory) {
             self.sweep();
-            let _ = fs::remove_file(self.directory.join(LOCK)).and_then(|()| fs::remove_dir(&self.directory));
+            let _ = fs::remove_file(self.directory.join(LOCK))
+                .and_then(|()| fs::remove_dir(&self.directory));
         }
     }
 }
@@ -215,11 +277,23 @@ fn lock(directory: &Path) -> Result<File> {
     let path = directory.join(LOCK);
     fs::create_dir_all(directory).map_err(cannot)?;
     if !path.exists() && fs::read_dir(directory).map_err(cannot)?.next().is_some() {
-        bail!(Io, "{} holds other files; checkpoints need a directory of their own", directory.display());
+        bail!(
+            Io,
+            "{} holds other files; checkpoints need a directory of their own",
+            directory.display()
+        );
     }
-    let file = File::options().create(true).append(true).open(path).map_err(cannot)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .map_err(cannot)?;
     if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        bail!(Io, "another run is using the checkpoint {}; wait for it, or stop it", directory.display());
+        bail!(
+            Io,
+            "another run is using the checkpoint {}; wait for it, or stop it",
+            directory.display()
+        );
     }
     // A file system without locks gives another error, and the job goes on unguarded.
     Ok(file)

@@ -39,8 +39,13 @@ impl Csv {
         options: &Options,
     ) -> Result<Self> {
         let path = path.as_ref();
-        let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
-        Self::check(Source::at(path)?, &name, ports, decimal, options).map_err(|error| error.at(name))
+        let name = if path == Path::new("-") {
+            "standard input".into()
+        } else {
+            path.display().to_string()
+        };
+        Self::check(Source::at(path)?, &name, ports, decimal, options)
+            .map_err(|error| error.at(name))
     }
 
     /// Like [`Self::open`], for a file's bytes.
@@ -50,7 +55,13 @@ impl Csv {
         decimal: Option<DecimalMark>,
         options: &Options,
     ) -> Result<Self> {
-        Self::check(Source::Memory(bytes.into()), "the CSV text", ports, decimal, options)
+        Self::check(
+            Source::Memory(bytes.into()),
+            "the CSV text",
+            ports,
+            decimal,
+            options,
+        )
     }
 
     fn check(
@@ -66,10 +77,21 @@ impl Csv {
             (_, 0) => Holds::Whole,
             _ => Holds::Fraction,
         };
-        let columns = ports.iter().map(|port| (port.name().into(), holds(port))).collect();
-        let sheet = Sheet::open(source, columns, decimal, || options.report("rows found", 0, 0))?;
+        let columns = ports
+            .iter()
+            .map(|port| (port.name().into(), holds(port)))
+            .collect();
+        let sheet = Sheet::open(source, columns, decimal, || {
+            options.report("rows found", 0, 0)
+        })?;
         let (cursor, left) = (sheet.cursor()?, sheet.rows());
-        let mut csv = Self { name: name.into(), ports: ports.to_vec(), sheet, cursor, left };
+        let mut csv = Self {
+            name: name.into(),
+            ports: ports.to_vec(),
+            sheet,
+            cursor,
+            left,
+        };
         for done in 0..left {
             csv.read()?;
             if done.is_multiple_of(1024) {
@@ -108,12 +130,22 @@ impl ExactSizeIterator for Csv {}
 /// The first line of a CSV file with these columns. A name that a spreadsheet would run as a formula gets
 /// an apostrophe before it, which [`Csv`] ignores.
 pub fn csv_header(columns: &[Port]) -> String {
-    columns.iter().map(|port| name_cell(port.name())).collect::<Vec<_>>().join(",") + "\n"
+    columns
+        .iter()
+        .map(|port| name_cell(port.name()))
+        .collect::<Vec<_>>()
+        .join(",")
+        + "\n"
 }
 
 /// One line of a CSV file, in decimal.
 pub fn csv_row(values: &[Value]) -> String {
-    values.iter().map(Value::to_string).collect::<Vec<_>>().join(",") + "\n"
+    values
+        .iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join(",")
+        + "\n"
 }
 
 impl Table {
@@ -138,23 +170,31 @@ impl Table {
         let (mut spool, mut rng) = (Spool::new(&shape, &to.scratch_directory())?, system_rng()?);
         let bits = |values: &[Value]| {
             Port::check_count(columns, values.len())?;
-            columns.iter().zip(values).map(|(port, value)| port.bits(value)).collect::<Result<Vec<_>>>()
+            columns
+                .iter()
+                .zip(values)
+                .map(|(port, value)| port.bits(value))
+                .collect::<Result<Vec<_>>>()
         };
         let mut rows = rows.into_iter().fuse();
         let total = rows.size_hint().1.unwrap_or(0) as u64;
-        let at_once = (SAMPLES_AT_ONCE * owner.literal().polynomial_size / Port::total_width(columns)).max(1);
+        let at_once =
+            (SAMPLES_AT_ONCE * owner.literal().polynomial_size / Port::total_width(columns)).max(1);
         loop {
             options.report("rows encrypted", spool.rows(), total)?;
             let mut cells = Zeroizing::new(Vec::new());
             for (index, values) in (spool.rows()..).zip(rows.by_ref().take(at_once)) {
                 cells.extend(
-                    bits(&values?).map_err(|error| error.at(format_args!("the row at index {index}")))?,
+                    bits(&values?)
+                        .map_err(|error| error.at(format_args!("the row at index {index}")))?,
                 );
             }
             if cells.is_empty() {
                 break;
             }
-            encrypt_cells(key, &cells, &mut rng).chunks(columns.len()).try_for_each(|row| spool.push(row))?;
+            encrypt_cells(key, &cells, &mut rng)
+                .chunks(columns.len())
+                .try_for_each(|row| spool.push(row))?;
         }
         to.deliver(spool.finish()?, options)
     }
@@ -164,10 +204,15 @@ impl Table {
         &self,
         key: &SecretKey,
     ) -> Result<impl Iterator<Item = Result<Vec<Value>>> + Send + use<>> {
-        self.shape.owner.check(&self.name, key.owner(), "the secret key")?;
+        self.shape
+            .owner
+            .check(&self.name, key.owner(), "the secret key")?;
         let (key, columns) = (key.clone(), self.shape.columns.clone());
         Ok(self.stream().map(move |row| {
-            row?.iter().zip(&*columns).map(|(cell, port)| cell.decrypt(&key, port.ty())).collect()
+            row?.iter()
+                .zip(&*columns)
+                .map(|(cell, port)| cell.decrypt(&key, port.ty()))
+                .collect()
         }))
     }
 }

@@ -55,7 +55,15 @@ pub fn run(
     to: &Destination,
     options: &Options,
 ) -> Result<Table> {
-    super::run::run_on(Some(cluster), program, inputs, server, to, options, Job::deliver_table)
+    super::run::run_on(
+        Some(cluster),
+        program,
+        inputs,
+        server,
+        to,
+        options,
+        Job::deliver_table,
+    )
 }
 
 /// [`Table::fold`] on a cluster.
@@ -71,14 +79,27 @@ pub fn fold(
 }
 
 /// A worker's part: one chunk's results.
-pub fn run_chunk(program: &Program, chunk: &[u8], server: &ServerKey, options: &Options) -> Result<Vec<u8>> {
-    Table::run(program, &[Table::from_bytes(chunk)?], server, &Destination::temporary(), options)?.to_bytes()
+pub fn run_chunk(
+    program: &Program,
+    chunk: &[u8],
+    server: &ServerKey,
+    options: &Options,
+) -> Result<Vec<u8>> {
+    Table::run(
+        program,
+        &[Table::from_bytes(chunk)?],
+        server,
+        &Destination::temporary(),
+        options,
+    )?
+    .to_bytes()
 }
 
 /// A program as a circuit that needs no more planning. Its inputs are numbered, so that names cannot clash.
 fn planned(program: &Program) -> Circuit {
     let ports = |ports: &[Port], name: &dyn Fn(usize, &Port) -> String| {
-        let positions = Port::from_declared_order(ports, (0..Port::total_width(ports) as u32).collect());
+        let positions =
+            Port::from_declared_order(ports, (0..Port::total_width(ports) as u32).collect());
         let each = ports.iter().zip(positions).enumerate();
         each.map(|(index, (port, positions))| port::Port {
             name: name(index, port),
@@ -91,7 +112,11 @@ fn planned(program: &Program) -> Circuit {
         ports(program.inputs(), &|index, _| index.to_string()),
         ports(program.outputs(), &|_, port| port.name().into()),
     );
-    Circuit::new(circuit::Circuit::from_program(inputs, outputs, program.inner().clone()))
+    Circuit::new(circuit::Circuit::from_program(
+        inputs,
+        outputs,
+        program.inner().clone(),
+    ))
 }
 
 /// Runs these rows of a pass, and writes their results in order.
@@ -103,37 +128,53 @@ pub(super) fn spread(
     let (circuit, inner) = (planned(pass.program), pass.program.inner());
     cluster.start(&circuit.to_bytes())?;
     let lookups = inner.lookups().len() as u64;
-    let row_bytes =
-        (inner.inputs() + inner.outputs().len()) as u64 * pass.program.params().inner().sizes().wire;
-    let most_rows =
-        (CHUNK_BOOTSTRAPS / lookups.max(1)).max(CHUNK_MIN_ROWS).min(CHUNK_MAX_BYTES / row_bytes).max(1);
+    let row_bytes = (inner.inputs() + inner.outputs().len()) as u64
+        * pass.program.params().inner().sizes().wire;
+    let most_rows = (CHUNK_BOOTSTRAPS / lookups.max(1))
+        .max(CHUNK_MIN_ROWS)
+        .min(CHUNK_MAX_BYTES / row_bytes)
+        .max(1);
     let (mut written, mut sent) = (unsent.start, VecDeque::new());
     while !unsent.is_empty() || !sent.is_empty() {
         pass.tick(written * lookups, Snapshot::default)?;
         let threads = cluster.threads()?.max(1);
-        while !unsent.is_empty() && (sent.len() as u64) < CHUNKS_PER_THREAD.saturating_mul(threads) {
+        while !unsent.is_empty() && (sent.len() as u64) < CHUNKS_PER_THREAD.saturating_mul(threads)
+        {
             // Chunks get smaller towards the end, so that all workers finish together.
             let left = unsent.end - unsent.start;
             let fair = left
                 .div_ceil(threads.saturating_mul(2))
                 .max(CHUNK_MIN_ROWS.min(unsent.end.div_ceil(threads)));
             let count = most_rows.min(fair).min(left);
-            let rows = pass.rows.by_ref().take(count as usize).collect::<Result<Vec<_>>>()?;
+            let rows = pass
+                .rows
+                .by_ref()
+                .take(count as usize)
+                .collect::<Result<Vec<_>>>()?;
             let shape = Shape {
                 columns: circuit.inputs().into(),
                 naming: Naming::Inputs,
                 rows: count,
                 ..pass.shape.clone()
             };
-            cluster
-                .submit(&Table::new(shape, move || Box::new(rows.clone().into_iter().map(Ok))).to_bytes()?)?;
+            cluster.submit(
+                &Table::new(shape, move || Box::new(rows.clone().into_iter().map(Ok)))
+                    .to_bytes()?,
+            )?;
             sent.push_back(count);
             unsent.start += count;
         }
-        let Some(bytes) = cluster.oldest()? else { continue };
+        let Some(bytes) = cluster.oldest()? else {
+            continue;
+        };
         let result = Table::from_bytes(&bytes)?;
-        result.shape.owner.check("a worker's result", &pass.shape.owner, "the server key")?;
-        if Some(result.rows()) != sent.pop_front() || !same_columns(result.columns(), &pass.shape.columns) {
+        result
+            .shape
+            .owner
+            .check("a worker's result", &pass.shape.owner, "the server key")?;
+        if Some(result.rows()) != sent.pop_front()
+            || !same_columns(result.columns(), &pass.shape.columns)
+        {
             bail!(
                 File,
                 "a worker's result does not match its chunk; give all machines the same release of whorl"

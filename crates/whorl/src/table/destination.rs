@@ -24,19 +24,30 @@ pub struct Destination {
 impl Destination {
     /// An unnamed file in the system's temporary directory, which goes when its table does.
     pub fn temporary() -> Self {
-        Self { path: None, checkpoint: None, interval: Duration::from_secs(30), shrunk: false }
+        Self {
+            path: None,
+            checkpoint: None,
+            interval: Duration::from_secs(30),
+            shrunk: false,
+        }
     }
 
     /// A file that appears when it is whole. It replaces any file but a secret key.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..Self::temporary() }
+        Self {
+            path: Some(path.into()),
+            ..Self::temporary()
+        }
     }
 
     /// Keeps the progress of a run or a fold in a directory of its own, and resumes from what it finds
     /// there. The directory is removed once the result is delivered.
     #[must_use]
     pub fn checkpoint(self, directory: impl Into<PathBuf>) -> Self {
-        Self { checkpoint: Some(directory.into()), ..self }
+        Self {
+            checkpoint: Some(directory.into()),
+            ..self
+        }
     }
 
     /// The time between checkpoints, and so the most work that a kill can lose. The default is 30 seconds.
@@ -62,12 +73,16 @@ impl Destination {
     }
 
     fn regular_file(&self) -> Option<&Path> {
-        self.path.as_deref().filter(|path| path.is_file() || !path.exists())
+        self.path
+            .as_deref()
+            .filter(|path| path.is_file() || !path.exists())
     }
 
     /// Work in progress goes on the disk that was chosen for the result.
     pub(super) fn scratch_directory(&self) -> PathBuf {
-        let resolved = self.regular_file().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
+        let resolved = self
+            .regular_file()
+            .map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
         match resolved.as_deref().and_then(Path::parent) {
             Some(parent) if parent == Path::new("") => ".".into(),
             Some(parent) => parent.into(),
@@ -77,8 +92,12 @@ impl Destination {
 
     /// `table` must not depend on files that may go.
     pub(super) fn deliver(&self, table: Table, options: &Options) -> Result<Table> {
-        let Some(path) = &self.path else { return Ok(table) };
+        let Some(path) = &self.path else {
+            return Ok(table);
+        };
         table.save_with(path, options)?;
-        self.regular_file().and_then(|path| Table::load(path).ok()).map_or(Ok(table), Ok)
+        self.regular_file()
+            .and_then(|path| Table::load(path).ok())
+            .map_or(Ok(table), Ok)
     }
 }

@@ -42,7 +42,13 @@ pub enum Fold {
 
 impl Table {
     /// Folds all rows into a table of one row.
-    pub fn fold(&self, fold: &Fold, server: &ServerKey, to: &Destination, options: &Options) -> Result<Self> {
+    pub fn fold(
+        &self,
+        fold: &Fold,
+        server: &ServerKey,
+        to: &Destination,
+        options: &Options,
+    ) -> Result<Self> {
         fold_on(None, self, fold, server, to, options)
     }
 }
@@ -55,9 +61,16 @@ pub(super) fn fold_on<'a>(
     to: &'a Destination,
     options: &'a Options,
 ) -> Result<Table> {
-    let table = &Table { repeats: false, ..table.clone() };
+    let table = &Table {
+        repeats: false,
+        ..table.clone()
+    };
     if table.rows() == 0 && !matches!(fold, Fold::Sum | Fold::Count) {
-        bail!(Value, "{} has no rows, and this fold needs at least one", table.name);
+        bail!(
+            Value,
+            "{} has no rows, and this fold needs at least one",
+            table.name
+        );
     }
     let (name, program) = match fold {
         Fold::Sum => ("sum", None),
@@ -65,31 +78,56 @@ pub(super) fn fold_on<'a>(
         Fold::Min => ("min", None),
         Fold::Max => ("max", None),
         Fold::InOrder(circuit) => ("in order", Some(combiner(circuit, table, server, options)?)),
-        Fold::Associative(circuit) => {
-            ("tree", Some(combiner(circuit, table, server, &options.clone().threads(1))?))
-        }
+        Fold::Associative(circuit) => (
+            "tree",
+            Some(combiner(
+                circuit,
+                table,
+                server,
+                &options.clone().threads(1),
+            )?),
+        ),
     };
     // One row after another leaves a cluster nothing to share.
     let cluster = cluster.filter(|_| !matches!(fold, Fold::InOrder(_)));
-    let identity = || format!("{name} {}", program.as_ref().map(program_digest).unwrap_or_default());
+    let identity = || {
+        format!(
+            "{name} {}",
+            program.as_ref().map(program_digest).unwrap_or_default()
+        )
+    };
     let mut job = Job::open(table, identity, server, cluster, to, options)?;
     let folded = match (fold, &program) {
         (Fold::InOrder(_), Some(program)) => in_order(&mut job, table, program)?,
         _ => tree(&mut job, table, fold, program.as_ref())?,
     };
-    let columns =
-        table.columns().iter().zip(folded.columns()).map(|(named, typed)| (named.name(), typed.ty()));
-    let shape =
-        Shape { columns: consecutive(columns).into(), naming: Naming::Outputs, ..folded.shape.clone() };
+    let columns = table
+        .columns()
+        .iter()
+        .zip(folded.columns())
+        .map(|(named, typed)| (named.name(), typed.ty()));
+    let shape = Shape {
+        columns: consecutive(columns).into(),
+        naming: Naming::Outputs,
+        ..folded.shape.clone()
+    };
     job.finish(&Table { shape, ..folded }, Job::deliver_table)
 }
 
 /// A user's circuit, once it is seen to turn two of the table's rows into one.
-fn combiner(circuit: &Circuit, table: &Table, server: &ServerKey, options: &Options) -> Result<Program> {
+fn combiner(
+    circuit: &Circuit,
+    table: &Table,
+    server: &ServerKey,
+    options: &Options,
+) -> Result<Program> {
     let fits = |ports: &[Port], rows: usize| {
         let columns = table.columns().iter().cycle();
         ports.len() == rows * table.columns().len()
-            && ports.iter().zip(columns).all(|(port, column)| port.check_type(column.ty()).is_ok())
+            && ports
+                .iter()
+                .zip(columns)
+                .all(|(port, column)| port.check_type(column.ty()).is_ok())
     };
     if !fits(circuit.inputs(), 2) || !fits(circuit.outputs(), 1) {
         bail!(
@@ -108,7 +146,13 @@ fn combiner(circuit: &Circuit, table: &Table, server: &ServerKey, options: &Opti
 
 /// The same cells under other names, or types of the same widths.
 fn relabelled(table: &Table, columns: &[Port]) -> Table {
-    Table { shape: Shape { columns: columns.into(), ..table.shape.clone() }, ..table.clone() }
+    Table {
+        shape: Shape {
+            columns: columns.into(),
+            ..table.shape.clone()
+        },
+        ..table.clone()
+    }
 }
 
 /// What a checkpoint carries, if it has the widths that this step expects.
@@ -128,11 +172,23 @@ fn same_widths(left: &Table, right: &Table) -> bool {
 }
 
 fn in_order(job: &mut Job<'_>, table: &Table, program: &Program) -> Result<Table> {
-    let one_row = |row| Table::filled(Shape { rows: 1, ..table.shape.clone() }, row);
+    let one_row = |row| {
+        Table::filled(
+            Shape {
+                rows: 1,
+                ..table.shape.clone()
+            },
+            row,
+        )
+    };
     let mut rows = table.stream_from(job.step().min(table.rows() - 1));
-    let Some(first) = rows.next().transpose()? else { return Err(job.damaged()) };
-    let mut result = carried(job, |result| result.rows() == 1 && same_widths(result, table))?
-        .unwrap_or_else(|| one_row(first));
+    let Some(first) = rows.next().transpose()? else {
+        return Err(job.damaged());
+    };
+    let mut result = carried(job, |result| {
+        result.rows() == 1 && same_widths(result, table)
+    })?
+    .unwrap_or_else(|| one_row(first));
     for row in rows {
         let pair = Table::beside(&[result, one_row(row?)])?;
         let next = job.run(program, &pair, Progress::Rows(job.step() + 1, table.rows()))?;
@@ -141,7 +197,12 @@ fn in_order(job: &mut Job<'_>, table: &Table, program: &Program) -> Result<Table
     Ok(result)
 }
 
-fn tree(job: &mut Job<'_>, table: &Table, fold: &Fold, combiner: Option<&Program>) -> Result<Table> {
+fn tree(
+    job: &mut Job<'_>,
+    table: &Table,
+    fold: &Fold,
+    combiner: Option<&Program>,
+) -> Result<Table> {
     let is_total = matches!(fold, Fold::Sum | Fold::Count);
     let fits = |level: &Table| {
         level.rows() > 0
@@ -159,9 +220,15 @@ fn tree(job: &mut Job<'_>, table: &Table, fold: &Fold, combiner: Option<&Program
         };
         let size = rows.div_ceil(rows.div_ceil(most));
         if is_total {
-            let zeros =
-                level.columns().iter().map(|port| Cell::zero(&level.shape.owner, port.ty())).collect();
-            let padding = Shape { rows: rows.next_multiple_of(size) - level.rows(), ..level.shape.clone() };
+            let zeros = level
+                .columns()
+                .iter()
+                .map(|port| Cell::zero(&level.shape.owner, port.ty()))
+                .collect();
+            let padding = Shape {
+                rows: rows.next_multiple_of(size) - level.rows(),
+                ..level.shape.clone()
+            };
             level = Table::join_rows(&[level, Table::filled(padding, zeros)])?;
         }
         let program = match combiner {
@@ -174,14 +241,23 @@ fn tree(job: &mut Job<'_>, table: &Table, fold: &Fold, combiner: Option<&Program
                     size as usize,
                     &widest(fold, table),
                 )?;
-                circuit.compile(job.server.params(), &job.options.clone().threads(threads as usize))?
+                circuit.compile(
+                    job.server.params(),
+                    &job.options.clone().threads(threads as usize),
+                )?
             }
         };
-        let mut next = job.run(&program, &level.grouped(size, program.inputs())?, Progress::Bootstraps)?;
+        let mut next = job.run(
+            &program,
+            &level.grouped(size, program.inputs())?,
+            Progress::Bootstraps,
+        )?;
         if !is_total {
             // An odd row waits, in its place, for the next level.
-            next =
-                Table::join_rows(&[relabelled(&next, level.columns()), level.tail(level.rows() / 2 * 2)?])?;
+            next = Table::join_rows(&[
+                relabelled(&next, level.columns()),
+                level.tail(level.rows() / 2 * 2)?,
+            ])?;
         }
         level = job.advance(&next)?;
     }

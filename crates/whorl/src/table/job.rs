@@ -38,7 +38,10 @@ impl<'a> Job<'a> {
         to: &'a Destination,
         options: &'a Options,
     ) -> Result<Self> {
-        input.shape.owner.check(&input.name, server.owner(), "the server key")?;
+        input
+            .shape
+            .owner
+            .check(&input.name, server.owner(), "the server key")?;
         check_not_shrunk(input)?;
         if to.shrunk {
             check_shrinkable(server)?;
@@ -46,13 +49,24 @@ impl<'a> Job<'a> {
         to.check()?;
         let (checkpoint, position) = match &to.checkpoint {
             Some(directory) => {
-                let identity = Identity { circuit: circuit(), input: input.digest(options)? };
+                let identity = Identity {
+                    circuit: circuit(),
+                    input: input.digest(options)?,
+                };
                 Checkpoint::open(directory, server.owner(), identity, options)
                     .map(|(kept, at)| (Some(kept), at))?
             }
             None => (None, Position::default()),
         };
-        Ok(Self { server, options, to, cluster, checkpoint, last_saved: Instant::now(), position })
+        Ok(Self {
+            server,
+            options,
+            to,
+            cluster,
+            checkpoint,
+            last_saved: Instant::now(),
+            position,
+        })
     }
 
     /// The runs that are finished, here or before the checkpoint.
@@ -68,7 +82,11 @@ impl<'a> Job<'a> {
     /// Ends a step, and gives the copy of what it made that the next step must use: its own files may go.
     pub fn advance(&mut self, made: &Table) -> Result<Table> {
         let (step, carried) = (self.position.step.saturating_add(1), self.detached(made)?);
-        self.position = Position { step, carried: Some(carried.clone()), ..Position::default() };
+        self.position = Position {
+            step,
+            carried: Some(carried.clone()),
+            ..Position::default()
+        };
         Ok(carried)
     }
 
@@ -81,7 +99,10 @@ impl<'a> Job<'a> {
     }
 
     pub fn damaged(&self) -> Error {
-        Error::new(ErrorKind::File, "the checkpoint does not fit its job; remove it to start afresh")
+        Error::new(
+            ErrorKind::File,
+            "the checkpoint does not fit its job; remove it to start afresh",
+        )
     }
 
     /// Runs the present step. `input` has one column for each of the program's inputs.
@@ -103,26 +124,56 @@ impl<'a> Job<'a> {
                 self.position.in_flight.clear();
             }
         }
-        let written = self.position.parts.iter().map(Table::rows).fold(0, u64::saturating_add);
-        let resume = Snapshot { written, rows: std::mem::take(&mut self.position.in_flight) };
+        let written = self
+            .position
+            .parts
+            .iter()
+            .map(Table::rows)
+            .fold(0, u64::saturating_add);
+        let resume = Snapshot {
+            written,
+            rows: std::mem::take(&mut self.position.in_flight),
+        };
         let start = written.saturating_add(resume.rows.len() as u64);
         if start > input.rows()
-            || self.position.parts.iter().any(|part| !same_columns(part.columns(), &shape.columns))
+            || self
+                .position
+                .parts
+                .iter()
+                .any(|part| !same_columns(part.columns(), &shape.columns))
         {
             return Err(self.damaged());
         }
         let (server, options, mut cluster) = (self.server, self.options, self.cluster.take());
         let spool = Spool::new(&shape, &self.to.scratch_directory())?;
-        let total = input.rows().saturating_mul(program.inner().lookups().len() as u64);
-        let mut pass =
-            Pass { job: self, program, rows: input.stream_from(start), shape, spool, total, progress };
+        let total = input
+            .rows()
+            .saturating_mul(program.inner().lookups().len() as u64);
+        let mut pass = Pass {
+            job: self,
+            program,
+            rows: input.stream_from(start),
+            shape,
+            spool,
+            total,
+            progress,
+        };
         match &mut cluster {
             Some(cluster) => cluster::spread(&mut **cluster, &mut pass, written..input.rows())?,
             None => {
                 let engine = server.engine(options)?;
-                let mut local = Local { pass: &mut pass, engine };
-                schedule::run_rows(program.inner(), &engine, schedule_options(options), resume, &mut local)
-                    .map_err(|stop| stop.0)?;
+                let mut local = Local {
+                    pass: &mut pass,
+                    engine,
+                };
+                schedule::run_rows(
+                    program.inner(),
+                    &engine,
+                    schedule_options(options),
+                    resume,
+                    &mut local,
+                )
+                .map_err(|stop| stop.0)?;
             }
         }
         let last = pass.spool.finish()?;
@@ -144,7 +195,9 @@ impl<'a> Job<'a> {
         match (self.checkpoint.take(), &delivered) {
             (Some(checkpoint), Ok(_)) => checkpoint.remove(),
             // The first error is the one to report, and an earlier state stands if this one cannot be saved.
-            (Some(mut checkpoint), Err(_)) => drop(checkpoint.save(&mut self.position, &Snapshot::default())),
+            (Some(mut checkpoint), Err(_)) => {
+                drop(checkpoint.save(&mut self.position, &Snapshot::default()))
+            }
             (None, _) => {}
         }
         delivered
@@ -155,14 +208,23 @@ impl<'a> Job<'a> {
             return result.shrink(self.server, self.to, self.options);
         }
         let delivered = self.to.deliver(result.clone(), self.options)?;
-        let is_own_file =
-            self.to.path.as_ref().is_some_and(|path| *delivered.name == path.display().to_string());
-        if is_own_file { Ok(delivered) } else { self.detached(result) }
+        let is_own_file = self
+            .to
+            .path
+            .as_ref()
+            .is_some_and(|path| *delivered.name == path.display().to_string());
+        if is_own_file {
+            Ok(delivered)
+        } else {
+            self.detached(result)
+        }
     }
 }
 
 pub(super) fn same_columns(left: &[Port], right: &[Port]) -> bool {
-    left.iter().map(|port| (port.name(), port.ty())).eq(right.iter().map(|port| (port.name(), port.ty())))
+    left.iter()
+        .map(|port| (port.name(), port.ty()))
+        .eq(right.iter().map(|port| (port.name(), port.ty())))
 }
 
 /// What the progress hook is told during a run.
@@ -191,7 +253,11 @@ impl Pass<'_, '_> {
     }
 
     /// Reports progress, and saves a checkpoint if one is due or the run is being cancelled.
-    pub fn tick(&mut self, lookups_done: u64, snapshot: impl FnOnce() -> Snapshot<Lwe>) -> Result<()> {
+    pub fn tick(
+        &mut self,
+        lookups_done: u64,
+        snapshot: impl FnOnce() -> Snapshot<Lwe>,
+    ) -> Result<()> {
         let job = &mut *self.job;
         let reported = match self.progress {
             Progress::Bootstraps => job.options.report("bootstraps", lookups_done, self.total),
@@ -204,7 +270,9 @@ impl Pass<'_, '_> {
         {
             if self.spool.rows() > 0 {
                 let next = Spool::new(&self.shape, &job.to.scratch_directory())?;
-                job.position.parts.push(std::mem::replace(&mut self.spool, next).finish()?);
+                job.position
+                    .parts
+                    .push(std::mem::replace(&mut self.spool, next).finish()?);
             }
             checkpoint.save(&mut job.position, &snapshot())?;
             job.last_saved = Instant::now();
@@ -231,8 +299,11 @@ impl From<schedule::Error> for Stop {
 impl Local<'_, '_, '_> {
     fn wires(&self, row: Row) -> Result<Vec<Lwe>> {
         let options = self.pass.job.options;
-        let each = row.iter().map(|cell| Ok(self.engine.wires(cell.full()?.as_ref())));
-        let mut wires = Port::to_declared_order(self.pass.program.inputs(), each.collect::<Result<_>>()?);
+        let each = row
+            .iter()
+            .map(|cell| Ok(self.engine.wires(cell.full()?.as_ref())));
+        let mut wires =
+            Port::to_declared_order(self.pass.program.inputs(), each.collect::<Result<_>>()?);
         self.engine.separate_copies(&mut wires, &options.silent())?;
         Ok(wires)
     }
@@ -242,17 +313,27 @@ impl schedule::Rows<Lwe> for Local<'_, '_, '_> {
     type Error = Stop;
 
     fn read(&mut self) -> Result<Option<Vec<Lwe>>, Stop> {
-        self.pass.rows.next().map(|row| self.wires(row?)).transpose().map_err(Stop)
+        self.pass
+            .rows
+            .next()
+            .map(|row| self.wires(row?))
+            .transpose()
+            .map_err(Stop)
     }
 
     fn write(&mut self, outputs: Vec<Lwe>) -> Result<(), Stop> {
         let cells = Port::from_declared_order(&self.pass.shape.columns, outputs);
-        let row = cells.into_iter().map(|wires| Cell::from(Bits::Wires(wires))).collect();
+        let row = cells
+            .into_iter()
+            .map(|wires| Cell::from(Bits::Wires(wires)))
+            .collect();
         self.pass.write(&row).map_err(Stop)
     }
 
     fn tick(&mut self, status: &Status<Lwe>) -> Result<(), Stop> {
-        self.pass.tick(status.lookups_done(), || status.snapshot()).map_err(Stop)
+        self.pass
+            .tick(status.lookups_done(), || status.snapshot())
+            .map_err(Stop)
     }
 }
 
@@ -269,23 +350,45 @@ pub(super) fn program_digest(program: &Program) -> String {
             unreachable!("the whole digest is read instead")
         }
     }
-    let (inner, mut walk) = (program.inner(), Walk(std::io::BufWriter::new(blake3::Hasher::new())));
-    (inner.inputs(), inner.tables(), inner.lookups(), inner.outputs()).hash(&mut walk);
+    let (inner, mut walk) = (
+        program.inner(),
+        Walk(std::io::BufWriter::new(blake3::Hasher::new())),
+    );
+    (
+        inner.inputs(),
+        inner.tables(),
+        inner.lookups(),
+        inner.outputs(),
+    )
+        .hash(&mut walk);
     for ports in [program.inputs(), program.outputs()] {
         serde_json::to_string(&crate::port::StoredPort::list(ports))
             .expect("ports are plain JSON")
             .hash(&mut walk);
     }
-    walk.0.into_inner().expect("hashing cannot fail").finalize().to_string()
+    walk.0
+        .into_inner()
+        .expect("hashing cannot fail")
+        .finalize()
+        .to_string()
 }
 
 /// Refuses a program that a table cannot feed or hold, or that the key cannot run.
-pub(super) fn check_program(program: &Program, server: &ServerKey, options: &Options) -> Result<()> {
+pub(super) fn check_program(
+    program: &Program,
+    server: &ServerKey,
+    options: &Options,
+) -> Result<()> {
     if program.inputs().is_empty() || program.outputs().is_empty() {
-        bail!(Circuit, "a circuit needs at least one input and one output to run on a table");
+        bail!(
+            Circuit,
+            "a circuit needs at least one input and one output to run on a table"
+        );
     }
-    let (sizes, bits) =
-        (server.params().inner().sizes(), program.inner().inputs() + program.inner().outputs().len());
+    let (sizes, bits) = (
+        server.params().inner().sizes(),
+        program.inner().inputs() + program.inner().outputs().len(),
+    );
     options.check_memory(
         "the server key with one row",
         sizes.server_key + sizes.prepared_key + sizes.wire * bits as u64,

@@ -83,13 +83,21 @@ pub struct Table {
 
 impl Table {
     fn new(shape: Shape, open: impl Fn() -> RowStream + Send + Sync + 'static) -> Self {
-        Self { shape, name: "the table".into(), repeats: false, depth: 0, open: Arc::new(open) }
+        Self {
+            shape,
+            name: "the table".into(),
+            repeats: false,
+            depth: 0,
+            open: Arc::new(open),
+        }
     }
 
     /// A table whose every row is `row`.
     fn filled(shape: Shape, row: Row) -> Self {
         let rows = shape.rows as usize;
-        Self::new(shape, move || Box::new(std::iter::repeat_n(Ok(row.clone()), rows)))
+        Self::new(shape, move || {
+            Box::new(std::iter::repeat_n(Ok(row.clone()), rows))
+        })
     }
 
     fn stream(&self) -> RowStream {
@@ -121,16 +129,25 @@ impl Table {
         let Shape { owner, columns, .. } = self.shape.clone();
         self.stream().map(move |row| {
             let value = |(cell, port): (&Cell, &Port)| {
-                Ok(Ciphertext::new(&owner, port.ty(), cell.full()?.into_owned()))
+                Ok(Ciphertext::new(
+                    &owner,
+                    port.ty(),
+                    cell.full()?.into_owned(),
+                ))
             };
-            let values = row?.iter().zip(&*columns).map(value).collect::<Result<_>>()?;
+            let values = row?
+                .iter()
+                .zip(&*columns)
+                .map(value)
+                .collect::<Result<_>>()?;
             Ok(Ciphertexts::outputs(&owner, &columns, values))
         })
     }
 
     /// The rows from `start` on. An error in those before it is passed on.
     fn stream_from(&self, start: u64) -> RowStream {
-        let wanted = move |(index, row): (u64, Result<Row>)| (index >= start || row.is_err()).then_some(row);
+        let wanted =
+            move |(index, row): (u64, Result<Row>)| (index >= start || row.is_err()).then_some(row);
         Box::new((0..).zip(self.stream()).filter_map(wanted))
     }
 }
@@ -140,15 +157,34 @@ impl Table {
 impl From<&Ciphertexts> for Table {
     fn from(values: &Ciphertexts) -> Self {
         let (offer, owner) = (values.offer(), values.owner().clone());
-        let shape =
-            Shape { owner, columns: offer.ports.into(), naming: offer.naming, rows: 1, shrunk: false };
-        let row = values.values().iter().map(|value| value.bits().clone().into()).collect();
-        Self { name: offer.name.into(), repeats: true, ..Self::filled(shape, row) }
+        let shape = Shape {
+            owner,
+            columns: offer.ports.into(),
+            naming: offer.naming,
+            rows: 1,
+            shrunk: false,
+        };
+        let row = values
+            .values()
+            .iter()
+            .map(|value| value.bits().clone().into())
+            .collect();
+        Self {
+            name: offer.name.into(),
+            repeats: true,
+            ..Self::filled(shape, row)
+        }
     }
 }
 
 impl fmt::Debug for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Table({} rows of {}; key {})", self.rows(), Port::list(self.columns()), self.key_id())
+        write!(
+            f,
+            "Table({} rows of {}; key {})",
+            self.rows(),
+            Port::list(self.columns()),
+            self.key_id()
+        )
     }
 }

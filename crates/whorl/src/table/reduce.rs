@@ -28,8 +28,9 @@ pub(super) fn circuit(
     let mut logic = Logic::default();
     let types = || columns.iter().map(Port::ty);
     let all_types = || types().cycle().take(rows * columns.len());
-    let cells: Vec<Vec<Signal>> =
-        all_types().map(|ty| (0..ty.width()).map(|_| logic.input()).collect()).collect();
+    let cells: Vec<Vec<Signal>> = all_types()
+        .map(|ty| (0..ty.width()).map(|_| logic.input()).collect())
+        .collect();
     let (mut output_types, mut output_bits) = (Vec::new(), Vec::new());
     for (column, (ty, &widest)) in types().zip(widest).enumerate() {
         let values = cells.iter().skip(column).step_by(columns.len()).cloned();
@@ -43,14 +44,26 @@ pub(super) fn circuit(
             }
             Reduction::Count => {
                 let any = |bits: Vec<Signal>| {
-                    vec![bits.into_iter().fold(Signal::FALSE, |any, bit| logic.or(any, bit))]
+                    vec![
+                        bits.into_iter()
+                            .fold(Signal::FALSE, |any, bit| logic.or(any, bit)),
+                    ]
                 };
                 let (flags, width) = (values.map(any).collect(), widest.min(rows.ilog2() + 1));
-                (Type::unsigned(width), total(&mut logic, flags, false, width))
+                (
+                    Type::unsigned(width),
+                    total(&mut logic, flags, false, width),
+                )
             }
             Reduction::Min | Reduction::Max => {
                 let better = |a: Vec<_>, b: Vec<_>| {
-                    extreme(&mut logic, &a, &b, ty.is_signed(), reduction == Reduction::Max)
+                    extreme(
+                        &mut logic,
+                        &a,
+                        &b,
+                        ty.is_signed(),
+                        reduction == Reduction::Max,
+                    )
                 };
                 (ty, values.reduce(better).unwrap_or_default())
             }
@@ -60,7 +73,11 @@ pub(super) fn circuit(
         output_bits.extend(bits);
     }
     let ports = |types: Vec<Type>| {
-        port::Port::consecutive((0..).zip(types).map(|(index, ty)| (index.to_string(), ty.0)))
+        port::Port::consecutive(
+            (0..)
+                .zip(types)
+                .map(|(index, ty)| (index.to_string(), ty.0)),
+        )
     };
     Ok(Circuit::new(circuit::Circuit::from_logic(
         ports(all_types().collect()),
@@ -78,7 +95,9 @@ fn total(logic: &mut Logic, values: Vec<Vec<Signal>>, signed: bool, width: u32) 
         places[place].push_back(bit.inverted_if(signed && place == top));
     }
     // A sign bit s counts −s = (1 − s) − 1: its complement is added, and all the −1s as one constant.
-    for place in (top..width as usize).filter(|place| signed && -count >> (place - top).min(63) & 1 == 1) {
+    for place in
+        (top..width as usize).filter(|place| signed && -count >> (place - top).min(63) & 1 == 1)
+    {
         places[place].push_back(Signal::TRUE);
     }
     let mut sum_at = |place: usize| loop {
@@ -93,10 +112,27 @@ fn total(logic: &mut Logic, values: Vec<Vec<Signal>>, signed: bool, width: u32) 
     (0..width as usize).map(&mut sum_at).collect()
 }
 
-fn extreme(logic: &mut Logic, a: &[Signal], b: &[Signal], signed: bool, greatest: bool) -> Vec<Signal> {
-    let a_is_less = a.iter().zip(b).enumerate().fold(Signal::FALSE, |less, (place, (&a_bit, &b_bit))| {
-        let is_sign = signed && place + 1 == a.len();
-        logic.majority(a_bit.inverted_if(!is_sign), b_bit.inverted_if(is_sign), less)
-    });
-    a.iter().zip(b).map(|(&a, &b)| logic.mux(a_is_less.inverted_if(greatest), a, b)).collect()
+fn extreme(
+    logic: &mut Logic,
+    a: &[Signal],
+    b: &[Signal],
+    signed: bool,
+    greatest: bool,
+) -> Vec<Signal> {
+    let a_is_less =
+        a.iter()
+            .zip(b)
+            .enumerate()
+            .fold(Signal::FALSE, |less, (place, (&a_bit, &b_bit))| {
+                let is_sign = signed && place + 1 == a.len();
+                logic.majority(
+                    a_bit.inverted_if(!is_sign),
+                    b_bit.inverted_if(is_sign),
+                    less,
+                )
+            });
+    a.iter()
+        .zip(b)
+        .map(|(&a, &b)| logic.mux(a_is_less.inverted_if(greatest), a, b))
+        .collect()
 }

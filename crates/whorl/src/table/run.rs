@@ -22,7 +22,15 @@ impl Table {
         to: &Destination,
         options: &Options,
     ) -> Result<Self> {
-        run_on(None, program, inputs, server, to, options, Job::deliver_table)
+        run_on(
+            None,
+            program,
+            inputs,
+            server,
+            to,
+            options,
+            Job::deliver_table,
+        )
     }
 }
 
@@ -39,7 +47,10 @@ impl ServerKey {
             bail!(Value, "only a table can be shrunk: use Table::run");
         }
         let save = |outputs: Ciphertexts| {
-            to.path.as_ref().map_or(Ok(()), |path| outputs.save(path)).map(|()| outputs)
+            to.path
+                .as_ref()
+                .map_or(Ok(()), |path| outputs.save(path))
+                .map(|()| outputs)
         };
         if to.checkpoint.is_none() || program.inputs().is_empty() || program.outputs().is_empty() {
             to.check()?;
@@ -63,19 +74,40 @@ pub(super) fn run_on<'a, T>(
     deliver: impl FnOnce(&Job<'a>, &Table) -> Result<T>,
 ) -> Result<T> {
     check_program(program, server, options)?;
-    inputs
-        .iter()
-        .try_for_each(|table| table.shape.owner.check(&table.name, server.owner(), "the server key"))?;
+    inputs.iter().try_for_each(|table| {
+        table
+            .shape
+            .owner
+            .check(&table.name, server.owner(), "the server key")
+    })?;
     let input = Table::bound(program.inputs(), inputs).or_else(|error| {
         // A clock's value is ignored, so it need not be given.
-        let Some(clock) = program.inputs().iter().find(|port| port.is_clock()) else { return Err(error) };
+        let Some(clock) = program.inputs().iter().find(|port| port.is_clock()) else {
+            return Err(error);
+        };
         let (owner, columns) = (server.owner().clone(), [clock.clone()].into());
         let idle = vec![Cell::zero(&owner, clock.ty())];
-        let shape = Shape { owner, columns, naming: Naming::Inputs, rows: 1, shrunk: false };
-        let idle = Table { repeats: true, ..Table::filled(shape, idle) };
+        let shape = Shape {
+            owner,
+            columns,
+            naming: Naming::Inputs,
+            rows: 1,
+            shrunk: false,
+        };
+        let idle = Table {
+            repeats: true,
+            ..Table::filled(shape, idle)
+        };
         Table::bound(program.inputs(), &[inputs, &[idle]].concat()).or(Err(error))
     })?;
-    let mut job = Job::open(&input, || program_digest(program), server, cluster, to, options)?;
+    let mut job = Job::open(
+        &input,
+        || program_digest(program),
+        server,
+        cluster,
+        to,
+        options,
+    )?;
     let result = job.run(program, &input, Progress::Bootstraps)?;
     job.finish(&result, deliver)
 }

@@ -30,14 +30,24 @@ impl Slice {
     pub fn packed(&self) -> PackedLwes {
         let rotated = self.masks.chunks_exact(self.size).flat_map(|polynomial| {
             let (wrapped, straight) = polynomial.split_at(self.first);
-            straight.iter().copied().chain(wrapped.iter().map(|word| word.wrapping_neg()))
+            straight
+                .iter()
+                .copied()
+                .chain(wrapped.iter().map(|word| word.wrapping_neg()))
         });
-        PackedLwes { masks: rotated.collect(), bodies: self.bodies.clone() }
+        PackedLwes {
+            masks: rotated.collect(),
+            bodies: self.bodies.clone(),
+        }
     }
 }
 
 /// One cell for each of `values`, given as bits.
-pub(super) fn encrypt_cells(key: &EncryptionKey, mut values: &[Vec<bool>], rng: &mut SecretRng) -> Vec<Cell> {
+pub(super) fn encrypt_cells(
+    key: &EncryptionKey,
+    mut values: &[Vec<bool>],
+    rng: &mut SecretRng,
+) -> Vec<Cell> {
     let size = key.owner().literal().polynomial_size;
     let mut cells = Vec::with_capacity(values.len());
     while !values.is_empty() {

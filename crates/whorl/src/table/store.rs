@@ -18,19 +18,35 @@ const KIND: Kind = Kind::public("table", 1);
 
 impl Shape {
     fn header(&self) -> Header {
-        let header = self.owner.header(KIND).with("rows", &self.rows).with("role", &self.naming);
-        header.with("shrunk", &self.shrunk).with("ports", &StoredPort::list(&self.columns))
+        let header = self
+            .owner
+            .header(KIND)
+            .with("rows", &self.rows)
+            .with("role", &self.naming);
+        header
+            .with("shrunk", &self.shrunk)
+            .with("ports", &StoredPort::list(&self.columns))
     }
 
     fn read(file: &Reader<'_>, size: u64) -> Result<Self> {
         let (owner, columns) = (Owner::read(file)?, StoredPort::read(file, "ports")?);
-        let (rows, naming, shrunk) = (file.detail("rows")?, file.detail("role")?, file.detail("shrunk")?);
+        let (rows, naming, shrunk) = (
+            file.detail("rows")?,
+            file.detail("role")?,
+            file.detail("shrunk")?,
+        );
         if columns.is_empty() {
             return Err(file.damaged("it has no columns"));
         } else if rows > size {
             return Err(file.damaged("it is truncated; copy or make it again"));
         }
-        Ok(Self { owner, columns: columns.into(), naming, rows, shrunk })
+        Ok(Self {
+            owner,
+            columns: columns.into(),
+            naming,
+            rows,
+            shrunk,
+        })
     }
 }
 
@@ -43,7 +59,10 @@ struct SharedFile {
 
 impl SharedFile {
     fn new(file: File) -> Self {
-        Self { file: Arc::new(Mutex::new(file)), position: 0 }
+        Self {
+            file: Arc::new(Mutex::new(file)),
+            position: 0,
+        }
     }
 
     fn temporary(directory: &Path) -> Result<Self> {
@@ -64,7 +83,9 @@ impl Read for SharedFile {
         #[cfg(unix)]
         let count = std::os::unix::fs::FileExt::read_at(&*file, bytes, self.position)?;
         #[cfg(not(unix))]
-        let count = (&*file).seek(SeekFrom::Start(self.position)).and_then(|_| (&*file).read(bytes))?;
+        let count = (&*file)
+            .seek(SeekFrom::Start(self.position))
+            .and_then(|_| (&*file).read(bytes))?;
         self.position += count as u64;
         Ok(count)
     }
@@ -94,10 +115,22 @@ pub(super) struct Spool {
 impl Spool {
     /// It starts with no rows, whatever `shape` says.
     pub fn new(shape: &Shape, directory: &Path) -> Result<Self> {
-        let (shape, file) = (Shape { rows: 0, ..shape.clone() }, SharedFile::temporary(directory)?);
+        let (shape, file) = (
+            Shape {
+                rows: 0,
+                ..shape.clone()
+            },
+            SharedFile::temporary(directory)?,
+        );
         let name = format!("a temporary file in {}", directory.display());
         let writer = Writer::to_stream(Box::new(file.clone()), name.clone(), &shape.header())?;
-        Ok(Self { codec: Codec::new(&shape), shape, file, name, writer })
+        Ok(Self {
+            codec: Codec::new(&shape),
+            shape,
+            file,
+            name,
+            writer,
+        })
     }
 
     pub fn rows(&self) -> u64 {
@@ -110,7 +143,13 @@ impl Spool {
     }
 
     pub fn finish(self) -> Result<Table> {
-        let Self { shape, file, name, writer, .. } = self;
+        let Self {
+            shape,
+            file,
+            name,
+            writer,
+            ..
+        } = self;
         writer.finish()?;
         Ok(Table::stored(shape, move || {
             Reader::from_stream(Box::new(file.clone()), name.clone(), file.size())
@@ -128,7 +167,9 @@ struct StoredRows {
 
 impl StoredRows {
     fn read(&mut self, mut reader: Reader<'static>) -> Result<Option<Row>> {
-        let row = (self.shape.rows > 0).then(|| self.codec.read(&mut reader, &self.shape)).transpose()?;
+        let row = (self.shape.rows > 0)
+            .then(|| self.codec.read(&mut reader, &self.shape))
+            .transpose()?;
         self.shape.rows = self.shape.rows.saturating_sub(1);
         // The file's end is checked with its last row, after which a join asks for no more.
         match self.shape.rows {
@@ -149,7 +190,10 @@ impl Iterator for StoredRows {
 }
 
 impl Table {
-    fn stored(shape: Shape, open: impl Fn() -> Result<Reader<'static>> + Send + Sync + 'static) -> Self {
+    fn stored(
+        shape: Shape,
+        open: impl Fn() -> Result<Reader<'static>> + Send + Sync + 'static,
+    ) -> Self {
         Self::new(shape.clone(), move || -> RowStream {
             match open() {
                 Ok(reader) => Box::new(StoredRows {
@@ -171,7 +215,10 @@ impl Table {
             return Ok(Self::from(&crate::file::read::<Ciphertexts>(reader)?));
         }
         let reader = reader.expect(KIND)?;
-        Ok(Self { name: reader.name().into(), ..Self::stored(Shape::read(&reader, size)?, open) })
+        Ok(Self {
+            name: reader.name().into(),
+            ..Self::stored(Shape::read(&reader, size)?, open)
+        })
     }
 
     /// Opens a table's file. Its rows are read, and checked, only as they are needed. A file of ordinary
@@ -185,8 +232,15 @@ impl Table {
         } else {
             // A pipe is copied, because rows may be read more than once. What is no table is refused first.
             let (mut copy, mut start) = (SharedFile::temporary(&std::env::temp_dir())?, Vec::new());
-            (&mut source).take(8).read_to_end(&mut start).map_err(cannot)?;
-            let rest = source.take(if crate::file::starts_as_container(&start) { u64::MAX } else { 0 });
+            (&mut source)
+                .take(8)
+                .read_to_end(&mut start)
+                .map_err(cannot)?;
+            let rest = source.take(if crate::file::starts_as_container(&start) {
+                u64::MAX
+            } else {
+                0
+            });
             io::copy(&mut start.chain(rest), &mut copy).map_err(cannot)?;
             copy
         };
@@ -211,7 +265,11 @@ impl Table {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (bytes, size) = (Arc::<[u8]>::from(bytes), bytes.len() as u64);
         let open = move || {
-            Reader::from_stream(Box::new(io::Cursor::new(bytes.clone())), "the data".into(), Some(size))
+            Reader::from_stream(
+                Box::new(io::Cursor::new(bytes.clone())),
+                "the data".into(),
+                Some(size),
+            )
         };
         Self::from_source(size, open)
     }
@@ -222,13 +280,21 @@ impl Table {
     }
 
     pub(super) fn save_with(&self, path: &Path, options: &Options) -> Result<()> {
-        self.write(Writer::create(path, &self.shape.header(), Replace::NoSecret)?, "rows written", options)
+        self.write(
+            Writer::create(path, &self.shape.header(), Replace::NoSecret)?,
+            "rows written",
+            options,
+        )
     }
 
     /// The bytes that [`Self::save`] would write. It fails if the table's own file is damaged.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.write(Writer::in_memory(&mut bytes, &self.shape.header())?, "", &Options::new())?;
+        self.write(
+            Writer::in_memory(&mut bytes, &self.shape.header())?,
+            "",
+            &Options::new(),
+        )?;
         Ok(bytes)
     }
 

@@ -32,8 +32,14 @@ fn binary(bits: impl FnOnce(&mut Logic, &[Signal], &[Signal]) -> Vec<Signal>) ->
     let mut logic = Logic::default();
     let inputs: Vec<_> = (0..8).map(|_| logic.input()).collect();
     let outputs = bits(&mut logic, &inputs[..4], &inputs[4..]);
-    let ports = |names: &[&str]| port::Port::consecutive(names.iter().map(|&name| (name.into(), U4.0)));
-    Circuit::new(circuit::Circuit::from_logic(ports(&["a", "b"]), ports(&["y"]), logic, outputs))
+    let ports =
+        |names: &[&str]| port::Port::consecutive(names.iter().map(|&name| (name.into(), U4.0)));
+    Circuit::new(circuit::Circuit::from_logic(
+        ports(&["a", "b"]),
+        ports(&["y"]),
+        logic,
+        outputs,
+    ))
 }
 
 /// `a − b`, which is neither associative nor commutative.
@@ -51,12 +57,23 @@ fn difference() -> Circuit {
 }
 
 fn program(circuit: &Circuit) -> Program {
-    circuit.compile(KEYS.1.params(), &options().threads(1)).unwrap()
+    circuit
+        .compile(KEYS.1.params(), &options().threads(1))
+        .unwrap()
 }
 
 fn encrypt_with(key: &crate::EncryptionKey, columns: &[(&str, Type)], rows: &[Vec<i64>]) -> Table {
-    let rows = rows.iter().map(|row| Ok(row.iter().map(|&value| value.into()).collect()));
-    Table::encrypt(key, &join::consecutive(columns.iter().copied()), rows, &temporary(), &options()).unwrap()
+    let rows = rows
+        .iter()
+        .map(|row| Ok(row.iter().map(|&value| value.into()).collect()));
+    Table::encrypt(
+        key,
+        &join::consecutive(columns.iter().copied()),
+        rows,
+        &temporary(),
+        &options(),
+    )
+    .unwrap()
 }
 
 fn encrypt(columns: &[(&str, Type)], rows: &[Vec<i64>]) -> Table {
@@ -64,12 +81,19 @@ fn encrypt(columns: &[(&str, Type)], rows: &[Vec<i64>]) -> Table {
 }
 
 fn decrypt(table: &Table) -> Vec<Vec<i64>> {
-    let row = |row: Result<Vec<Value>>| row.unwrap().iter().map(|value| value.try_into().unwrap()).collect();
+    let row = |row: Result<Vec<Value>>| {
+        row.unwrap()
+            .iter()
+            .map(|value| value.try_into().unwrap())
+            .collect()
+    };
     table.decrypt(&KEYS.0).unwrap().map(row).collect()
 }
 
 fn pairs(rows: i64) -> Vec<Vec<i64>> {
-    (0..rows).map(|row| vec![(row * 7 + 3) % 16, (row * row + row / 3) % 16]).collect()
+    (0..rows)
+        .map(|row| vec![(row * 7 + 3) % 16, (row * row + row / 3) % 16])
+        .collect()
 }
 
 fn column(rows: &[Vec<i64>], index: usize) -> Vec<Vec<i64>> {
@@ -77,11 +101,19 @@ fn column(rows: &[Vec<i64>], index: usize) -> Vec<Vec<i64>> {
 }
 
 fn differences(rows: &[Vec<i64>]) -> Vec<Vec<i64>> {
-    rows.iter().map(|row| vec![(row[0] - row[1]) & 15]).collect()
+    rows.iter()
+        .map(|row| vec![(row[0] - row[1]) & 15])
+        .collect()
 }
 
 fn run(inputs: &[Table]) -> Result<Table> {
-    Table::run(&program(&difference()), inputs, &KEYS.1, &temporary(), &options())
+    Table::run(
+        &program(&difference()),
+        inputs,
+        &KEYS.1,
+        &temporary(),
+        &options(),
+    )
 }
 
 fn fold(table: &Table, fold: &Fold) -> Result<Table> {
@@ -100,20 +132,36 @@ const AB: &[(&str, Type)] = &[("a", U4), ("b", U4)];
 fn owners_tables_join_by_rows_and_columns_and_a_result_feeds_the_next_run() {
     let (rows, public) = (pairs(9), (&KEYS.0.public_key().unwrap()).into());
     let swapped: Vec<_> = rows[4..].iter().map(|row| vec![row[1], row[0]]).collect();
-    let (top, bottom) = (encrypt_with(&public, AB, &rows[..4]), encrypt(&[("b", U4), ("a", U4)], &swapped));
-    let (left, right) =
-        (encrypt_with(&public, &AB[..1], &column(&rows, 0)), encrypt(&AB[1..], &column(&rows, 1)));
+    let (top, bottom) = (
+        encrypt_with(&public, AB, &rows[..4]),
+        encrypt(&[("b", U4), ("a", U4)], &swapped),
+    );
+    let (left, right) = (
+        encrypt_with(&public, &AB[..1], &column(&rows, 0)),
+        encrypt(&AB[1..], &column(&rows, 1)),
+    );
     let (stacked, beside) = ([top, bottom], [right.clone(), left]);
-    let joined = [Table::join_rows(&stacked).unwrap(), Table::join_columns(&beside).unwrap()];
+    let joined = [
+        Table::join_rows(&stacked).unwrap(),
+        Table::join_columns(&beside).unwrap(),
+    ];
     for inputs in [&stacked[..], &beside, &joined[..1], &joined[1..]] {
         assert_eq!(decrypt(&run(inputs).unwrap()), differences(&rows));
     }
     let result = Table::from_bytes(&run(&stacked).unwrap().to_bytes().unwrap()).unwrap();
-    let twice: Vec<_> = rows.iter().map(|row| vec![(row[0] - 2 * row[1]) & 15]).collect();
+    let twice: Vec<_> = rows
+        .iter()
+        .map(|row| vec![(row[0] - 2 * row[1]) & 15])
+        .collect();
     assert_eq!(decrypt(&run(&[result.clone(), right]).unwrap()), twice);
-    assert_eq!(decrypt(&run(&[result.clone(), result.clone()]).unwrap()), vec![[0]; 9]);
     assert_eq!(
-        KEYS.0.decrypt_all(&result.iter().nth(8).unwrap().unwrap()).unwrap(),
+        decrypt(&run(&[result.clone(), result.clone()]).unwrap()),
+        vec![[0]; 9]
+    );
+    assert_eq!(
+        KEYS.0
+            .decrypt_all(&result.iter().nth(8).unwrap().unwrap())
+            .unwrap(),
         [differences(&rows)[8][0].into()]
     );
     assert_eq!(run(&[encrypt(AB, &[])]).unwrap().rows(), 0);
@@ -135,15 +183,30 @@ fn tables_that_do_not_fit_are_refused() {
     assert_refused(foreign.decrypt(&KEYS.0), "key mismatch");
     assert_refused(Table::join_rows(&[ab.clone(), foreign]), "key mismatch");
     assert_refused(Table::join_rows(&[ab.clone(), a.clone()]), "same columns");
-    assert_refused(Table::join_columns(&[ab.clone(), ab.clone()]), "two columns");
-    assert_refused(run(&[a.clone(), ab.select(&["b"]).unwrap()]), "has 1 and the table has 3");
+    assert_refused(
+        Table::join_columns(&[ab.clone(), ab.clone()]),
+        "two columns",
+    );
+    assert_refused(
+        run(&[a.clone(), ab.select(&["b"]).unwrap()]),
+        "has 1 and the table has 3",
+    );
     assert_refused(run(&[a]), "no ciphertext was given for b");
-    assert_refused(run(&[ab.rename(&[("a", "x"), ("b", "z")]).unwrap()]), "other ports");
+    assert_refused(
+        run(&[ab.rename(&[("a", "x"), ("b", "z")]).unwrap()]),
+        "other ports",
+    );
     assert_refused(fold(&ab, &Fold::InOrder(difference())), "those types twice");
     assert_refused(fold(&encrypt(AB, &[]), &Fold::Max), "no rows");
     let too_large = [Ok(vec![1.into(), 2.into()]), Ok(vec![16.into(), 0.into()])];
     assert_refused(
-        Table::encrypt(&(&KEYS.0).into(), ab.columns(), too_large, &temporary(), &options()),
+        Table::encrypt(
+            &(&KEYS.0).into(),
+            ab.columns(),
+            too_large,
+            &temporary(),
+            &options(),
+        ),
         "index 1: port a",
     );
 }
@@ -151,19 +214,30 @@ fn tables_that_do_not_fit_are_refused() {
 #[test]
 fn folds_match_plain_arithmetic_at_each_awkward_row_count() {
     for count in [0, 1, 2, 7, 33] {
-        let rows: Vec<_> = pairs(count).iter().map(|row| vec![row[0] - 8, 7, row[1] % 2]).collect();
+        let rows: Vec<_> = pairs(count)
+            .iter()
+            .map(|row| vec![row[0] - 8, 7, row[1] % 2])
+            .collect();
         let table = encrypt(
-            &[("signed", Type::signed(4)), ("full", Type::unsigned(3)), ("bit", Type::unsigned(1))],
+            &[
+                ("signed", Type::signed(4)),
+                ("full", Type::unsigned(3)),
+                ("bit", Type::unsigned(1)),
+            ],
             &rows,
         );
         let check = |how: Fold, plain: fn(Vec<i64>) -> i64| {
-            let expected: Vec<_> = (0..3).map(|index| plain(column(&rows, index).concat())).collect();
+            let expected: Vec<_> = (0..3)
+                .map(|index| plain(column(&rows, index).concat()))
+                .collect();
             let folded = fold(&table, &how).unwrap();
             assert_eq!(folded.columns()[1].name(), "full");
             assert_eq!(decrypt(&folded), [expected], "{how:?} of {count}");
         };
         check(Fold::Sum, |values| values.iter().sum());
-        check(Fold::Count, |values| values.iter().filter(|&&value| value != 0).count() as i64);
+        check(Fold::Count, |values| {
+            values.iter().filter(|&&value| value != 0).count() as i64
+        });
         if (1..10).contains(&count) {
             check(Fold::Min, |values| values.into_iter().min().unwrap());
             check(Fold::Max, |values| values.into_iter().max().unwrap());
@@ -175,8 +249,15 @@ fn folds_match_plain_arithmetic_at_each_awkward_row_count() {
 fn a_users_fold_keeps_the_order_of_the_rows() {
     let rows = column(&pairs(7), 0);
     let table = encrypt(&[("x", U4)], &rows);
-    let in_order = rows.concat().into_iter().reduce(|a, b| (a - b) & 15).unwrap();
-    assert_eq!(decrypt(&fold(&table, &Fold::InOrder(difference())).unwrap()), [[in_order]]);
+    let in_order = rows
+        .concat()
+        .into_iter()
+        .reduce(|a, b| (a - b) & 15)
+        .unwrap();
+    assert_eq!(
+        decrypt(&fold(&table, &Fold::InOrder(difference())).unwrap()),
+        [[in_order]]
+    );
     // The low half of the first row and the high half of the last.
     let ends = binary(|_, a, b| [&a[..2], &b[2..]].concat());
     assert_eq!(
@@ -188,7 +269,11 @@ fn a_users_fold_keeps_the_order_of_the_rows() {
 #[test]
 fn a_shrunk_table_is_smaller_and_can_only_be_decrypted() {
     let result = run(&[encrypt(AB, &pairs(40))]).unwrap();
-    let small = result.shrink(&KEYS.1, &temporary(), &options()).unwrap().to_bytes().unwrap();
+    let small = result
+        .shrink(&KEYS.1, &temporary(), &options())
+        .unwrap()
+        .to_bytes()
+        .unwrap();
     assert!(small.len() * 5 < result.to_bytes().unwrap().len());
     let small = Table::from_bytes(&small).unwrap();
     assert_eq!(decrypt(&small), differences(&pairs(40)));
@@ -199,19 +284,32 @@ fn a_shrunk_table_is_smaller_and_can_only_be_decrypted() {
 fn a_public_keys_cells_share_masks_also_after_a_join() {
     let (rows, public) = (pairs(500), (&KEYS.0.public_key().unwrap()).into());
     let size = |table: &Table| table.to_bytes().unwrap().len();
-    let halves = [0, 1].map(|index| encrypt_with(&public, &AB[index..=index], &column(&rows, index)));
-    let joined = Table::from_bytes(&Table::join_columns(&halves).unwrap().to_bytes().unwrap()).unwrap();
+    let halves =
+        [0, 1].map(|index| encrypt_with(&public, &AB[index..=index], &column(&rows, index)));
+    let joined =
+        Table::from_bytes(&Table::join_columns(&halves).unwrap().to_bytes().unwrap()).unwrap();
     assert_eq!(decrypt(&joined), rows);
     assert!(size(&joined) < size(&encrypt(AB, &rows)));
     // A value wider than a polynomial has masks of its own.
-    let mixed = [("a", U4), ("wide", Type::unsigned(KEYS.1.owner().literal().polynomial_size as u32 + 1))];
-    assert_eq!(decrypt(&encrypt_with(&public, &mixed, &rows[..3])), rows[..3]);
+    let mixed = [
+        ("a", U4),
+        (
+            "wide",
+            Type::unsigned(KEYS.1.owner().literal().polynomial_size as u32 + 1),
+        ),
+    ];
+    assert_eq!(
+        decrypt(&encrypt_with(&public, &mixed, &rows[..3])),
+        rows[..3]
+    );
 }
 
 #[test]
 fn a_long_series_of_joins_keeps_the_stack_shallow() {
     let row = encrypt(AB, &pairs(1));
-    let all = (0..300).fold(row.clone(), |all, _| Table::join_rows(&[all, row.clone()]).unwrap());
+    let all = (0..300).fold(row.clone(), |all, _| {
+        Table::join_rows(&[all, row.clone()]).unwrap()
+    });
     assert!(all.depth < 100);
     assert_eq!(decrypt(&all), vec![pairs(1).remove(0); 301]);
 }
@@ -221,9 +319,15 @@ fn forged_and_cut_files_never_panic() {
     let result = run(&[encrypt(AB, &pairs(1))]).unwrap();
     let small = result.shrink(&KEYS.1, &temporary(), &options()).unwrap();
     let shared = encrypt_with(&(&KEYS.0.public_key().unwrap()).into(), AB, &pairs(1));
-    let file =
-        Table::join_columns(&[shared, encrypt(&[("c", U4)], &[vec![1]]), small]).unwrap().to_bytes().unwrap();
-    let read = |bytes: &[u8]| Table::from_bytes(bytes)?.decrypt(&KEYS.0)?.collect::<Result<Vec<_>>>();
+    let file = Table::join_columns(&[shared, encrypt(&[("c", U4)], &[vec![1]]), small])
+        .unwrap()
+        .to_bytes()
+        .unwrap();
+    let read = |bytes: &[u8]| {
+        Table::from_bytes(bytes)?
+            .decrypt(&KEYS.0)?
+            .collect::<Result<Vec<_>>>()
+    };
     forge(&file, |forged| drop(read(forged)));
     assert_eq!(read(&file).unwrap().len(), 1);
     assert_refused(read(&file[..file.len() - 1]), "truncated");
@@ -231,9 +335,13 @@ fn forged_and_cut_files_never_panic() {
 
 /// Options that cancel at the first report that `stop` accepts.
 fn stopping(stop: impl Fn(crate::Progress) -> bool + Send + Sync + 'static) -> Options {
-    options().on_progress(
-        move |progress| if stop(progress) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
-    )
+    options().on_progress(move |progress| {
+        if stop(progress) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })
 }
 
 fn resumable(directory: &Path) -> Destination {
@@ -243,33 +351,56 @@ fn resumable(directory: &Path) -> Destination {
 }
 
 fn file_names(directory: &Path) -> Vec<std::ffi::OsString> {
-    std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name()).collect()
+    std::fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name())
+        .collect()
 }
 
 #[test]
 fn a_checkpoint_resumes_its_own_job_and_refuses_any_other() {
     let directory = tempfile::tempdir().unwrap();
-    let (to, program, table) =
-        (resumable(directory.path()), program(&difference()), [encrypt(AB, &pairs(150))]);
+    let (to, program, table) = (
+        resumable(directory.path()),
+        program(&difference()),
+        [encrypt(AB, &pairs(150))],
+    );
     let halfway = stopping(|at| at.stage == "bootstraps" && at.done * 2 >= at.total);
     assert_eq!(
-        Table::run(&program, &table, &KEYS.1, &to, &halfway).unwrap_err().kind(),
+        Table::run(&program, &table, &KEYS.1, &to, &halfway)
+            .unwrap_err()
+            .kind(),
         ErrorKind::Cancelled
     );
     assert_eq!(file_names(directory.path()), ["kept"]);
 
     let (other_circuit, other_keys) = (self::program(&binary(|_, a, _| a.to_vec())), toy_keys());
     let foreign = [encrypt_with(&(&other_keys.0).into(), AB, &pairs(150))];
-    assert_refused(Table::run(&other_circuit, &table, &KEYS.1, &to, &options()), "another circuit");
     assert_refused(
-        Table::run(&program, &[encrypt(AB, &pairs(150))], &KEYS.1, &to, &options()),
+        Table::run(&other_circuit, &table, &KEYS.1, &to, &options()),
+        "another circuit",
+    );
+    assert_refused(
+        Table::run(
+            &program,
+            &[encrypt(AB, &pairs(150))],
+            &KEYS.1,
+            &to,
+            &options(),
+        ),
         "another input",
     );
-    assert_refused(Table::run(&program, &foreign, &other_keys.1, &to, &options()), "key mismatch");
+    assert_refused(
+        Table::run(&program, &foreign, &other_keys.1, &to, &options()),
+        "key mismatch",
+    );
     let state = directory.path().join("kept/state");
     let whole = std::fs::read(&state).unwrap();
     std::fs::write(&state, &whole[..whole.len() - 9]).unwrap();
-    assert_refused(Table::run(&program, &table, &KEYS.1, &to, &options()), "To start afresh");
+    assert_refused(
+        Table::run(&program, &table, &KEYS.1, &to, &options()),
+        "To start afresh",
+    );
     std::fs::write(&state, whole).unwrap();
 
     let if_it_starts_over = stopping(|at| at.stage == "bootstraps" && at.done * 2 < at.total);
@@ -283,10 +414,18 @@ fn a_checkpoint_resumes_its_own_job_and_refuses_any_other() {
 #[test]
 fn forged_checkpoints_never_panic() {
     let directory = tempfile::tempdir().unwrap();
-    let (to, program, table) =
-        (resumable(directory.path()), program(&difference()), [encrypt(AB, &pairs(20))]);
+    let (to, program, table) = (
+        resumable(directory.path()),
+        program(&difference()),
+        [encrypt(AB, &pairs(20))],
+    );
     let begun = stopping(|at| at.stage == "bootstraps" && at.done > 0);
-    assert_eq!(Table::run(&program, &table, &KEYS.1, &to, &begun).unwrap_err().kind(), ErrorKind::Cancelled);
+    assert_eq!(
+        Table::run(&program, &table, &KEYS.1, &to, &begun)
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Cancelled
+    );
     let kept = directory.path().join("kept");
     let files = Vec::from_iter(
         file_names(&kept)
@@ -297,7 +436,9 @@ fn forged_checkpoints_never_panic() {
     let mut refused = 0;
     forge(&std::fs::read(kept.join("state")).unwrap(), |forged| {
         std::fs::create_dir_all(&kept).unwrap();
-        files.iter().for_each(|(bytes, path)| std::fs::write(path, bytes).unwrap());
+        files
+            .iter()
+            .for_each(|(bytes, path)| std::fs::write(path, bytes).unwrap());
         std::fs::write(kept.join("state"), forged).unwrap();
         let outcome = Table::run(&program, &table, &KEYS.1, &to, &begun);
         refused += usize::from(outcome.is_err_and(|error| error.kind() != ErrorKind::Cancelled));
@@ -308,7 +449,11 @@ fn forged_checkpoints_never_panic() {
 #[test]
 fn folds_resume_after_each_of_their_steps() {
     let rows = column(&pairs(11), 0);
-    let in_order = rows.concat().into_iter().reduce(|a, b| (a - b) & 15).unwrap();
+    let in_order = rows
+        .concat()
+        .into_iter()
+        .reduce(|a, b| (a - b) & 15)
+        .unwrap();
     let many = column(&pairs(40), 0);
     let cases = [
         (&rows, Fold::Max, 15),
@@ -328,8 +473,11 @@ fn folds_resume_after_each_of_their_steps() {
                 .fold(&how, &KEYS.1, &to, &third_report)
                 .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Cancelled, "{error}"))
         };
-        let (attempts, folded) =
-            (0..2000).map(attempt).enumerate().find(|(_, folded)| folded.is_ok()).unwrap();
+        let (attempts, folded) = (0..2000)
+            .map(attempt)
+            .enumerate()
+            .find(|(_, folded)| folded.is_ok())
+            .unwrap();
         assert!(attempts > 0);
         assert_eq!(decrypt(&folded.unwrap()), [[expected]]);
         assert_eq!(file_names(directory.path()), ["out.ct"]);
@@ -346,9 +494,17 @@ fn a_checkpoint_needs_a_directory_of_its_own() {
         <_>::default(),
         &options(),
     );
-    assert_refused(table.fold(&Fold::Sum, &KEYS.1, &to, &options()), "another run");
     assert_refused(
-        table.fold(&Fold::Sum, &KEYS.1, &temporary().checkpoint(directory.path()), &options()),
+        table.fold(&Fold::Sum, &KEYS.1, &to, &options()),
+        "another run",
+    );
+    assert_refused(
+        table.fold(
+            &Fold::Sum,
+            &KEYS.1,
+            &temporary().checkpoint(directory.path()),
+            &options(),
+        ),
         "other files",
     );
     drop(held);
@@ -388,10 +544,31 @@ impl Cluster for Queue {
 #[test]
 fn chunks_on_a_cluster_give_the_local_result() {
     let (mut queue, table) = (Queue::default(), [encrypt(AB, &pairs(37))]);
-    let result =
-        cluster::run(&mut queue, &program(&difference()), &table, &KEYS.1, &temporary(), &options()).unwrap();
-    assert_eq!((decrypt(&result), queue.submitted), (differences(&pairs(37)), 3));
-    let total = cluster::fold(&mut queue, &result, &Fold::Sum, &KEYS.1, &temporary(), &options()).unwrap();
-    assert_eq!(decrypt(&total), [[differences(&pairs(37)).concat().iter().sum::<i64>()]]);
+    let result = cluster::run(
+        &mut queue,
+        &program(&difference()),
+        &table,
+        &KEYS.1,
+        &temporary(),
+        &options(),
+    )
+    .unwrap();
+    assert_eq!(
+        (decrypt(&result), queue.submitted),
+        (differences(&pairs(37)), 3)
+    );
+    let total = cluster::fold(
+        &mut queue,
+        &result,
+        &Fold::Sum,
+        &KEYS.1,
+        &temporary(),
+        &options(),
+    )
+    .unwrap();
+    assert_eq!(
+        decrypt(&total),
+        [[differences(&pairs(37)).concat().iter().sum::<i64>()]]
+    );
     assert!(queue.submitted > 3);
 }

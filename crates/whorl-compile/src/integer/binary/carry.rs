@@ -31,7 +31,12 @@ pub struct Networks {
 }
 
 /// The carry into each position, and the one out of the last.
-pub fn carries(gates: &mut dyn Gates, pairs: &[Pair], carry_in: Signal, network: Network) -> Vec<Signal> {
+pub fn carries(
+    gates: &mut dyn Gates,
+    pairs: &[Pair],
+    carry_in: Signal,
+    network: Network,
+) -> Vec<Signal> {
     let mut found = vec![carry_in];
     match network {
         Network::Divided if !pairs.is_empty() => {
@@ -41,7 +46,10 @@ pub fn carries(gates: &mut dyn Gates, pairs: &[Pair], carry_in: Signal, network:
             found.extend(prefixes.iter().map(|prefix| prefix.0));
         }
         Network::Paired(levels @ 1..) if pairs.len() >= 4 => {
-            let joined: Vec<Pair> = pairs.chunks_exact(2).map(|two| after(gates, two[1], two[0])).collect();
+            let joined: Vec<Pair> = pairs
+                .chunks_exact(2)
+                .map(|two| after(gates, two[1], two[0]))
+                .collect();
             let even = carries(gates, &joined, carry_in, Network::Paired(levels - 1));
             for (position, &(x, y)) in pairs.iter().enumerate() {
                 let known = (position % 2 == 1).then(|| even[position.div_ceil(2)]);
@@ -66,7 +74,8 @@ fn divide(gates: &mut dyn Gates, prefixes: &mut [Pair]) {
         let (low, high) = prefixes.split_at_mut(prefixes.len().next_power_of_two() / 2);
         divide(gates, low);
         divide(gates, high);
-        high.iter_mut().for_each(|prefix| *prefix = after(gates, *prefix, low[low.len() - 1]));
+        high.iter_mut()
+            .for_each(|prefix| *prefix = after(gates, *prefix, low[low.len() - 1]));
     }
 }
 
@@ -74,23 +83,40 @@ fn divide(gates: &mut dyn Gates, prefixes: &mut [Pair]) {
 pub fn add(gates: &mut dyn Gates, pairs: &[Pair], carry_in: Signal) -> Vec<Signal> {
     let network = gates.networks().adder;
     let carried = carries(gates, pairs, carry_in, network);
-    pairs.iter().zip(carried).map(|(&(x, y), carry)| gates.parity(&[x, y, carry])).collect()
+    pairs
+        .iter()
+        .zip(carried)
+        .map(|(&(x, y), carry)| gates.parity(&[x, y, carry]))
+        .collect()
 }
 
 /// The low `width` bits of `value`, or of `−value` if `negate` is set.
 pub fn negate_if(gates: &mut dyn Gates, value: &Word, negate: Signal, width: usize) -> Vec<Signal> {
     // Negation flips the bits above the lowest set one.
-    let pairs: Vec<Pair> = value.low(width).into_iter().map(|bit| (bit, negate)).collect();
+    let pairs: Vec<Pair> = value
+        .low(width)
+        .into_iter()
+        .map(|bit| (bit, negate))
+        .collect();
     let network = gates.networks().adder;
     let flips = carries(gates, &pairs, FALSE, network);
-    pairs.iter().zip(flips).map(|(&(bit, _), flip)| gates.parity(&[bit, flip])).collect()
+    pairs
+        .iter()
+        .zip(flips)
+        .map(|(&(bit, _), flip)| gates.parity(&[bit, flip]))
+        .collect()
 }
 
 /// The bits of both values at a width that holds both, and whether its top bit is a sign.
 fn side_by_side(a: &Word, b: &Word) -> (Vec<Pair>, bool) {
     let signed = a.signed || b.signed;
     let width = |word: &Word| word.bits.len() + usize::from(signed && !word.signed);
-    ((0..width(a).max(width(b))).map(|position| (a.bit(position), b.bit(position))).collect(), signed)
+    (
+        (0..width(a).max(width(b)))
+            .map(|position| (a.bit(position), b.bit(position)))
+            .collect(),
+        signed,
+    )
 }
 
 pub fn less(gates: &mut dyn Gates, a: &Word, b: &Word) -> Signal {
@@ -105,14 +131,28 @@ pub fn less(gates: &mut dyn Gates, a: &Word, b: &Word) -> Signal {
 }
 
 pub fn equal(gates: &mut dyn Gates, a: &Word, b: &Word) -> Signal {
-    let differences: Vec<_> = side_by_side(a, b).0.into_iter().map(|(x, y)| gates.parity(&[x, y])).collect();
+    let differences: Vec<_> = side_by_side(a, b)
+        .0
+        .into_iter()
+        .map(|(x, y)| gates.parity(&[x, y]))
+        .collect();
     !gates.any(&differences)
 }
 
 /// Whether `a ≥ b` as unsigned numbers of one width, and for each bit whether `a − b` differs from `a` there.
-pub fn trial_subtraction(gates: &mut dyn Gates, a: &[Signal], b: &[Signal]) -> (Signal, Vec<Signal>) {
+pub fn trial_subtraction(
+    gates: &mut dyn Gates,
+    a: &[Signal],
+    b: &[Signal],
+) -> (Signal, Vec<Signal>) {
     let pairs: Vec<Pair> = a.iter().zip(b).map(|(&x, &y)| (x, !y)).collect();
     let network = gates.networks().adder;
     let carried = carries(gates, &pairs, TRUE, network);
-    (carried[a.len()], b.iter().zip(&carried).map(|(&y, &carry)| gates.parity(&[y, !carry])).collect())
+    (
+        carried[a.len()],
+        b.iter()
+            .zip(&carried)
+            .map(|(&y, &carry)| gates.parity(&[y, !carry]))
+            .collect(),
+    )
 }

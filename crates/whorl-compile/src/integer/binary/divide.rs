@@ -23,9 +23,14 @@ impl Division {
         let width = dividend.bits.len();
         let turned = carry::negate_if(gates, dividend, divisor_is_negative, width + 1);
         let complemented = turned[width];
-        let dividend: Vec<_> =
-            turned[..width].iter().map(|&bit| gates.parity(&[bit, complemented])).collect();
-        let divisor = Word { bits: magnitude, signed: false };
+        let dividend: Vec<_> = turned[..width]
+            .iter()
+            .map(|&bit| gates.parity(&[bit, complemented]))
+            .collect();
+        let divisor = Word {
+            bits: magnitude,
+            signed: false,
+        };
 
         // any_from[j]: whether the divisor has a set bit at j or above.
         let mut any_from = vec![Signal::FALSE; divisor.bits.len() + 2];
@@ -47,13 +52,27 @@ impl Division {
         for &bit in &dividend[remainder.len()..] {
             remainder.push(gates.and(bit, divisor_is_zero));
         }
-        let remainder = Word { bits: remainder, signed: false };
-        Self { quotient, remainder, divisor, divisor_is_zero, divisor_is_negative, complemented }
+        let remainder = Word {
+            bits: remainder,
+            signed: false,
+        };
+        Self {
+            quotient,
+            remainder,
+            divisor,
+            divisor_is_zero,
+            divisor_is_negative,
+            complemented,
+        }
     }
 
     pub fn quotient(&self, gates: &mut dyn Gates, width: usize) -> Vec<Signal> {
         let flip = gates.and(self.complemented, !self.divisor_is_zero);
-        let mut bits: Vec<_> = self.quotient.iter().map(|&bit| gates.parity(&[bit, flip])).collect();
+        let mut bits: Vec<_> = self
+            .quotient
+            .iter()
+            .map(|&bit| gates.parity(&[bit, flip]))
+            .collect();
         bits.push(gates.or(self.complemented, self.divisor_is_zero));
         Word { bits, signed: true }.low(width)
     }
@@ -61,10 +80,21 @@ impl Division {
     pub fn remainder(&self, gates: &mut dyn Gates, width: usize) -> Vec<Signal> {
         let addends = |position| {
             let kept = gates.parity(&[self.remainder.bit(position), self.complemented]);
-            (kept, gates.and(self.divisor.bit(position), self.complemented))
+            (
+                kept,
+                gates.and(self.divisor.bit(position), self.complemented),
+            )
         };
         let pairs: Vec<Pair> = (0..width).map(addends).collect();
         let bits = carry::add(gates, &pairs, Signal::FALSE);
-        carry::negate_if(gates, &Word { bits, signed: false }, self.divisor_is_negative, width)
+        carry::negate_if(
+            gates,
+            &Word {
+                bits,
+                signed: false,
+            },
+            self.divisor_is_negative,
+            width,
+        )
     }
 }

@@ -19,11 +19,18 @@ pub struct Word {
 
 impl Word {
     pub fn sign(&self) -> Signal {
-        self.bits.last().copied().filter(|_| self.signed).unwrap_or(FALSE)
+        self.bits
+            .last()
+            .copied()
+            .filter(|_| self.signed)
+            .unwrap_or(FALSE)
     }
 
     pub fn bit(&self, position: usize) -> Signal {
-        self.bits.get(position).copied().unwrap_or_else(|| self.sign())
+        self.bits
+            .get(position)
+            .copied()
+            .unwrap_or_else(|| self.sign())
     }
 
     /// The low bits, extended if need be.
@@ -33,7 +40,10 @@ impl Word {
 
     /// The same value modulo 2^width.
     pub fn truncated(&self, width: usize) -> Self {
-        Self { bits: self.low(width.min(self.bits.len())), signed: self.signed }
+        Self {
+            bits: self.low(width.min(self.bits.len())),
+            signed: self.signed,
+        }
     }
 
     /// Whether this bit counts negatively.
@@ -79,14 +89,27 @@ pub trait Gates {
 
     fn parity(&mut self, bits: &[Signal]) -> Signal {
         let mut kept: Vec<Signal> = Vec::with_capacity(bits.len());
-        for plain in bits.iter().map(|bit| Signal::new(bit.node(), false)).filter(|&plain| plain != FALSE) {
+        for plain in bits
+            .iter()
+            .map(|bit| Signal::new(bit.node(), false))
+            .filter(|&plain| plain != FALSE)
+        {
             // Cancelling is only a saving, so a long list is not searched to its start.
-            match kept.iter().rev().take(8).position(|&earlier| earlier == plain) {
+            match kept
+                .iter()
+                .rev()
+                .take(8)
+                .position(|&earlier| earlier == plain)
+            {
                 Some(back) => drop(kept.remove(kept.len() - 1 - back)),
                 None => kept.push(plain),
             }
         }
-        let plain = if kept.len() > 1 { self.new_parity(&kept) } else { kept.pop().unwrap_or(FALSE) };
+        let plain = if kept.len() > 1 {
+            self.new_parity(&kept)
+        } else {
+            kept.pop().unwrap_or(FALSE)
+        };
         plain.inverted_if(bits.iter().filter(|bit| bit.is_inverted()).count() % 2 == 1)
     }
 

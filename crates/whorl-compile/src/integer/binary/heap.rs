@@ -18,7 +18,10 @@ pub struct Heap {
 
 impl Heap {
     pub fn new(width: usize, constant: BigInt) -> Self {
-        Self { columns: vec![Vec::new(); width], constant }
+        Self {
+            columns: vec![Vec::new(); width],
+            constant,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -27,7 +30,9 @@ impl Heap {
 
     /// Adds or subtracts `bit · 2^column`.
     pub fn put(&mut self, bit: Signal, column: usize, subtract: bool) {
-        let Some(bits) = self.columns.get_mut(column).filter(|_| bit != FALSE) else { return };
+        let Some(bits) = self.columns.get_mut(column).filter(|_| bit != FALSE) else {
+            return;
+        };
         bits.push(bit.inverted_if(subtract));
         if subtract {
             self.constant -= BigInt::from(1) << column;
@@ -44,7 +49,10 @@ impl Heap {
     pub fn put_multiple(&mut self, word: &Word, factor: &BigInt) {
         let (magnitude, triple) = (factor.magnitude(), factor.magnitude() * 3u8);
         for shift in 0..self.width().min(triple.bits() as usize) {
-            let (plus, minus) = (triple.bit(shift as u64 + 1), magnitude.bit(shift as u64 + 1));
+            let (plus, minus) = (
+                triple.bit(shift as u64 + 1),
+                magnitude.bit(shift as u64 + 1),
+            );
             if plus != minus {
                 self.put_word(word, shift, minus != is_negative(factor));
             }
@@ -53,7 +61,11 @@ impl Heap {
 
     pub fn total(mut self, gates: &mut dyn Gates) -> Vec<Signal> {
         // With a ripple, the last addition is no different from the others.
-        let rows = if gates.networks().adder == Network::RIPPLE { 1 } else { 2 };
+        let rows = if gates.networks().adder == Network::RIPPLE {
+            1
+        } else {
+            2
+        };
         let (mut pairs, mut carry_in, mut can_carry_in) = (Vec::new(), FALSE, rows == 2);
         for column in 0..self.width() {
             let mut bits = self.take_column(column);
@@ -65,11 +77,17 @@ impl Heap {
                 // Below here nothing carries, so a third bit is the final adder's carry in.
                 carry_in = left.remove(2);
             }
-            let pair = (left.first().copied().unwrap_or(FALSE), left.get(1).copied().unwrap_or(FALSE));
+            let pair = (
+                left.first().copied().unwrap_or(FALSE),
+                left.get(1).copied().unwrap_or(FALSE),
+            );
             pairs.push(pair);
             can_carry_in &= pair.1 == FALSE;
         }
-        let first = pairs.iter().position(|pair| pair.1 != FALSE).unwrap_or(pairs.len());
+        let first = pairs
+            .iter()
+            .position(|pair| pair.1 != FALSE)
+            .unwrap_or(pairs.len());
         let mut bits: Vec<Signal> = pairs[..first].iter().map(|pair| pair.0).collect();
         bits.extend(carry::add(gates, &pairs[first..], carry_in));
         bits
@@ -104,11 +122,17 @@ impl Heap {
         column: usize,
         rows: usize,
     ) -> Vec<Signal> {
-        let mut waiting: BinaryHeap<_> =
-            bits.into_iter().map(|bit| Reverse((gates.arrival(bit), bit))).collect();
+        let mut waiting: BinaryHeap<_> = bits
+            .into_iter()
+            .map(|bit| Reverse((gates.arrival(bit), bit)))
+            .collect();
         while waiting.len() > rows {
             // An odd excess takes one half adder, which is free if it gets the constant.
-            let count = if (waiting.len() - rows) % 2 == 1 { 2 } else { 3 };
+            let count = if (waiting.len() - rows) % 2 == 1 {
+                2
+            } else {
+                3
+            };
             let mut addends = [FALSE; 3];
             for addend in &mut addends[..count] {
                 *addend = waiting.pop().map_or(FALSE, |Reverse((_, bit))| bit);

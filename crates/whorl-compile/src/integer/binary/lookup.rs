@@ -8,7 +8,12 @@ use num_bigint::BigInt;
 use super::gates::{FALSE, Gates, TRUE};
 use crate::logic::Signal;
 
-pub fn lookup(gates: &mut dyn Gates, index: &[Signal], entries: &[BigInt], width: usize) -> Vec<Signal> {
+pub fn lookup(
+    gates: &mut dyn Gates,
+    index: &[Signal],
+    entries: &[BigInt],
+    width: usize,
+) -> Vec<Signal> {
     let cost = |shared: &usize| (1 << shared) + 2 * width * (1usize << (index.len() - shared));
     let shared = (0..=index.len().min(8)).min_by_key(cost).unwrap_or(0);
     let mut monomials = vec![TRUE];
@@ -27,12 +32,15 @@ pub fn lookup(gates: &mut dyn Gates, index: &[Signal], entries: &[BigInt], width
     let output = |position: usize| {
         let mut parts: Vec<Signal> = Vec::new();
         for block in coefficients.chunks(monomials.len()) {
-            let present =
-                block.iter().zip(&monomials).filter(|(coefficient, _)| coefficient.bit(position as u64));
+            let present = block
+                .iter()
+                .zip(&monomials)
+                .filter(|(coefficient, _)| coefficient.bit(position as u64));
             parts.push(gates.parity(&present.map(|(_, &monomial)| monomial).collect::<Vec<_>>()));
         }
         for &bit in &index[shared..] {
-            let join = |two: &[Signal]| gates.flip_if(two[0], bit, two.get(1).copied().unwrap_or(FALSE));
+            let join =
+                |two: &[Signal]| gates.flip_if(two[0], bit, two.get(1).copied().unwrap_or(FALSE));
             parts = parts.chunks(2).map(join).collect();
         }
         parts[0]

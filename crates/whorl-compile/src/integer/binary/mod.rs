@@ -23,14 +23,25 @@ const WORTHWHILE: f64 = 0.85;
 pub fn lower(graph: &Graph, outputs: &[(Id, u32)], threads: usize) -> (Logic, Vec<Signal>) {
     let plan = Plan::new(graph, outputs, 0);
     let attempt = |networks| Attempt::new(&plan, outputs, networks, threads.max(1));
-    let mut best = attempt(Networks { adder: Network::RIPPLE, comparator: Network::RIPPLE });
-    let adders =
-        [Network::RIPPLE, Network::Paired(1), Network::Paired(2), Network::Paired(4), Network::Divided];
+    let mut best = attempt(Networks {
+        adder: Network::RIPPLE,
+        comparator: Network::RIPPLE,
+    });
+    let adders = [
+        Network::RIPPLE,
+        Network::Paired(1),
+        Network::Paired(2),
+        Network::Paired(4),
+        Network::Divided,
+    ];
     for adder in adders {
         if threads <= 1 || best.busy_time >= WORTHWHILE * best.time {
             break;
         }
-        let wider = attempt(Networks { adder, comparator: Network::Divided });
+        let wider = attempt(Networks {
+            adder,
+            comparator: Network::Divided,
+        });
         if wider.time < WORTHWHILE * best.time {
             best = wider;
         }
@@ -49,18 +60,36 @@ struct Attempt {
 
 impl Attempt {
     fn new(plan: &Plan, outputs: &[(Id, u32)], networks: Networks, threads: usize) -> Self {
-        let mut gates = LogicGates { logic: Logic::default(), networks, costs: Vec::new() };
-        let inputs: Vec<_> = (0..plan.graph.input_bits()).map(|_| gates.logic.input()).collect();
+        let mut gates = LogicGates {
+            logic: Logic::default(),
+            networks,
+            costs: Vec::new(),
+        };
+        let inputs: Vec<_> = (0..plan.graph.input_bits())
+            .map(|_| gates.logic.input())
+            .collect();
         let mut words = vec![Word::default(); plan.graph.len()];
         for (id, _) in plan.steps() {
             words[id] = operation::compute(&mut gates, plan, id, &words, &inputs);
         }
-        let outputs: Vec<_> = outputs.iter().flat_map(|&(id, width)| words[id].low(width as usize)).collect();
+        let outputs: Vec<_> = outputs
+            .iter()
+            .flat_map(|&(id, width)| words[id].low(width as usize))
+            .collect();
         let levels = gates.bootstraps_by_level(&outputs);
         let level_time = |count: &usize| 1.0 + BATCHED_COST * (count.div_ceil(threads) - 1) as f64;
-        let time = levels.iter().filter(|&&count| count > 0).map(level_time).sum();
+        let time = levels
+            .iter()
+            .filter(|&&count| count > 0)
+            .map(level_time)
+            .sum();
         let busy_time = BATCHED_COST * levels.iter().sum::<usize>() as f64 / threads as f64;
-        Self { logic: gates.logic, outputs, time, busy_time }
+        Self {
+            logic: gates.logic,
+            outputs,
+            time,
+            busy_time,
+        }
     }
 }
 
@@ -79,10 +108,17 @@ struct LogicGates {
 
 impl LogicGates {
     fn record(&mut self, result: Signal, operands: &[Signal], is_bootstrap: bool) -> Signal {
-        let latest = operands.iter().map(|&operand| self.arrival(operand)).max().unwrap_or(0);
+        let latest = operands
+            .iter()
+            .map(|&operand| self.arrival(operand))
+            .max()
+            .unwrap_or(0);
         self.costs.resize(self.logic.nodes().len(), Cost::default());
         if result.node() > self.logic.inputs() {
-            self.costs[result.node()] = Cost { arrival: latest + u32::from(is_bootstrap), is_bootstrap };
+            self.costs[result.node()] = Cost {
+                arrival: latest + u32::from(is_bootstrap),
+                is_bootstrap,
+            };
         }
         result
     }
@@ -90,9 +126,18 @@ impl LogicGates {
     fn bootstraps_by_level(&self, outputs: &[Signal]) -> Vec<usize> {
         let mut used = vec![false; self.logic.nodes().len()];
         outputs.iter().for_each(|output| used[output.node()] = true);
-        let mut levels = vec![0; self.costs.iter().map(|cost| cost.arrival as usize + 1).max().unwrap_or(0)];
+        let mut levels = vec![
+            0;
+            self.costs
+                .iter()
+                .map(|cost| cost.arrival as usize + 1)
+                .max()
+                .unwrap_or(0)
+        ];
         for (index, cost) in self.costs.iter().enumerate().rev() {
-            if let (true, Node::And(a, b) | Node::Xor(a, b)) = (used[index], self.logic.nodes()[index]) {
+            if let (true, Node::And(a, b) | Node::Xor(a, b)) =
+                (used[index], self.logic.nodes()[index])
+            {
                 (used[a.node()], used[b.node()]) = (true, true);
                 levels[cost.arrival as usize] += usize::from(cost.is_bootstrap);
             }
@@ -112,7 +157,9 @@ impl Gates for LogicGates {
     }
 
     fn new_parity(&mut self, bits: &[Signal]) -> Signal {
-        let result = bits.iter().fold(FALSE, |parity, &bit| self.logic.xor(parity, bit));
+        let result = bits
+            .iter()
+            .fold(FALSE, |parity, &bit| self.logic.xor(parity, bit));
         self.record(result, bits, false)
     }
 

@@ -13,7 +13,13 @@ use crate::integer::range::is_negative;
 use crate::logic::Signal;
 
 /// A node's bits, given its operands' in `words` and the circuit's `inputs`.
-pub fn compute(gates: &mut dyn Gates, plan: &Plan, id: Id, words: &[Word], inputs: &[Signal]) -> Word {
+pub fn compute(
+    gates: &mut dyn Gates,
+    plan: &Plan,
+    id: Id,
+    words: &[Word],
+    inputs: &[Signal],
+) -> Word {
     let range = plan.graph.range(id);
     let width = plan.width(id).min(range.width() as usize);
     let mut each_bit = |bit: &dyn Fn(&mut dyn Gates, usize) -> Signal| -> Vec<Signal> {
@@ -27,43 +33,77 @@ pub fn compute(gates: &mut dyn Gates, plan: &Plan, id: Id, words: &[Word], input
         Op::And(a, b) => each_bit(&|gates, at| gates.and(words[a].bit(at), words[b].bit(at))),
         Op::Or(a, b) => each_bit(&|gates, at| gates.or(words[a].bit(at), words[b].bit(at))),
         Op::Xor(a, b) => each_bit(&|gates, at| gates.parity(&[words[a].bit(at), words[b].bit(at)])),
-        Op::Add(..) | Op::Subtract(..) | Op::Multiply(..) => sum(gates, plan.linear(id), words, width),
+        Op::Add(..) | Op::Subtract(..) | Op::Multiply(..) => {
+            sum(gates, plan.linear(id), words, width)
+        }
         Op::Quotient(a, b) => Division::new(gates, &words[a], &words[b]).quotient(gates, width),
         Op::Remainder(a, b) => Division::new(gates, &words[a], &words[b]).remainder(gates, width),
         Op::ShiftLeftBy { value, amount, .. } => {
             let mut reversed = words[value].low(width);
             reversed.reverse();
-            shift_down(gates, reversed, &words[amount], FALSE).into_iter().rev().collect()
+            shift_down(gates, reversed, &words[amount], FALSE)
+                .into_iter()
+                .rev()
+                .collect()
         }
         Op::ShiftRightBy { value, amount } => {
             let value = &words[value];
             let bits = shift_down(gates, value.bits.clone(), &words[amount], value.sign());
-            Word { bits, signed: value.signed }.low(width)
+            Word {
+                bits,
+                signed: value.signed,
+            }
+            .low(width)
         }
         Op::Less(a, b) => vec![carry::less(gates, &words[a], &words[b])],
         Op::Equal(a, b) => vec![carry::equal(gates, &words[a], &words[b])],
-        Op::Select { condition, if_true, if_false } => {
-            select(gates, words[condition].bit(0), &words[if_true], &words[if_false], width)
-        }
+        Op::Select {
+            condition,
+            if_true,
+            if_false,
+        } => select(
+            gates,
+            words[condition].bit(0),
+            &words[if_true],
+            &words[if_false],
+            width,
+        ),
         ref op @ (Op::Maximum(a, b) | Op::Minimum(a, b)) => {
-            let take_b = carry::less(gates, &words[a], &words[b]).inverted_if(matches!(op, Op::Minimum(..)));
+            let take_b =
+                carry::less(gates, &words[a], &words[b]).inverted_if(matches!(op, Op::Minimum(..)));
             select(gates, take_b, &words[b], &words[a], width)
         }
         Op::Absolute(value) => carry::negate_if(gates, &words[value], words[value].sign(), width),
-        Op::Signum(value) => {
-            Word { bits: vec![gates.any(&words[value].bits), words[value].sign()], signed: true }.low(width)
+        Op::Signum(value) => Word {
+            bits: vec![gates.any(&words[value].bits), words[value].sign()],
+            signed: true,
         }
+        .low(width),
         Op::Round { value, position } => {
             let (value, position) = (&words[value], position as usize);
             let mut heap = Heap::new(width, BigInt::ZERO);
-            let upper = (position..value.bits.len().max(position + 1)).map(|at| value.bit(at)).collect();
-            heap.put_word(&Word { bits: upper, signed: value.signed }, position, false);
+            let upper = (position..value.bits.len().max(position + 1))
+                .map(|at| value.bit(at))
+                .collect();
+            heap.put_word(
+                &Word {
+                    bits: upper,
+                    signed: value.signed,
+                },
+                position,
+                false,
+            );
             heap.put(value.bit(position - 1), position, false);
             heap.total(gates)
         }
-        Op::Lookup { index, ref entries } => lookup::lookup(gates, &words[index].bits, entries, width),
+        Op::Lookup { index, ref entries } => {
+            lookup::lookup(gates, &words[index].bits, entries, width)
+        }
     };
-    Word { bits, signed: range.is_signed() }
+    Word {
+        bits,
+        signed: range.is_signed(),
+    }
 }
 
 pub fn select(
@@ -73,7 +113,9 @@ pub fn select(
     if_false: &Word,
     width: usize,
 ) -> Vec<Signal> {
-    (0..width).map(|position| gates.mux(condition, if_true.bit(position), if_false.bit(position))).collect()
+    (0..width)
+        .map(|position| gates.mux(condition, if_true.bit(position), if_false.bit(position)))
+        .collect()
 }
 
 fn sum(gates: &mut dyn Gates, linear: Linear, words: &[Word], width: usize) -> Vec<Signal> {
@@ -82,7 +124,10 @@ fn sum(gates: &mut dyn Gates, linear: Linear, words: &[Word], width: usize) -> V
         heap.put_multiple(&words[id], &factor);
     }
     for (a, b, factor) in linear.products {
-        let place = Place { shift: factor.bits() as usize - 1, subtract: is_negative(&factor) };
+        let place = Place {
+            shift: factor.bits() as usize - 1,
+            subtract: is_negative(&factor),
+        };
         if a == b {
             multiply::put_square(gates, &mut heap, &words[a], place);
         } else {
@@ -93,13 +138,24 @@ fn sum(gates: &mut dyn Gates, linear: Linear, words: &[Word], width: usize) -> V
 }
 
 /// A barrel shifter toward position 0. An amount that is negative or past the top leaves only `fill`.
-fn shift_down(gates: &mut dyn Gates, mut bits: Vec<Signal>, amount: &Word, fill: Signal) -> Vec<Signal> {
+fn shift_down(
+    gates: &mut dyn Gates,
+    mut bits: Vec<Signal>,
+    amount: &Word,
+    fill: Signal,
+) -> Vec<Signal> {
     let stages = bits.len().next_power_of_two().ilog2() as usize;
-    let (steps, excess) = amount.bits.split_at(stages.min(amount.bits.len() - usize::from(amount.signed)));
+    let (steps, excess) = amount
+        .bits
+        .split_at(stages.min(amount.bits.len() - usize::from(amount.signed)));
     for (stage, &step) in steps.iter().enumerate() {
         let moved = |at: usize| bits.get(at + (1 << stage)).copied().unwrap_or(fill);
-        bits = (0..bits.len()).map(|at| gates.mux(step, moved(at), bits[at])).collect();
+        bits = (0..bits.len())
+            .map(|at| gates.mux(step, moved(at), bits[at]))
+            .collect();
     }
     let too_far = gates.any(excess);
-    bits.into_iter().map(|bit| gates.mux(too_far, fill, bit)).collect()
+    bits.into_iter()
+        .map(|bit| gates.mux(too_far, fill, bit))
+        .collect()
 }

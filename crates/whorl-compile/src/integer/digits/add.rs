@@ -14,7 +14,10 @@ pub fn negated(number: &[Digit]) -> Vec<Digit> {
 }
 
 pub fn shifted(number: &[Digit], by: usize, limit: usize) -> Vec<Digit> {
-    std::iter::repeat_n(Digit::ZERO, by).chain(number.iter().copied()).take(limit).collect()
+    std::iter::repeat_n(Digit::ZERO, by)
+        .chain(number.iter().copied())
+        .take(limit)
+        .collect()
 }
 
 pub fn without_leading_zeros(mut number: Vec<Digit>) -> Vec<Digit> {
@@ -27,10 +30,16 @@ impl Machine {
     /// needs it.
     pub fn add(&mut self, x: &[Digit], y: &[Digit], limit: usize) -> Vec<Digit> {
         let length = (x.len().max(y.len()) + 1).min(limit);
-        let column = |position, factor| [(digit_at(x, position), factor), (digit_at(y, position), factor)];
+        let column = |position, factor| {
+            [
+                (digit_at(x, position), factor),
+                (digit_at(y, position), factor),
+            ]
+        };
         let mut carries = vec![Digit::ZERO];
         for position in 0..length {
-            let (low, high) = self.bounds(&[&column(position, 1)[..], &[(carries[position], 1)]].concat());
+            let (low, high) =
+                self.bounds(&[&column(position, 1)[..], &[(carries[position], 1)]].concat());
             let carry = if -1 <= low && high <= 1 {
                 // Section 3.3.1 skips such digits at the low end; the argument holds anywhere.
                 Digit::ZERO
@@ -39,7 +48,9 @@ impl Machine {
                 if carries[position] != Digit::ZERO {
                     selector.extend(column(position - 1, 1));
                 }
-                self.lookup(&selector, |value| i32::from(value >= 4) - i32::from(value <= -4))
+                self.lookup(&selector, |value| {
+                    i32::from(value >= 4) - i32::from(value <= -4)
+                })
             };
             carries.push(carry);
         }

@@ -9,19 +9,29 @@ const LARGEST_LINK: i32 = 1 << 15;
 /// Koyama and Tsuruoka's signed binary digits, least significant first: few non-zero digits, and long
 /// runs of zeros. Stretches that are mostly ones are complemented.
 pub fn recode(scalar: &BigUint) -> Vec<i32> {
-    let mut digits: Vec<i32> = (0..=scalar.bits()).map(|position| scalar.bit(position).into()).collect();
-    let Some(top) = (scalar.bits() as usize).checked_sub(1) else { return Vec::new() };
+    let mut digits: Vec<i32> = (0..=scalar.bits())
+        .map(|position| scalar.bit(position).into())
+        .collect();
+    let Some(top) = (scalar.bits() as usize).checked_sub(1) else {
+        return Vec::new();
+    };
     let bits = digits.clone();
     // A stretch starts with a one and is followed by a zero, or by the top.
     let mut complement = |start: usize, end: usize| {
-        digits[start + 1..end].iter_mut().for_each(|digit| *digit -= 1);
+        digits[start + 1..end]
+            .iter_mut()
+            .for_each(|digit| *digit -= 1);
         (digits[start], digits[end]) = (-1, 1);
     };
     // `lead` is the ones less the zeros so far. It turns at its lowest outside a stretch, and its highest inside.
     let (mut lead, mut turn, mut turned_at, mut start) = (0, 0, 0, None);
     for (position, bit) in bits[..top].iter().enumerate() {
         lead += 2 * bit - 1;
-        let gain = if start.is_some() { turn - lead } else { lead - turn };
+        let gain = if start.is_some() {
+            turn - lead
+        } else {
+            lead - turn
+        };
         if gain >= 3 {
             start = match start {
                 Some(start) => {
@@ -46,7 +56,13 @@ pub fn windows(digits: &[i32]) -> Vec<(i32, usize)> {
     let (mut found, mut next) = (Vec::new(), 0);
     while let Some(shift) = (next..digits.len()).find(|&position| digits[position] != 0) {
         next = (shift + WINDOW).min(digits.len());
-        found.push((digits[shift..next].iter().rev().fold(0, |value, digit| 2 * value + digit), shift));
+        found.push((
+            digits[shift..next]
+                .iter()
+                .rev()
+                .fold(0, |value, digit| 2 * value + digit),
+            shift,
+        ));
     }
     found
 }
@@ -72,22 +88,36 @@ pub fn shortest_chain(target: i32) -> Vec<Link> {
 
 /// Tries to reach `target` with `spare` more links and a last one.
 fn extend(chain: &mut Vec<Link>, spare: usize, target: i32) -> bool {
-    let values: Vec<i32> = std::iter::once(1).chain(chain.iter().map(|link| link.value)).collect();
+    let values: Vec<i32> = std::iter::once(1)
+        .chain(chain.iter().map(|link| link.value))
+        .collect();
     let signed = || values.iter().flat_map(|&value| [value, -value]);
     for odd in signed() {
         if spare == 0 {
             let shift = (target - odd).trailing_zeros() % 32;
             let doubled = (target - odd) >> shift;
             if values.contains(&doubled.abs()) {
-                chain.push(Link { value: target, odd, doubled, shift: shift as usize });
+                chain.push(Link {
+                    value: target,
+                    odd,
+                    doubled,
+                    shift: shift as usize,
+                });
                 return true;
             }
             continue;
         }
-        for (doubled, shift) in signed().flat_map(|doubled| (1..16).map(move |shift| (doubled, shift))) {
+        for (doubled, shift) in
+            signed().flat_map(|doubled| (1..16).map(move |shift| (doubled, shift)))
+        {
             let value = odd + (doubled << shift);
             if (1..LARGEST_LINK).contains(&value) && !values.contains(&value) {
-                chain.push(Link { value, odd, doubled, shift });
+                chain.push(Link {
+                    value,
+                    odd,
+                    doubled,
+                    shift,
+                });
                 if extend(chain, spare - 1, target) {
                     return true;
                 }
@@ -110,14 +140,23 @@ mod tests {
 
     #[test]
     fn recoding_keeps_the_value_with_few_digits() {
-        assert_eq!(recode(&885u32.into()), [-1, -1, 0, -1, 0, 0, 0, -1, 0, 0, 1]);
+        assert_eq!(
+            recode(&885u32.into()),
+            [-1, -1, 0, -1, 0, 0, 0, -1, 0, 0, 1]
+        );
         for scalar in 0..1u32 << 15 {
             let digits = recode(&scalar.into());
             assert!(digits.iter().all(|digit| digit.abs() <= 1));
-            let total: i32 = windows(&digits).iter().map(|&(value, shift)| value << shift).sum();
+            let total: i32 = windows(&digits)
+                .iter()
+                .map(|&(value, shift)| value << shift)
+                .sum();
             assert_eq!(total, scalar as i32);
             // The non-adjacent form has the least weight. A short run at the top, as in 7, costs one more.
-            assert!(weight(&digits) <= ((3 * scalar) ^ scalar).count_ones() as usize + 1, "{scalar}");
+            assert!(
+                weight(&digits) <= ((3 * scalar) ^ scalar).count_ones() as usize + 1,
+                "{scalar}"
+            );
         }
     }
 
@@ -138,6 +177,9 @@ mod tests {
             additions += known.len() - 1;
         }
         assert_eq!((all.len(), additions, double_and_add), (1792, 5558, 6956));
-        assert_eq!([805, 3195, 885].map(|window| shortest_chain(window).len()), [3; 3]);
+        assert_eq!(
+            [805, 3195, 885].map(|window| shortest_chain(window).len()),
+            [3; 3]
+        );
     }
 }

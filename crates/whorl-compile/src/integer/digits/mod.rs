@@ -31,12 +31,20 @@ pub fn lower(graph: &Graph, outputs: &[(Id, u32)], budget: Budget) -> Result<Pro
     let plan = Plan::new(graph, outputs, SPARE_DIGITS);
     let (machine, inputs) = Machine::new(budget, graph.input_bits())?;
     let (digits, words) = (vec![None; graph.len()], vec![Word::default(); graph.len()]);
-    let mut lowering = Lowering { plan: &plan, machine, inputs, digits, words };
+    let mut lowering = Lowering {
+        plan: &plan,
+        machine,
+        inputs,
+        digits,
+        words,
+    };
     for (id, limit) in plan.steps() {
         lowering.compute(id, limit);
     }
-    let bits: Vec<_> =
-        outputs.iter().flat_map(|&(id, width)| lowering.word(id).low(width as usize)).collect();
+    let bits: Vec<_> = outputs
+        .iter()
+        .flat_map(|&(id, width)| lowering.word(id).low(width as usize))
+        .collect();
     lowering.machine.finish(&bits)
 }
 
@@ -61,15 +69,25 @@ impl Lowering<'_> {
             Op::Equal(a, b) => {
                 let (a, b) = (self.digits(a), self.digits(b));
                 let difference = self.machine.subtract(&a, &b, usize::MAX);
-                vec![self.machine.of_sign(&difference, |value| (value == 0).into())]
+                vec![
+                    self.machine
+                        .of_sign(&difference, |value| (value == 0).into()),
+                ]
             }
-            Op::Select { condition, if_true, if_false } => {
+            Op::Select {
+                condition,
+                if_true,
+                if_false,
+            } => {
                 let condition = self.word(condition).bit(0);
                 return self.select(id, condition, if_true, if_false);
             }
             Op::Maximum(a, b) | Op::Minimum(a, b) => {
                 let less = self.less(a, b);
-                let take_b = self.machine.signal(less).inverted_if(matches!(op, Op::Minimum(..)));
+                let take_b = self
+                    .machine
+                    .signal(less)
+                    .inverted_if(matches!(op, Op::Minimum(..)));
                 return self.select(id, take_b, b, a);
             }
             Op::Absolute(value) => {
@@ -89,7 +107,9 @@ impl Lowering<'_> {
                 self.machine.round(&digits, position as usize, limit)
             }
             _ => {
-                op.operands(ALL_BITS).into_iter().for_each(|(operand, _)| _ = self.word(operand));
+                op.operands(ALL_BITS)
+                    .into_iter()
+                    .for_each(|(operand, _)| _ = self.word(operand));
                 self.words[id] =
                     operation::compute(&mut self.machine, self.plan, id, &self.words, &self.inputs);
                 return;
@@ -102,7 +122,11 @@ impl Lowering<'_> {
     fn keep(&mut self, id: Id, digits: &[Digit], bits: usize) {
         let digits = without_leading_zeros(shifted(digits, 0, self.plan.width(id)));
         let is_long = digits.len() >= bits + SPARE_DIGITS as usize;
-        self.digits[id] = Some(if is_long { self.machine.shortened(&digits, bits) } else { digits });
+        self.digits[id] = Some(if is_long {
+            self.machine.shortened(&digits, bits)
+        } else {
+            digits
+        });
     }
 
     fn sum(&mut self, id: Id, limit: usize) -> Vec<Digit> {
@@ -112,14 +136,23 @@ impl Lowering<'_> {
             let digits = self.digits(node);
             parts.extend(self.machine.multiples(&digits, &factor, limit));
         }
-        parts.extend(Some(scale::constant(&linear.constant, limit)).filter(|digits| !digits.is_empty()));
+        parts.extend(
+            Some(scale::constant(&linear.constant, limit)).filter(|digits| !digits.is_empty()),
+        );
         for (a, b, factor) in linear.products {
             let (x, y, shift) = (self.digits(a), self.digits(b), factor.bits() as usize - 1);
             let room = limit.saturating_sub(shift);
-            let product =
-                if a == b { self.machine.square(&x, room) } else { self.machine.multiply(&x, &y, room) };
+            let product = if a == b {
+                self.machine.square(&x, room)
+            } else {
+                self.machine.multiply(&x, &y, room)
+            };
             parts.push(shifted(
-                &if is_negative(&factor) { negated(&product) } else { product },
+                &if is_negative(&factor) {
+                    negated(&product)
+                } else {
+                    product
+                },
                 shift,
                 limit,
             ));
@@ -137,12 +170,23 @@ impl Lowering<'_> {
         let range = self.plan.graph.range(id);
         if self.has_bits(if_true) && self.has_bits(if_false) {
             let (width, words) = (self.bit_count(id), &self.words);
-            let bits =
-                operation::select(&mut self.machine, condition, &words[if_true], &words[if_false], width);
-            self.words[id] = Word { bits, signed: range.is_signed() };
+            let bits = operation::select(
+                &mut self.machine,
+                condition,
+                &words[if_true],
+                &words[if_false],
+                width,
+            );
+            self.words[id] = Word {
+                bits,
+                signed: range.is_signed(),
+            };
         } else {
-            let (condition, x, y) =
-                (self.machine.digit(condition), self.digits(if_true), self.digits(if_false));
+            let (condition, x, y) = (
+                self.machine.digit(condition),
+                self.digits(if_true),
+                self.digits(if_false),
+            );
             let digits = self.machine.select(condition, &x, &y);
             self.keep(id, &digits, range.width() as usize);
         }
@@ -153,7 +197,9 @@ impl Lowering<'_> {
     }
 
     fn bit_count(&self, id: Id) -> usize {
-        self.plan.width(id).min(self.plan.graph.range(id).width() as usize)
+        self.plan
+            .width(id)
+            .min(self.plan.graph.range(id).width() as usize)
     }
 
     fn digits(&mut self, id: Id) -> Vec<Digit> {
@@ -161,7 +207,11 @@ impl Lowering<'_> {
             let word = &self.words[id];
             let digit = |(position, &bit)| {
                 let digit = self.machine.digit(bit);
-                if word.is_sign(position) { -digit } else { digit }
+                if word.is_sign(position) {
+                    -digit
+                } else {
+                    digit
+                }
             };
             without_leading_zeros(word.bits.iter().enumerate().map(digit).collect())
         })
@@ -171,7 +221,10 @@ impl Lowering<'_> {
         if !self.has_bits(id) {
             let (digits, width) = (self.digits(id), self.bit_count(id));
             let bits = self.machine.twos_complement(&digits, width);
-            self.words[id] = Word { bits, signed: self.plan.graph.range(id).is_signed() };
+            self.words[id] = Word {
+                bits,
+                signed: self.plan.graph.range(id).is_signed(),
+            };
         }
         &self.words[id]
     }

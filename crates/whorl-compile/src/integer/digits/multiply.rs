@@ -13,14 +13,19 @@ impl Machine {
     pub fn multiply(&mut self, x: &[Digit], y: &[Digit], limit: usize) -> Vec<Digit> {
         let (x, y) = (&x[..x.len().min(limit)], &y[..y.len().min(limit)]);
         let (x, y) = if x.len() >= y.len() { (x, y) } else { (y, x) };
-        let (half, is_cut_short) =
-            (x.len().div_ceil(2), x.len() + y.len() > limit.saturating_add(y.len() / 2));
+        let (half, is_cut_short) = (
+            x.len().div_ceil(2),
+            x.len() + y.len() > limit.saturating_add(y.len() / 2),
+        );
         if y.len() <= half {
             self.schoolbook(x, y, limit)
         } else if is_cut_short && y.len() >= SPLIT_SHORT_PRODUCT {
             let ((x0, x1), (y0, y1)) = (x.split_at(half), y.split_at(half));
             let low = self.multiply(x0, y0, limit);
-            let crossed = [self.multiply(x1, y0, limit - half), self.multiply(x, y1, limit - half)];
+            let crossed = [
+                self.multiply(x1, y0, limit - half),
+                self.multiply(x, y1, limit - half),
+            ];
             let crossed = self.sum_all(&crossed, limit - half);
             self.add(&low, &shifted(&crossed, half, limit), limit)
         } else if !is_cut_short && (y.len() == 16 || y.len() >= 18) {
@@ -34,8 +39,11 @@ impl Machine {
     fn schoolbook(&mut self, x: &[Digit], y: &[Digit], limit: usize) -> Vec<Digit> {
         let mut blocks = vec![Vec::new(); y.len().div_ceil(ROWS_IN_A_BLOCK)];
         for (shift, &factor) in y.iter().enumerate() {
-            let row: Vec<_> =
-                x.iter().take(limit - shift).map(|&digit| self.digit_product(digit, factor)).collect();
+            let row: Vec<_> = x
+                .iter()
+                .take(limit - shift)
+                .map(|&digit| self.digit_product(digit, factor))
+                .collect();
             let block = &mut blocks[shift / ROWS_IN_A_BLOCK];
             *block = self.add(block, &shifted(&row, shift, limit), limit);
         }
@@ -57,7 +65,12 @@ impl Machine {
         let of_sums = self.multiply(&x_sum, &y_sum, limit);
         let outer = self.add(&high, &low, limit);
         let middle = self.subtract(&of_sums, &outer, limit);
-        self.assemble(&low, &shifted(&middle, half, limit), &shifted(&high, 2 * half, limit), limit)
+        self.assemble(
+            &low,
+            &shifted(&middle, half, limit),
+            &shifted(&high, 2 * half, limit),
+            limit,
+        )
     }
 
     pub fn square(&mut self, x: &[Digit], limit: usize) -> Vec<Digit> {
@@ -69,15 +82,36 @@ impl Machine {
         }
         let half = x.len().div_ceil(2);
         let (x0, x1) = x.split_at(half);
-        let (high, low) = (self.square(x1, limit.saturating_sub(2 * half)), self.square(x0, limit));
+        let (high, low) = (
+            self.square(x1, limit.saturating_sub(2 * half)),
+            self.square(x0, limit),
+        );
         let middle = self.multiply(x1, x0, limit - half - 1);
-        self.assemble(&low, &shifted(&middle, half + 1, limit), &shifted(&high, 2 * half, limit), limit)
+        self.assemble(
+            &low,
+            &shifted(&middle, half + 1, limit),
+            &shifted(&high, 2 * half, limit),
+            limit,
+        )
     }
 
     /// The outer parts overlap in a few digits at most, and are ready before the middle one.
-    fn assemble(&mut self, low: &[Digit], middle: &[Digit], high: &[Digit], limit: usize) -> Vec<Digit> {
-        let high_starts = high.iter().position(|&digit| digit != Digit::ZERO).unwrap_or(usize::MAX);
-        let (first, last) = if low.len() <= high_starts { (high, middle) } else { (middle, high) };
+    fn assemble(
+        &mut self,
+        low: &[Digit],
+        middle: &[Digit],
+        high: &[Digit],
+        limit: usize,
+    ) -> Vec<Digit> {
+        let high_starts = high
+            .iter()
+            .position(|&digit| digit != Digit::ZERO)
+            .unwrap_or(usize::MAX);
+        let (first, last) = if low.len() <= high_starts {
+            (high, middle)
+        } else {
+            (middle, high)
+        };
         let partial = self.add(low, first, limit);
         self.add(&partial, last, limit)
     }

@@ -28,12 +28,18 @@ impl Machine {
         for (window, shift) in windows(&digits) {
             for link in shortest_chain(window.abs()) {
                 if !known.contains_key(&link.value) {
-                    let (odd, doubled) =
-                        (multiple(&known, link.odd, 0), multiple(&known, link.doubled, link.shift));
+                    let (odd, doubled) = (
+                        multiple(&known, link.odd, 0),
+                        multiple(&known, link.doubled, link.shift),
+                    );
                     known.insert(link.value, self.add(&odd, &doubled, limit));
                 }
             }
-            parts.push(multiple(&known, if is_negative(scalar) { -window } else { window }, shift));
+            parts.push(multiple(
+                &known,
+                if is_negative(scalar) { -window } else { window },
+                shift,
+            ));
         }
         parts
     }

@@ -44,7 +44,10 @@ impl Bench {
                 outputs.push(machine.signal(is_value));
             }
         }
-        Self { program: machine.finish(&outputs).unwrap(), length }
+        Self {
+            program: machine.finish(&outputs).unwrap(),
+            length,
+        }
     }
 
     /// The bootstraps and depth, without the lookups that only carry digits in and out.
@@ -53,8 +56,13 @@ impl Bench {
         let (mut depths, mut count) = (vec![0; inputs], 0);
         for lookup in self.program.lookups() {
             let terms = lookup.sum.terms();
-            let is_ours = terms.len() > 1 && terms.iter().any(|(wire, _)| wire.0 as usize >= inputs);
-            let deepest = terms.iter().map(|(wire, _)| depths[wire.0 as usize]).max().unwrap();
+            let is_ours =
+                terms.len() > 1 && terms.iter().any(|(wire, _)| wire.0 as usize >= inputs);
+            let deepest = terms
+                .iter()
+                .map(|(wire, _)| depths[wire.0 as usize])
+                .max()
+                .unwrap();
             depths.push(deepest + usize::from(is_ours));
             count += usize::from(is_ours);
         }
@@ -62,27 +70,76 @@ impl Bench {
     }
 
     fn check(&self, digits: &[i128], expected: Plain) {
-        let value = |digits: &[i128]| digits.iter().rev().fold(0, |value, digit| 2 * value + digit);
-        let bits: Vec<bool> = digits.iter().flat_map(|&digit| [digit == 1, digit == -1]).collect();
+        let value = |digits: &[i128]| {
+            digits
+                .iter()
+                .rev()
+                .fold(0, |value, digit| 2 * value + digit)
+        };
+        let bits: Vec<bool> = digits
+            .iter()
+            .flat_map(|&digit| [digit == 1, digit == -1])
+            .collect();
         assert!(self.program.is_exact_on(&bits));
         let result = self.program.evaluate(&bits);
-        let result: Vec<i128> =
-            result.chunks(2).map(|pair| i128::from(pair[0]) - i128::from(pair[1])).collect();
+        let result: Vec<i128> = result
+            .chunks(2)
+            .map(|pair| i128::from(pair[0]) - i128::from(pair[1]))
+            .collect();
         let (x, y) = digits.split_at(self.length);
-        assert_eq!(value(&result), expected(value(x), value(y)), "{x:?} and {y:?}");
+        assert_eq!(
+            value(&result),
+            expected(value(x), value(y)),
+            "{x:?} and {y:?}"
+        );
     }
 }
 
-type Row = (&'static str, Operation, Plain, &'static [(usize, usize, usize)]);
+type Row = (
+    &'static str,
+    Operation,
+    Plain,
+    &'static [(usize, usize, usize)],
+);
 
 /// Table 3.5: each operation with its digits, bootstraps and depth.
 const TABLE: [Row; 12] = [
-    ("add", |m, x, y| m.add(x, y, EXACT), |x, y| x + y, &[(4, 8, 2), (16, 32, 2), (32, 64, 2)]),
-    ("x 4095", |m, x, _| scale(m, x, 4095), |x, _| x * 4095, &[(16, 32, 2)]),
-    ("x 4096", |m, x, _| scale(m, x, 4096), |x, _| x * 4096, &[(16, 0, 0)]),
-    ("x 4097", |m, x, _| scale(m, x, 4097), |x, _| x * 4097, &[(16, 32, 2)]),
-    ("x 805", |m, x, _| scale(m, x, 805), |x, _| x * 805, &[(16, 114, 6)]),
-    ("x 3195", |m, x, _| scale(m, x, 3195), |x, _| x * 3195, &[(16, 114, 6)]),
+    (
+        "add",
+        |m, x, y| m.add(x, y, EXACT),
+        |x, y| x + y,
+        &[(4, 8, 2), (16, 32, 2), (32, 64, 2)],
+    ),
+    (
+        "x 4095",
+        |m, x, _| scale(m, x, 4095),
+        |x, _| x * 4095,
+        &[(16, 32, 2)],
+    ),
+    (
+        "x 4096",
+        |m, x, _| scale(m, x, 4096),
+        |x, _| x * 4096,
+        &[(16, 0, 0)],
+    ),
+    (
+        "x 4097",
+        |m, x, _| scale(m, x, 4097),
+        |x, _| x * 4097,
+        &[(16, 32, 2)],
+    ),
+    (
+        "x 805",
+        |m, x, _| scale(m, x, 805),
+        |x, _| x * 805,
+        &[(16, 114, 6)],
+    ),
+    (
+        "x 3195",
+        |m, x, _| scale(m, x, 3195),
+        |x, _| x * 3195,
+        &[(16, 114, 6)],
+    ),
     (
         "multiply",
         |m, x, y| m.multiply(x, y, EXACT),
@@ -95,10 +152,25 @@ const TABLE: [Row; 12] = [
         |x, _| x * x,
         &[(4, 24, 5), (8, 122, 11), (16, 488, 19), (32, 1837, 27)],
     ),
-    ("signum", |m, x, _| vec![m.of_sign(x, i32::signum)], |x, _| x.signum(), &[(32, 11, 3)]),
+    (
+        "signum",
+        |m, x, _| vec![m.of_sign(x, i32::signum)],
+        |x, _| x.signum(),
+        &[(32, 11, 3)],
+    ),
     ("maximum", maximum, i128::max, &[(32, 109, 6)]),
-    ("round at 5", |m, x, _| m.round(x, 5, EXACT), |x, _| (x + 16) >> 5 << 5, &[(32, 56, 4)]),
-    ("round at 1", |m, x, _| m.round(x, 1, EXACT), |x, _| (x + 1) >> 1 << 1, &[]),
+    (
+        "round at 5",
+        |m, x, _| m.round(x, 5, EXACT),
+        |x, _| (x + 16) >> 5 << 5,
+        &[(32, 56, 4)],
+    ),
+    (
+        "round at 1",
+        |m, x, _| m.round(x, 1, EXACT),
+        |x, _| (x + 1) >> 1 << 1,
+        &[],
+    ),
 ];
 
 #[test]
@@ -108,12 +180,20 @@ fn every_count_and_depth_of_table_3_5_is_met() {
         for &(length, bootstraps, depth) in sizes {
             let bench = Bench::new(length, operation);
             let cost = bench.cost();
-            println!("{name}, {length} digits: {cost:?} against {:?}", (bootstraps, depth));
-            assert!(cost.0 <= bootstraps && cost.1 <= depth, "{name}, {length} digits: {cost:?}");
+            println!(
+                "{name}, {length} digits: {cost:?} against {:?}",
+                (bootstraps, depth)
+            );
+            assert!(
+                cost.0 <= bootstraps && cost.1 <= depth,
+                "{name}, {length} digits: {cost:?}"
+            );
             assert!(2 * cost.0 >= bootstraps, "{name}: the count misses lookups");
             for _ in 0..40 {
                 bench.check(
-                    &(0..2 * length).map(|_| random.below(3) as i128 - 1).collect::<Vec<_>>(),
+                    &(0..2 * length)
+                        .map(|_| random.below(3) as i128 - 1)
+                        .collect::<Vec<_>>(),
                     expected,
                 );
             }
@@ -127,8 +207,9 @@ fn every_spelling_of_short_numbers_gives_the_right_result() {
         for length in 1..=4 {
             let bench = Bench::new(length, operation);
             for code in 0..3i128.pow(2 * length as u32) {
-                let digits: Vec<i128> =
-                    (0..2 * length as u32).map(|at| code / 3i128.pow(at) % 3 - 1).collect();
+                let digits: Vec<i128> = (0..2 * length as u32)
+                    .map(|at| code / 3i128.pow(at) % 3 - 1)
+                    .collect();
                 bench.check(&digits, expected);
             }
         }

@@ -38,10 +38,19 @@ pub(super) fn find(source: &Source, names: &[&str]) -> Result<Header> {
             }
             let places = match_names(&record, names)?;
             let found = places.iter().flatten().count();
-            let rank = |found, record: &Record| (found, std::cmp::Reverse(record.number), record.cells.len());
-            if best.as_ref().is_none_or(|best| rank(found, &record) > rank(best.0, &best.1.record)) {
+            let rank = |found, record: &Record| {
+                (found, std::cmp::Reverse(record.number), record.cells.len())
+            };
+            if best
+                .as_ref()
+                .is_none_or(|best| rank(found, &record) > rank(best.0, &best.1.record))
+            {
                 let separator = (record.cells.len() > 1).then_some(separator);
-                let header = Header { separator, record, places: places.iter().flatten().copied().collect() };
+                let header = Header {
+                    separator,
+                    record,
+                    places: places.iter().flatten().copied().collect(),
+                };
                 best = Some((found, header, places));
             }
             if found == names.len() {
@@ -52,9 +61,16 @@ pub(super) fn find(source: &Source, names: &[&str]) -> Result<Header> {
     match (best, first_error) {
         (Some((found, header, _)), _) if found == names.len() => Ok(header),
         (None | Some((0, ..)), Some(error)) => Err(error),
-        (None, None) => bail!(Value, "it is empty; it needs a header row with {}", listed(names.iter())),
+        (None, None) => bail!(
+            Value,
+            "it is empty; it needs a header row with {}",
+            listed(names.iter())
+        ),
         (Some((_, Header { record, .. }, places)), _) => {
-            let missing = names.iter().zip(places).filter(|(_, place)| place.is_none());
+            let missing = names
+                .iter()
+                .zip(places)
+                .filter(|(_, place)| place.is_none());
             let message = format!(
                 "no column is named {}; the nearest thing to a header is row {}, with {}. Name the columns as \
                  the circuit's inputs, and separate them by commas, semicolons or tabs",
@@ -71,22 +87,37 @@ pub(super) fn find(source: &Source, names: &[&str]) -> Result<Header> {
 fn match_names(record: &Record, names: &[&str]) -> Result<Vec<Option<usize>>> {
     let exact = |name: &str| name.to_owned();
     let any_case = |name: &str| name.strip_prefix('\'').unwrap_or(name).to_lowercase();
-    let any_spacing =
-        |name: &str| name.to_lowercase().replace(|c: char| c.is_whitespace() || "_-#'".contains(c), "");
+    let any_spacing = |name: &str| {
+        name.to_lowercase()
+            .replace(|c: char| c.is_whitespace() || "_-#'".contains(c), "")
+    };
     let mut places = vec![None; names.len()];
     let mut taken = vec![false; record.cells.len()];
     let mut twice = None;
     for simplify in [&exact as &dyn Fn(&str) -> String, &any_case, &any_spacing] {
         let mut free: HashMap<String, Vec<usize>> = HashMap::new();
-        for (place, cell) in record.cells.iter().enumerate().filter(|&(place, _)| !taken[place]) {
+        for (place, cell) in record
+            .cells
+            .iter()
+            .enumerate()
+            .filter(|&(place, _)| !taken[place])
+        {
             free.entry(simplify(cell)).or_default().push(place);
         }
         let mut rivals: HashMap<String, usize> = HashMap::new();
-        let open: Vec<_> = names.iter().zip(&mut places).filter(|(_, place)| place.is_none()).collect();
-        open.iter().for_each(|(name, _)| *rivals.entry(simplify(name)).or_default() += 1);
+        let open: Vec<_> = names
+            .iter()
+            .zip(&mut places)
+            .filter(|(_, place)| place.is_none())
+            .collect();
+        open.iter()
+            .for_each(|(name, _)| *rivals.entry(simplify(name)).or_default() += 1);
         for (name, place) in open {
             let key = simplify(name);
-            let Some(cells) = free.get(&key).filter(|_| rivals[&key] == 1 && !key.is_empty()) else {
+            let Some(cells) = free
+                .get(&key)
+                .filter(|_| rivals[&key] == 1 && !key.is_empty())
+            else {
                 continue;
             };
             if let [first, second, ..] = cells[..] {
@@ -97,7 +128,10 @@ fn match_names(record: &Record, names: &[&str]) -> Result<Vec<Option<usize>>> {
     }
     if let Some((name, first, second)) = twice.filter(|_| places.iter().all(Option::is_some)) {
         let row = record.number;
-        bail!(Value, "row {row}: columns {first} and {second} are both named {name:?}; rename or remove one");
+        bail!(
+            Value,
+            "row {row}: columns {first} and {second} are both named {name:?}; rename or remove one"
+        );
     }
     Ok(places)
 }
@@ -116,5 +150,8 @@ fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
 /// A file's text, made short and harmless for a terminal.
 pub(super) fn quoted(text: &str) -> String {
     let short: String = text.chars().take(60).collect();
-    format!("{short:?}{}", if short.len() < text.len() { "…" } else { "" })
+    format!(
+        "{short:?}{}",
+        if short.len() < text.len() { "…" } else { "" }
+    )
 }

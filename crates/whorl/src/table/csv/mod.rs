@@ -21,8 +21,17 @@ use crate::error::{Error, ErrorKind, Result, bail};
 
 /// A pipe cannot be read twice, so its text is held in memory.
 const MAX_PIPE_BYTES: u64 = 1 << 30;
-const TOTAL_LABELS: [&str; 9] =
-    ["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totaal", "totale"];
+const TOTAL_LABELS: [&str; 9] = [
+    "total",
+    "totals",
+    "subtotal",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "totaal",
+    "totale",
+];
 
 #[derive(Clone)]
 pub(super) enum Source {
@@ -40,15 +49,26 @@ impl Source {
             _ => Box::new(File::open(path).map_err(cannot)?),
         };
         let mut bytes = Vec::new();
-        if stream.take(MAX_PIPE_BYTES).read_to_end(&mut bytes).map_err(cannot)? as u64 == MAX_PIPE_BYTES {
-            bail!(Limit, "{} is a pipe with over 1 GiB of text; save it as a file first", path.display());
+        if stream
+            .take(MAX_PIPE_BYTES)
+            .read_to_end(&mut bytes)
+            .map_err(cannot)? as u64
+            == MAX_PIPE_BYTES
+        {
+            bail!(
+                Limit,
+                "{} is a pipe with over 1 GiB of text; save it as a file first",
+                path.display()
+            );
         }
         Ok(Self::Memory(bytes.into()))
     }
 
     fn open(&self) -> Result<Box<dyn Read + Send>> {
         Ok(match self {
-            Self::File(path) => Box::new(File::open(path).map_err(|error| Error::io("read", path, error))?),
+            Self::File(path) => {
+                Box::new(File::open(path).map_err(|error| Error::io("read", path, error))?)
+            }
             Self::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
         })
     }
@@ -88,13 +108,28 @@ impl Sheet {
         mark: Option<DecimalMark>,
         keep_going: impl Fn() -> Result<()>,
     ) -> Result<Self> {
-        let header = header::find(&source, &columns.iter().map(|(name, _)| &**name).collect::<Vec<_>>())?;
-        let mut sheet =
-            Self { source, columns, header, mark: mark.map_or(Mark::Unknown, Mark::Given), rows: 0 };
+        let header = header::find(
+            &source,
+            &columns.iter().map(|(name, _)| &**name).collect::<Vec<_>>(),
+        )?;
+        let mut sheet = Self {
+            source,
+            columns,
+            header,
+            mark: mark.map_or(Mark::Unknown, Mark::Given),
+            rows: 0,
+        };
         let (mut cursor, mut last) = (sheet.cursor()?, None);
         while let Some(record) = cursor.next_record(&sheet.header)? {
-            for cell in sheet.header.places.iter().filter_map(|&place| record.cells.get(place)) {
-                let Ok(Reading::Only(shown, _)) = number::read(cell) else { continue };
+            for cell in sheet
+                .header
+                .places
+                .iter()
+                .filter_map(|&place| record.cells.get(place))
+            {
+                let Ok(Reading::Only(shown, _)) = number::read(cell) else {
+                    continue;
+                };
                 sheet.mark = match sheet.mark {
                     Mark::Unknown => Mark::Shown(shown),
                     Mark::Shown(earlier) if earlier != shown => Mark::Mixed,
@@ -107,9 +142,12 @@ impl Sheet {
             }
             last = Some(record);
         }
-        let label = last
-            .as_ref()
-            .and_then(|last| Some((last.number, last.cells.iter().find(|cell| !cell.is_empty())?)));
+        let label = last.as_ref().and_then(|last| {
+            Some((
+                last.number,
+                last.cells.iter().find(|cell| !cell.is_empty())?,
+            ))
+        });
         if let Some((row, label)) = label
             && TOTAL_LABELS.contains(&label.to_lowercase().trim_end_matches([':', ' ']))
         {
@@ -131,7 +169,10 @@ impl Sheet {
         for _ in 0..self.header.record.number {
             records.next()?;
         }
-        Ok(RowCursor { records, first_length: None })
+        Ok(RowCursor {
+            records,
+            first_length: None,
+        })
     }
 
     /// The next row's values. `parse` gets a column's index and a plain literal: `-1234.5` or `0x7b`.
@@ -140,26 +181,41 @@ impl Sheet {
         cursor: &mut RowCursor,
         parse: impl Fn(usize, &str) -> Result<T>,
     ) -> Result<Option<Vec<T>>> {
-        let Some(record) = cursor.next_record(&self.header)? else { return Ok(None) };
+        let Some(record) = cursor.next_record(&self.header)? else {
+            return Ok(None);
+        };
         let cells = self.columns.iter().zip(&self.header.places).enumerate();
         let values = cells.map(|(index, ((name, holds), &place))| {
             let literal = self.literal(record.cells.get(place).map_or("", |cell| cell), *holds);
             let value = literal.and_then(|literal| parse(index, &literal));
-            value.map_err(|error| error.at(format_args!("row {}, column {}", record.number, quoted(name))))
+            value.map_err(|error| {
+                error.at(format_args!(
+                    "row {}, column {}",
+                    record.number,
+                    quoted(name)
+                ))
+            })
         });
         values.collect::<Result<_>>().map(Some)
     }
 
     fn literal(&self, cell: &str, holds: Holds) -> Result<String> {
         if cell.is_empty() {
-            bail!(Value, "the cell is empty; fill it in (with 0, if that is meant) or remove the row");
+            bail!(
+                Value,
+                "the cell is empty; fill it in (with 0, if that is meant) or remove the row"
+            );
         } else if let Some(truth) = (holds == Holds::Bit).then(|| number::truth(cell)).flatten() {
             return Ok(u8::from(truth).to_string());
         }
-        let refuse = |cause: &str| Error::new(ErrorKind::Value, format_args!("{} {cause}", quoted(cell)));
+        let refuse =
+            |cause: &str| Error::new(ErrorKind::Value, format_args!("{} {cause}", quoted(cell)));
         let literal = match (number::read(cell).map_err(refuse)?, self.mark) {
             (Reading::Only(mark, _), Mark::Given(given)) if mark != given => {
-                return Err(refuse(&format!("is not a number with the decimal mark {:?}", given.sign())));
+                return Err(refuse(&format!(
+                    "is not a number with the decimal mark {:?}",
+                    given.sign()
+                )));
             }
             (Reading::Plain(literal) | Reading::Only(_, literal), _) => literal,
             (Reading::Either { point, comma }, _) => match self.settle(cell, &comma, holds) {
@@ -172,7 +228,11 @@ impl Sheet {
             },
         };
         if holds != Holds::Fraction && literal.contains('.') {
-            let hint = if literal == cell { String::new() } else { format!("reads as {literal}, which ") };
+            let hint = if literal == cell {
+                String::new()
+            } else {
+                format!("reads as {literal}, which ")
+            };
             return Err(refuse(&format!(
                 "{hint}is not a whole number; round it, or give the input a fixed-point type"
             )));
@@ -224,8 +284,10 @@ impl RowCursor {
             let first_length = *self.first_length.get_or_insert(length);
             let is_uneven = length != first_length && length.max(first_length) > width;
             if is_uneven || record.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-                let (row, cure) =
-                    (record.number, "put quotes around any cell that holds the separator, as in \"1,234\"");
+                let (row, cure) = (
+                    record.number,
+                    "put quotes around any cell that holds the separator, as in \"1,234\"",
+                );
                 if length > width {
                     bail!(
                         Value,
@@ -246,12 +308,21 @@ impl RowCursor {
 
 /// A name as a cell that no spreadsheet takes for a formula or a date, or robs of its leading zeros.
 pub(super) fn name_cell(name: &str) -> String {
-    let is_formula = name.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let is_formula = name
+        .trim_start()
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let is_value = name.starts_with(|c: char| c.is_ascii_digit()) && name.contains(['/', '-', ':'])
         || name.starts_with('0') && name.len() > 1
         || name.starts_with(['\t', '\r', '\'']);
-    let name = name.replace(|c: char| c.is_control() && !c.is_ascii_whitespace(), "\u{fffd}");
-    let name = if is_formula || is_value { format!("'{name}") } else { name };
+    let name = name.replace(
+        |c: char| c.is_control() && !c.is_ascii_whitespace(),
+        "\u{fffd}",
+    );
+    let name = if is_formula || is_value {
+        format!("'{name}")
+    } else {
+        name
+    };
     match name.contains([',', ';', '"', '\t', '\r', '\n']) || name.trim() != name {
         true => format!("\"{}\"", name.replace('"', "\"\"")),
         false => name,

@@ -44,22 +44,36 @@ pub(super) fn read(cell: &str) -> Result<Reading, &'static str> {
     }
     let text: String = cell.chars().map(plain_letter).collect();
     // Two ways to keep a long number as text in a spreadsheet.
-    let formula = text.strip_prefix("=\"").and_then(|text| text.strip_suffix('"'));
+    let formula = text
+        .strip_prefix("=\"")
+        .and_then(|text| text.strip_suffix('"'));
     let text = formula.or(text.strip_prefix('\'')).unwrap_or(&text);
-    let brackets = text.strip_prefix('(').and_then(|text| text.strip_suffix(')'));
-    let (sign, text) = match brackets.or(text.strip_prefix('-')).or(text.strip_suffix('-')) {
+    let brackets = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'));
+    let (sign, text) = match brackets
+        .or(text.strip_prefix('-'))
+        .or(text.strip_suffix('-'))
+    {
         Some(text) => ("-", text.trim()),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
     let is_literal = |prefix, radix| {
-        text.strip_prefix(prefix)
-            .is_some_and(|digits| !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix) || c == '_'))
+        text.strip_prefix(prefix).is_some_and(|digits| {
+            !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix) || c == '_')
+        })
     };
     if is_literal("0x", 16) || is_literal("0b", 2) {
         return Ok(Reading::Plain(format!("{sign}{text}")));
     }
     let [point, comma] = DecimalMark::BOTH.map(|mark| {
-        decimal(text, mark).map(|number| if number == "0" { number } else { format!("{sign}{number}") })
+        decimal(text, mark).map(|number| {
+            if number == "0" {
+                number
+            } else {
+                format!("{sign}{number}")
+            }
+        })
     });
     match (point, comma) {
         (Ok(point), Ok(comma)) if point == comma => Ok(Reading::Plain(point)),
@@ -92,7 +106,9 @@ fn ungrouped(whole: &str, mark: DecimalMark) -> Option<String> {
         return Some(whole.into());
     };
     let groups: Vec<&str> = whole.split(separator).collect();
-    let [first, middle @ .., last] = &groups[..] else { return None };
+    let [first, middle @ .., last] = &groups[..] else {
+        return None;
+    };
     let is_regular =
         |size| (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size);
     let is_grouped = (is_regular(3) || is_regular(2) && separator == ',') && last.len() == 3;
@@ -103,20 +119,31 @@ fn ungrouped(whole: &str, mark: DecimalMark) -> Option<String> {
 
 /// An unsigned number without exponent, grouping or needless zeros.
 fn decimal(text: &str, mark: DecimalMark) -> Result<String, &'static str> {
-    let (mantissa, exponent) = text.split_once('e').map_or((text, None), |(left, right)| (left, Some(right)));
+    let (mantissa, exponent) = text
+        .split_once('e')
+        .map_or((text, None), |(left, right)| (left, Some(right)));
     let (whole, fraction) = mantissa.split_once(mark.sign()).unwrap_or((mantissa, ""));
-    let whole = if exponent.is_some() { Some(whole.into()) } else { ungrouped(whole, mark) };
+    let whole = if exponent.is_some() {
+        Some(whole.into())
+    } else {
+        ungrouped(whole, mark)
+    };
     let whole = whole.ok_or(NOT_A_NUMBER)?;
     let digits = format!("{whole}{fraction}");
     if digits.is_empty() || !is_digits(&digits) {
         return Err(NOT_A_NUMBER);
     }
-    let exponent = exponent.map_or(Ok(0), str::parse::<i32>).map_err(|_| NOT_A_NUMBER)?;
+    let exponent = exponent
+        .map_or(Ok(0), str::parse::<i32>)
+        .map_err(|_| NOT_A_NUMBER)?;
     if i64::from(exponent).abs() > MAX_EXPONENT {
         return Err("has an exponent beyond ±400");
     }
     let point = whole.len() as i64 + i64::from(exponent);
-    let (before, after) = ((-point).max(0) as usize, (point - digits.len() as i64).max(0) as usize);
+    let (before, after) = (
+        (-point).max(0) as usize,
+        (point - digits.len() as i64).max(0) as usize,
+    );
     if after > 0 && point >= ROUNDED_DIGITS {
         return Err(
             "may have lost digits, as spreadsheets round long numbers to this form; write it in full",
@@ -124,7 +151,9 @@ fn decimal(text: &str, mark: DecimalMark) -> Result<String, &'static str> {
     }
     let padded = format!("{}{digits}{}", "0".repeat(before), "0".repeat(after));
     let (whole, fraction) = padded.split_at(point.max(0) as usize);
-    let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
+    let whole = Some(whole.trim_start_matches('0'))
+        .filter(|whole| !whole.is_empty())
+        .unwrap_or("0");
     Ok(match fraction.trim_end_matches('0') {
         "" => whole.into(),
         fraction => format!("{whole}.{fraction}"),

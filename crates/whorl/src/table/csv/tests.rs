@@ -1,7 +1,10 @@
 use super::*;
 
 fn read_as(bytes: &[u8], columns: &[(&str, Holds)], mark: Option<DecimalMark>) -> Result<String> {
-    let columns = columns.iter().map(|&(name, holds)| (name.to_owned(), holds)).collect();
+    let columns = columns
+        .iter()
+        .map(|&(name, holds)| (name.to_owned(), holds))
+        .collect();
     let sheet = Sheet::open(Source::Memory(bytes.into()), columns, mark, || Ok(()))?;
     let (mut cursor, mut rows) = (sheet.cursor()?, Vec::new());
     while let Some(row) = sheet.next(&mut cursor, |_, literal| Ok(literal.to_owned()))? {
@@ -14,7 +17,11 @@ fn read_as(bytes: &[u8], columns: &[(&str, Holds)], mark: Option<DecimalMark>) -
 fn read(bytes: impl AsRef<[u8]>) -> Result<String> {
     read_as(
         bytes.as_ref(),
-        &[("größe", Holds::Whole), ("unit_price", Holds::Fraction), ("paid", Holds::Bit)],
+        &[
+            ("größe", Holds::Whole),
+            ("unit_price", Holds::Fraction),
+            ("paid", Holds::Bit),
+        ],
         None,
     )
 }
@@ -34,8 +41,9 @@ const VALUES: &str = "1234 -1234.5 1 | 7 0.25 0";
 
 #[test]
 fn encodings_separators_and_line_endings_change_nothing_in_any_mix() {
-    let utf16 =
-        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
     for separator in [",", ";", "\t", "|", ", ", " ; "] {
         for ending in ["\n", "\r\n", "\r", "\r\r\n", " \n"] {
             let text = CLEAN.replace(',', separator).replace('\n', ending);
@@ -49,10 +57,15 @@ fn encodings_separators_and_line_endings_change_nothing_in_any_mix() {
                 utf16(&marked, u16::to_be_bytes),
                 marked.into_bytes(),
             ];
-            files.iter().for_each(|file| assert_eq!(read(file).unwrap(), VALUES, "{text:?}"));
+            files
+                .iter()
+                .for_each(|file| assert_eq!(read(file).unwrap(), VALUES, "{text:?}"));
         }
     }
-    assert_eq!(read_as(b"\x80 \x9c;b\n1\xa0234;2", &[("€ œ", Holds::Whole)], None).unwrap(), "1234");
+    assert_eq!(
+        read_as(b"\x80 \x9c;b\n1\xa0234;2", &[("€ œ", Holds::Whole)], None).unwrap(),
+        "1234"
+    );
 }
 
 #[test]
@@ -101,7 +114,10 @@ fn a_lone_mark_before_three_digits_is_settled_by_the_file_or_refused() {
         (Holds::Fraction, "x;y\n1.234;0"),
         (Holds::Fraction, "x\n1.234\n2,5\n2.5"),
     ] {
-        assert_refused(one(holds, text), &["row 2, column \"x\"", "could be", "--decimal"]);
+        assert_refused(
+            one(holds, text),
+            &["row 2, column \"x\"", "could be", "--decimal"],
+        );
     }
     let given = |text: &str, mark| read_as(text.as_bytes(), &[("x", Holds::Fraction)], Some(mark));
     assert_eq!(given("x\n1,234", DecimalMark::Comma).unwrap(), "1.234");
@@ -112,15 +128,20 @@ fn a_lone_mark_before_three_digits_is_settled_by_the_file_or_refused() {
 #[test]
 fn a_cell_that_is_no_number_is_never_read_as_one() {
     for cell in [
-        "NaN", "inf", "n/a", "#DIV/0!", "about 5", "5%", "$5", "-", ".", "1 2", "1,23,4", "--5", "0x",
-        "true", "1e",
+        "NaN", "inf", "n/a", "#DIV/0!", "about 5", "5%", "$5", "-", ".", "1 2", "1,23,4", "--5",
+        "0x", "true", "1e",
     ] {
         assert_refused(
             one(Holds::Whole, &format!("x;y\n1;1\n{cell};2")),
             &["row 3, column \"x\"", "not a number"],
         );
     }
-    for text in ["x,y\n1,1\n,2", "y,x\n1,1\n2", "y,x\n1,1\n2,\" \"", "x\n1\n\"\""] {
+    for text in [
+        "x,y\n1,1\n,2",
+        "y,x\n1,1\n2",
+        "y,x\n1,1\n2,\" \"",
+        "x\n1\n\"\"",
+    ] {
         assert_refused(one(Holds::Whole, text), &["row 3, column \"x\"", "empty"]);
     }
     assert_refused(one(Holds::Whole, "x\n2.5"), &["not a whole number"]);
@@ -137,7 +158,10 @@ fn rows_that_may_have_slipped_or_be_no_data_are_refused() {
     for (text, parts) in [
         ("x,y\n1,234,5", &["row 2, column 3", "quotes"][..]),
         ("x,y,note\n1,2,\n1,234,5,", &["row 3, column 4"]),
-        ("x,y,note\n1,234,5,\n1,2,", &["row 3", "first row of data has 4"]),
+        (
+            "x,y,note\n1,234,5,\n1,2,",
+            &["row 3", "first row of data has 4"],
+        ),
         ("x,note\n1,\"open\n2,b\n", &["row 2, column 2", "quote"]),
         ("x,note\n1,\"open\n2,\"b\"\n", &["row 2, column 2", "quote"]),
         ("name,x\na,1\nb,2\nTotal:,3\n,\n", &["row 4", "total"]),
@@ -161,12 +185,22 @@ fn names_that_differ_only_in_case_keep_their_own_columns() {
 
 #[test]
 fn written_names_stay_text_and_read_back() {
-    let names = ["=SUM(A1)", "+x", "-x", "@x", "a,\"b\"", "1-2", "007", "plain[0]"];
+    let names = [
+        "=SUM(A1)", "+x", "-x", "@x", "a,\"b\"", "1-2", "007", "plain[0]",
+    ];
     let line = names.map(name_cell).join(",");
-    assert_eq!(line, "'=SUM(A1),'+x,'-x,'@x,\"a,\"\"b\"\"\",'1-2,'007,plain[0]");
+    assert_eq!(
+        line,
+        "'=SUM(A1),'+x,'-x,'@x,\"a,\"\"b\"\"\",'1-2,'007,plain[0]"
+    );
     let file = format!("{line}\n1,2,3,4,5,6,7,8");
     assert_eq!(
-        read_as(file.as_bytes(), &names.map(|name| (name, Holds::Whole)), None).unwrap(),
+        read_as(
+            file.as_bytes(),
+            &names.map(|name| (name, Holds::Whole)),
+            None
+        )
+        .unwrap(),
         "1 2 3 4 5 6 7 8"
     );
 }

@@ -23,9 +23,14 @@ struct Bench {
 
 impl Bench {
     fn new() -> Option<Self> {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/circuits/bristol/aes_128.txt");
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("../../../shared/circuits/bristol/aes_128.txt");
         if !path.exists() {
-            assert!(std::env::var_os("CI").is_none(), "{} is missing", path.display());
+            assert!(
+                std::env::var_os("CI").is_none(),
+                "{} is missing",
+                path.display()
+            );
             eprintln!("skipped: {} is missing", path.display());
             return None;
         }
@@ -36,42 +41,80 @@ impl Bench {
             lookup_variance: params.lookup_variance(),
             variance_per_squared_margin: params.variance_per_squared_margin(),
         };
-        let program = netlist::read(&path, &Default::default()).unwrap().compile(&budget, 2, 1).unwrap();
+        let program = netlist::read(&path, &Default::default())
+            .unwrap()
+            .compile(&budget, 2, 1)
+            .unwrap();
         assert!(program.lookups().len() <= 18_000);
         let trace = program.trace(&(0..256).map(|bit| bit * bit % 7 < 2).collect::<Vec<_>>());
         let mut rng = SecretRng::insecure_for_tests(11);
         let secret = SecretKey::generate(&params, &mut rng);
-        let server = ServerKey::prepare(&params, &StoredServerKey::generate(&secret, &mut rng, 2), 2);
-        Some(Self { params, budget, program, trace, secret, server, workspace: Workspace::with_salt(1), rng })
+        let server =
+            ServerKey::prepare(&params, &StoredServerKey::generate(&secret, &mut rng, 2), 2);
+        Some(Self {
+            params,
+            budget,
+            program,
+            trace,
+            secret,
+            server,
+            workspace: Workspace::with_salt(1),
+            rng,
+        })
     }
 
     fn shape(&self, lookup: &Lookup) -> (u32, u64) {
-        (self.program.tables()[lookup.table as usize].bits(), lookup.sum.squared_weight())
+        (
+            self.program.tables()[lookup.table as usize].bits(),
+            lookup.sum.squared_weight(),
+        )
     }
 
     /// The lookup that the account finds likeliest to fail.
     fn worst(&self) -> Lookup {
-        let failure = |lookup: &Lookup| self.budget.failure(self.shape(lookup).0, self.shape(lookup).1);
-        self.program.lookups().iter().max_by(|a, b| failure(a).total_cmp(&failure(b))).unwrap().clone()
+        let failure = |lookup: &Lookup| {
+            self.budget
+                .failure(self.shape(lookup).0, self.shape(lookup).1)
+        };
+        self.program
+            .lookups()
+            .iter()
+            .max_by(|a, b| failure(a).total_cmp(&failure(b)))
+            .unwrap()
+            .clone()
     }
 
     fn encrypt(&mut self, points: &[Torus]) -> Vec<Lwe> {
-        self.secret.encrypt(points, &mut self.rng).expand(&self.params)
+        self.secret
+            .encrypt(points, &mut self.rng)
+            .expand(&self.params)
     }
 
     fn bootstrap(&mut self, points: &[Lwe], lookups: &[Lookup]) -> Vec<Lwe> {
-        let tables = lookups.iter().map(|lookup| self.program.tables()[lookup.table as usize].entries());
-        self.server.bootstrap(&mut self.workspace, &points.iter().zip(tables).collect::<Vec<_>>(), 0)
+        let tables = lookups
+            .iter()
+            .map(|lookup| self.program.tables()[lookup.table as usize].entries());
+        self.server.bootstrap(
+            &mut self.workspace,
+            &points.iter().zip(tables).collect::<Vec<_>>(),
+            0,
+        )
     }
 
     fn add<'a>(&self, sum: &Sum, wires: impl Iterator<Item = &'a Lwe>) -> Lwe {
         let mut total = Lwe::trivial(self.server.wire_dimension(), sum.constant());
-        wires.zip(sum.terms()).for_each(|(wire, &(_, weight))| total.add_scaled(wire, weight));
+        wires
+            .zip(sum.terms())
+            .for_each(|(wire, &(_, weight))| total.add_scaled(wire, weight));
         total
     }
 
     fn error(&self, encrypted: &Lwe, sum: &Sum) -> f64 {
-        f64::from(self.secret.phase(encrypted).wrapping_sub(sum.evaluate(&self.trace)) as i32) / 2f64.powi(32)
+        f64::from(
+            self.secret
+                .phase(encrypted)
+                .wrapping_sub(sum.evaluate(&self.trace)) as i32,
+        ) / 2f64.powi(32)
     }
 
     fn operands(&self, lookup: &Lookup) -> Vec<Lookup> {
@@ -91,24 +134,32 @@ impl Bench {
 
     /// Checks σ from above and below, within 3.5 standard errors and the model's 3%.
     fn assert_agrees(&self, errors: &[f64], squared_weight: u64) {
-        let measured = (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt();
+        let measured =
+            (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt();
         let predicted = (squared_weight as f64 * self.params.noise().wire).sqrt();
         println!(
             "squared weight {squared_weight}, {} samples: σ {measured:.3e}, predicted {predicted:.3e}",
             errors.len()
         );
         assert!(errors.len() >= 100);
-        assert!((measured / predicted - 1.0).abs() < 0.03 + 3.5 / (2.0 * errors.len() as f64).sqrt());
+        assert!(
+            (measured / predicted - 1.0).abs() < 0.03 + 3.5 / (2.0 * errors.len() as f64).sqrt()
+        );
     }
 }
 
 /// Makes the worst lookup's operands afresh for each sample, each by its own table.
 #[test]
 fn noise_at_the_worst_lookup_of_aes_agrees_with_its_account() {
-    let Some(mut bench) = Bench::new() else { return };
+    let Some(mut bench) = Bench::new() else {
+        return;
+    };
     let worst = bench.worst();
-    let points: Vec<Torus> =
-        bench.operands(&worst).iter().map(|operand| operand.sum.evaluate(&bench.trace)).collect();
+    let points: Vec<Torus> = bench
+        .operands(&worst)
+        .iter()
+        .map(|operand| operand.sum.evaluate(&bench.trace))
+        .collect();
     let mut errors = Vec::new();
     for _ in 0..200 {
         let points = bench.encrypt(&points);
@@ -122,19 +173,31 @@ fn noise_at_the_worst_lookup_of_aes_agrees_with_its_account() {
 #[test]
 #[ignore = "runs all of AES-128 under encryption: about half a minute"]
 fn noise_through_a_whole_run_of_aes_agrees_with_its_account() {
-    let Some(mut bench) = Bench::new() else { return };
+    let Some(mut bench) = Bench::new() else {
+        return;
+    };
     let (worst, lookups) = (bench.worst(), bench.program.lookups().to_vec());
     let (bits, weight) = bench.shape(&worst);
     let points = |bench: &Bench, batch: &[Lookup], wires: &[Lwe]| -> Vec<Lwe> {
-        let add = |sum: &Sum| bench.add(sum, sum.terms().iter().map(|&(wire, _)| &wires[wire.0 as usize]));
+        let add = |sum: &Sum| {
+            bench.add(
+                sum,
+                sum.terms().iter().map(|&(wire, _)| &wires[wire.0 as usize]),
+            )
+        };
         batch.iter().map(|lookup| add(&lookup.sum)).collect()
     };
     let inputs = bench.trace[..256].to_vec();
     let (mut wires, mut errors) = (bench.encrypt(&inputs), Vec::new());
     while wires.len() < bench.trace.len() {
         let rest = &lookups[wires.len() - 256..];
-        let is_ready =
-            |lookup: &&Lookup| lookup.sum.terms().iter().all(|&(wire, _)| (wire.0 as usize) < wires.len());
+        let is_ready = |lookup: &&Lookup| {
+            lookup
+                .sum
+                .terms()
+                .iter()
+                .all(|&(wire, _)| (wire.0 as usize) < wires.len())
+        };
         let batch = &rest[..rest.iter().take(8).take_while(is_ready).count()];
         let points = points(&bench, batch, &wires);
         for (lookup, point) in batch.iter().zip(&points) {
@@ -149,6 +212,8 @@ fn noise_through_a_whole_run_of_aes_agrees_with_its_account() {
 
     let operands = bench.operands(&worst);
     let real = points(&bench, &operands, &wires);
-    let errors: Vec<f64> = (0..400).map(|_| bench.error_of_remade(&worst, &real)).collect();
+    let errors: Vec<f64> = (0..400)
+        .map(|_| bench.error_of_remade(&worst, &real))
+        .collect();
     bench.assert_agrees(&errors, weight);
 }

@@ -1,0 +1,3 @@
+//! The library, used through its public interface.
+
+mod compiler;
