@@ -3,7 +3,7 @@
 from . import bgv, party, search, table
 from ._ciphertext import Ciphertext, Ciphertexts
 from ._circuit import Circuit, Stats, circuit, load
-from ._errors import Error
+from ._errors import Error, Warning
 from ._expression import Encrypted
 from ._functions import exact, lookup, maximum, minimum, round, select, signum, square, sum
 from ._keys import PublicKey, SecretKey, ServerKey, keygen
@@ -23,6 +23,7 @@ __all__ = [
     "ServerKey",
     "Stats",
     "Type",
+    "Warning",
     "__version__",
     "bgv",
     "bit",

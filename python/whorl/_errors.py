@@ -1,4 +1,4 @@
-"""The package's one exception, and checks of arguments that raise it."""
+"""The package's one exception, its warnings' base class, and checks of arguments."""
 
 import functools
 import inspect
@@ -25,6 +25,12 @@ class Error(Exception):
     def __init__(self, message: str, kind: str = "Value") -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class Warning(UserWarning):
+    """Something that whorl does as documented, but that is unlikely to be what was meant."""
+
+    __module__ = "whorl"
 
 
 class Misuse(Error, TypeError):
