@@ -10,6 +10,8 @@ pub struct Type {
     pub signed: bool,
     /// The bits after the binary point; 0 for an integer.
     pub fraction: u32,
+    /// UTF-8 bytes in place of a number: the first byte lowest, padded with zeros.
+    pub text: bool,
 }
 
 impl Type {
@@ -18,6 +20,7 @@ impl Type {
             width,
             signed: false,
             fraction: 0,
+            text: false,
         }
     }
 }

@@ -63,6 +63,7 @@ impl Columns {
                     width,
                     signed,
                     fraction,
+                    text: false,
                 },
             )
         };

@@ -21,6 +21,7 @@ impl Term {
             width,
             signed,
             fraction,
+            ..
         } = self.0.ty();
         (width, signed, fraction)
     }
@@ -143,6 +144,7 @@ fn type_from((width, signed, fraction): TypeTuple) -> Type {
         width,
         signed,
         fraction,
+        text: false,
     }
 }
 

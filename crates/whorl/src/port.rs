@@ -23,6 +23,7 @@ impl Type {
             width,
             signed: false,
             fraction: 0,
+            text: false,
         })
     }
 
@@ -32,7 +33,25 @@ impl Type {
             width,
             signed: true,
             fraction: 0,
+            text: false,
         })
+    }
+
+    /// Up to this many bytes of UTF-8. It prints as `text16`.
+    pub const fn text(bytes: u32) -> Self {
+        Self(inner::Type {
+            text: true,
+            ..inner::Type::unsigned(bytes.saturating_mul(8))
+        })
+    }
+
+    /// The most bytes that a text holds; `None` for a number.
+    pub const fn text_bytes(self) -> Option<u32> {
+        if self.0.text {
+            Some(self.0.width / 8)
+        } else {
+            None
+        }
     }
 
     /// The fixed-point type of the same width and sign, with this many of its bits after the point.
@@ -66,11 +85,23 @@ impl Type {
                 "{self} is no type: it needs 1 to {MAX_WIDTH} bits, at most {MAX_FRACTION_BITS} of them fraction"
             );
         }
+        if self
+            .text_bytes()
+            .is_some_and(|bytes| self != Self::text(bytes))
+        {
+            bail!(
+                Value,
+                "{self} is no type: a text is whole bytes, with no sign or fraction"
+            );
+        }
         Ok(())
     }
 
     /// The inverse of `to_string`.
     fn parse(text: &str) -> Option<Self> {
+        if let Some(bytes) = text.strip_prefix("text") {
+            return Some(Self::text(bytes.parse().ok()?)).filter(|ty| ty.check().is_ok());
+        }
         let sizes = text.strip_prefix(['u', 'i'])?;
         let (width, fraction) = sizes.split_once('.').unwrap_or((sizes, "0"));
         let (width, fraction) = (width.parse().ok()?, fraction.parse().ok()?);
@@ -78,6 +109,7 @@ impl Type {
             width,
             signed: text.starts_with('i'),
             fraction,
+            text: false,
         }))
         .filter(|ty| ty.check().is_ok())
     }
@@ -85,6 +117,9 @@ impl Type {
 
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(bytes) = self.text_bytes() {
+            return write!(f, "text{bytes}");
+        }
         write!(
             f,
             "{}{}",

@@ -453,6 +453,7 @@ fn operands(logic: &mut Logic, width: u32) -> ([Vec<Signal>; 2], [Port; 2]) {
         width,
         signed: false,
         fraction: 0,
+        text: false,
     };
     let ports = [0, width].map(|first| Port {
         name: String::new(),

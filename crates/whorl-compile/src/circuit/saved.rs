@@ -9,6 +9,11 @@ use whorl_program::sum::{Sum, Wire};
 
 const FORMAT: u64 = 1;
 
+// How a port's bits are read.
+const UNSIGNED: u8 = 0;
+const SIGNED: u8 = 1;
+const TEXT: u8 = 2;
+
 impl Circuit {
     /// The ports, the body, and the program that [`Self::precompile`] kept.
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -145,7 +150,13 @@ impl Writer {
 
     fn port(&mut self, port: &Port) {
         self.list(port.name.as_bytes(), |out, &byte| out.number(byte));
-        self.number(port.ty.signed);
+        self.number(if port.ty.text {
+            TEXT
+        } else if port.ty.signed {
+            SIGNED
+        } else {
+            UNSIGNED
+        });
         self.number(port.ty.fraction);
         self.list(&port.positions, |out, &position| out.number(position));
     }
@@ -225,16 +236,18 @@ impl Reader<'_> {
     fn port(&mut self) -> Result<Port, Error> {
         let name = String::from_utf8(self.list(Self::number)?)
             .map_err(|_| Error::Damaged("a name is not text"))?;
-        let (signed, fraction, positions) = (
-            self.flag()?,
-            self.number::<u16>()?,
-            self.list(Self::number)?,
-        );
+        let reading: u8 = self.number()?;
+        if reading > TEXT {
+            return Err(OUT_OF_RANGE);
+        }
+        let fraction: u16 = self.number()?;
+        let positions = self.list(Self::number)?;
         Ok(Port {
             name,
             ty: Type {
                 width: positions.len() as u32,
-                signed,
+                signed: reading == SIGNED,
+                text: reading == TEXT,
                 fraction: fraction.into(),
             },
             positions,

@@ -90,6 +90,7 @@ fn integer(width: u32, signed: bool) -> Type {
         width,
         signed,
         fraction: 0,
+        text: false,
     }
 }
 
@@ -608,6 +609,7 @@ fn fixed_point_results_are_rounded_down() {
             width: 5,
             signed,
             fraction: 2,
+            text: false,
         };
         let mut model = Model::new(&[ty, ty], pairs(&all_values(ty), &all_values(ty)));
         let (a, b) = (model.values[0].clone(), model.values[1].clone());

@@ -193,6 +193,7 @@ impl Common {
             width: range.width(),
             signed: range.is_signed(),
             fraction: self.fraction,
+            text: false,
         };
         if ty.width.max(ty.fraction) > MAX_EXACT_WIDTH {
             return Err(too_wide());
