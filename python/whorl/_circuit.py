@@ -9,14 +9,16 @@ from typing import Any, Literal, overload
 
 from . import _native
 from ._ciphertext import Ciphertext, Ciphertexts, attached_key
+from ._containers import aligned, names_of
 from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
 from ._expression import current_trace
 from ._function import Function, Signature
 from ._keys import EncryptionKey, ServerKey, find_params
 from ._lowering import Lowering
 from ._options import ProgressSetting, options
+from ._ports import by_port
 from ._structure import filled, leaves
-from ._types import Type
+from ._types import ListType, Type
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,7 @@ class Circuit:
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> tuple[Lowering, list[tuple[str, Type, Any]]]:
         """The circuit for these arguments, and each port's name, type and value."""
+        args, kwargs = self._aligned(args, kwargs)
         if self._signature is None:
             return self._fixed(), _by_port(self.inputs, args, kwargs)
         values = []
@@ -190,17 +193,26 @@ class Circuit:
             (*port, value) for port, value in zip(leaves(types), values, strict=True)
         ]
 
+    def _aligned(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[Sequence[Any], Mapping[str, Any]]:
+        """The arguments, with the Series among those that are lists in the order of one index."""
+        shapes = self._signature.shapes if self._signature else {}
+        names = [*shapes, *(f"argument {place + 1}" for place in range(len(shapes), len(args)))][: len(args)]
+        given = {**dict(zip(names, args, strict=True)), **kwargs}
+        if self._signature:
+            lists = {name: given[name] for name in given if isinstance(shapes.get(name), ListType)}
+        else:
+            lists = {name: value for name, value in given.items() if names_of(value) is None}
+        given.update(aligned(lists, strict=False))
+        return [given[name] for name in names], {name: given[name] for name in kwargs}
+
 
 def _by_port(
     ports: dict[str, Type], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> list[tuple[str, Type, Any]]:
-    named, in_order = dict(leaves(kwargs)), [value for _, value in leaves(args)]
-    left = [name for name in ports if name not in named]
-    if len(in_order) != len(left) or not named.keys() <= ports.keys():
-        given = f"{len(in_order)} in order" + (f" and {', '.join(named)} by name" if named else "")
-        raise Misuse(f"the circuit takes {len(ports)} values ({', '.join(ports)}), and was given {given}")
-    named.update(zip(left, in_order, strict=True))
-    return [(name, type, named[name]) for name, type in ports.items()]
+    given = by_port(list(ports), args, kwargs)
+    return [(name, type, given[name]) for name, type in ports.items()]
 
 
 def _texts(values: list[tuple[str, Type, Any]]) -> list[str]:

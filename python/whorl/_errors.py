@@ -4,6 +4,7 @@ import functools
 import inspect
 import operator
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -31,6 +32,14 @@ class Warning(UserWarning):
     """Something that whorl does as documented, but that is unlikely to be what was meant."""
 
     __module__ = "whorl"
+
+
+def warn(message: str, category: type[Warning] = Warning) -> None:
+    """Warns at the line that called the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 class Misuse(Error, TypeError):

@@ -1,12 +1,12 @@
-"""Clear rows from CSV files, NumPy arrays, pandas frames and plain containers, a batch at a time."""
+"""A table's clear rows, from a CSV file or any container, a batch at a time."""
 
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
-from . import _native
+from . import _containers, _native
 from ._errors import Error, Misuse, described, path_text
 from ._types import Type
 
@@ -29,14 +29,12 @@ def batches(data: Any, columns: Any, decimal: str | None, settings: _native.Opti
         csv = columns.read_csv(path_text(data), None if decimal is None else decimal == ",", settings)
         return lambda: list(csv.take(BATCH_ROWS))
     ports = typed(columns.ports())
-    rows = (_texts(index, row, ports) for index, row in enumerate(_rows(data, ports)))
+    names = [name for name, _ in ports]
+    rows = (_texts(index, row, ports) for index, row in enumerate(_rows(data, names)))
     return lambda: list(itertools.islice(rows, BATCH_ROWS))
 
 
 def _texts(index: int, row: Sequence[Any], ports: Ports) -> list[str]:
-    if len(row) != len(ports):
-        names = ", ".join(name for name, _ in ports)
-        raise Error(f"the row at index {index} has {len(row)} values, and {len(ports)} are needed ({names})")
     texts = []
     for (name, type), value in zip(ports, row, strict=True):
         try:
@@ -47,12 +45,9 @@ def _texts(index: int, row: Sequence[Any], ports: Ports) -> list[str]:
 
 
 def _number(value: Any, type: Type) -> Any:
-    if (
-        value is None
-        or value.__class__.__name__ == "NAType"
-        or (isinstance(value, float) and math.isnan(value))
-    ):
-        raise Error("the value is missing; fill it in (with 0, if that is meant) or drop the row")
+    value = _containers.scalar(value)
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        raise Error(f"the value {_containers.MISSING}")
     # One missing value turns a whole column of integers into floats, which stay when it is dropped.
     if isinstance(value, float) and not type.fraction_bits and value.is_integer():
         if abs(value) >= _EXACT_FLOATS:
@@ -61,70 +56,39 @@ def _number(value: Any, type: Type) -> Any:
     return value
 
 
-def _values(column: Any) -> Iterator[Any]:
-    """An array's items as Python's own numbers, without converting it all at once."""
-    if not hasattr(column, "tolist"):
-        items: Iterator[Any] = iter(column)
-        return items
-    by_position = getattr(column, "iloc", column)
-    starts = range(0, len(column), BATCH_ROWS)
-    return itertools.chain.from_iterable(by_position[start : start + BATCH_ROWS].tolist() for start in starts)
-
-
-def _labels(data: Any) -> list[Any] | None:
+def _rows(data: Any, names: Sequence[str]) -> Iterator[Sequence[Any]]:
     if isinstance(data, Mapping):
-        return list(data)
-    if hasattr(data, "columns"):
-        return list(data.columns)
-    fields = getattr(getattr(data, "dtype", None), "names", None)
-    return None if fields is None else list(fields)
-
-
-def _matched(labels: list[Any], ports: Ports) -> list[Any]:
-    """The label for each port: its exact name or, failing that, one that differs only in case and spaces."""
-    names = {name for name, _ in ports}
-    exact: dict[str, list[Any]] = {}
-    loose: dict[str, list[Any]] = {}
-    for label in labels:
-        exact.setdefault(str(label), []).append(label)
-        if str(label) not in names:
-            loose.setdefault(str(label).strip().casefold(), []).append(label)
-    matched = []
-    for name, _ in ports:
-        found = exact.get(name) or loose.pop(name.casefold(), [])
-        if len(found) != 1:
-            there = ", ".join(map(repr, labels[:20]))
-            raise Error(
-                f"{len(found) or 'no'} columns are named {name!r}, and one is needed; there are {there}"
-            )
-        matched.append(found[0])
-    return matched
-
-
-def _rows(data: Any, ports: Ports) -> Iterator[Sequence[Any]]:
-    labels = _labels(data)
-    if labels is not None:
-        columns = [data[label] for label in _matched(labels, ports)]
-        for (name, _), column in zip(ports, columns, strict=True):
-            if not _is_sequence(column):
-                raise Misuse(f"column {name!r} must be a list or an array, not {described(column)}")
-            if len(column) != len(columns[0]):
-                raise Error(
-                    f"column {name!r} has {len(column)} rows, and {ports[0][0]!r} has {len(columns[0])}"
-                )
-        return zip(*map(_values, columns), strict=True)
-    if isinstance(data, bytes) or not isinstance(data, Iterable) or getattr(data, "shape", None) == ():
+        return _zipped(_named_columns(list(data.items()), names))
+    columns = _containers.columns_of(data)
+    # A frame made from a bare array has its columns numbered, and they go in order.
+    if columns is not None and [label for label, _ in columns] != list(range(len(names))):
+        return _zipped(_named_columns(columns, names))
+    if isinstance(data, bytes) or not _containers.is_container(data):
         forms = "a CSV file's path, a frame, an array, a dict of columns or a list of rows"
         raise Misuse(f"a table's data must be {forms}, not {described(data)}")
-    return (_row(row, ports) for row in _values(data))
+    rows = _containers.stream(data, "a table's data")
+    return (_row(row, names, f"the row at index {index}") for index, row in enumerate(rows))
 
 
-def _row(row: Any, ports: Ports) -> Sequence[Any]:
-    if isinstance(row, Mapping):
-        return [row[label] for label in _matched(list(row), ports)]
-    return list(_values(row)) if _is_sequence(row) else [row]
+def _named_columns(columns: list[tuple[Any, Any]], names: Sequence[str]) -> dict[str, Any]:
+    places = _containers.places_of([label for label, _ in columns], names, "the data")
+    return {f"column {name!r}": columns[place][1] for name, place in zip(names, places, strict=True)}
 
 
-def _is_sequence(value: Any) -> bool:
-    is_ordered = isinstance(value, Sequence) or bool(getattr(value, "shape", ()))
-    return is_ordered and not isinstance(value, str | bytes)
+def _zipped(columns: dict[str, Any]) -> Iterator[Sequence[Any]]:
+    first = next(iter(columns))
+    for name, column in columns.items():
+        if not _containers.is_container(column) or not isinstance(column, Sized):
+            raise Misuse(f"{name} must be a list or an array, not {described(column)}")
+        if len(column) != len(columns[first]):
+            raise Error(f"{name} has {len(column)} rows, and {first} has {len(columns[first])}")
+    aligned = _containers.aligned(columns, strict=True)
+    return zip(*(_containers.stream(column, name) for name, column in aligned.items()), strict=True)
+
+
+def _row(row: Any, names: Sequence[str], what: str) -> Sequence[Any]:
+    # `iterrows` gives each row with its label before it.
+    if type(row) is tuple and len(row) == 2 and hasattr(row[1], "iloc"):
+        row = row[1]
+    is_record = _containers.is_record(row) and not isinstance(row, bytes)
+    return _containers.fields(row if is_record else [row], names, what)

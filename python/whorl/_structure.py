@@ -1,20 +1,25 @@
-"""Nested lists, tuples and dicts of values, and the port names of their leaves."""
+"""Nested containers of values, and the port names of their leaves."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from . import _containers
 from ._errors import Error
 
 _MAX_DEPTH = 32
 
 
 def is_sequence(value: object) -> bool:
-    """Lists, tuples, ranges and arrays."""
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    """Whether it has items in an order: a list, tuple, range, array, Series, frame or row."""
+    if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0:
+        return True
+    if isinstance(value, Mapping):
+        return False
+    return _containers.has_labels(value) or _containers.columns_of(value) is not None
 
 
 def mapped(function: Callable[[str, Any], Any], value: Any, name: str = "", depth: int = 0) -> Any:
-    """The same structure with `function(name, leaf)` for each leaf. Arrays become lists."""
+    """The same structure with `function(name, leaf)` for each leaf. Arrays, frames and rows become lists."""
     if depth > _MAX_DEPTH:
         raise Error(f"lists may be nested {_MAX_DEPTH} deep, and no more", "Limit")
 
@@ -24,11 +29,16 @@ def mapped(function: Callable[[str, Any], Any], value: Any, name: str = "", dept
     if isinstance(value, Mapping):
         return {key: field(key, item) for key, item in value.items()}
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*map(field, value._fields, value))
-    if is_sequence(value):
-        items = [mapped(function, item, f"{name}[{index}]", depth + 1) for index, item in enumerate(value)]
-        return tuple(items) if isinstance(value, tuple) else items
-    return function(name, value)
+        # A subclass may have a constructor of its own.
+        return tuple.__new__(type(value), map(field, value._fields, value))
+    if not is_sequence(value):
+        return function(name, value)
+    items = enumerate(_containers.stream(value, name or "the value"))
+    results = [mapped(function, item, f"{name}[{index}]", depth + 1) for index, item in items]
+    labels = _containers.labels_of(value)
+    if labels is not None:
+        return _containers.Labelled(results, labels)
+    return tuple(results) if isinstance(value, tuple) else results
 
 
 def leaves(value: Any, name: str = "") -> list[tuple[str, Any]]:

@@ -5,6 +5,7 @@ mod call;
 mod circuit;
 mod convert;
 mod keys;
+mod names;
 mod party;
 mod search;
 mod table;
@@ -24,6 +25,7 @@ fn command(py: Python<'_>, args: Vec<OsString>) -> u8 {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(command, module)?)?;
+    module.add_function(wrap_pyfunction!(names::match_names, module)?)?;
     module.add_class::<call::Options>()?;
     module.add_class::<trace::Trace>()?;
     module.add_class::<trace::Term>()?;
