@@ -49,6 +49,10 @@ impl Branching {
                 "a diagram has at most {MAX_INPUTS} inputs, not {inputs}"
             )));
         }
+        if !logic.calls().is_empty() {
+            let (logic, outputs) = logic.in_gates(outputs, 1);
+            return Self::from_logic(&logic, &outputs, ports, limits);
+        }
         let (needed, met) = cone(logic, outputs);
         let mut weight = vec![0; logic.inputs()];
         for port in ports {
@@ -88,9 +92,8 @@ fn cone(logic: &Logic, outputs: &[Signal]) -> (Vec<bool>, Vec<usize>) {
     while let Some(signal) = stack.pop() {
         if !std::mem::replace(&mut needed[signal.node()], true) {
             match logic.nodes()[signal.node()] {
-                Node::False => {}
                 Node::Input(index) => inputs.push(index as usize),
-                Node::And(a, b) | Node::Xor(a, b) => stack.extend([b, a]),
+                _ => stack.extend(logic.operands(signal.node()).rev()),
             }
         }
     }

@@ -81,6 +81,7 @@ impl Finder {
         for (index, node) in nodes() {
             match *node {
                 Node::False => {}
+                Node::Wide { .. } => unreachable!("the mapper is given gates alone"),
                 Node::Input(input) => self.choices.inputs.push((index, input)),
                 Node::And(a, b) | Node::Xor(a, b) => {
                     let operands = [a, b].map(|operand| self.choices.representative(operand));

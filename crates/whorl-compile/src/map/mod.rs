@@ -38,6 +38,10 @@ pub fn map(
     budget: &Budget,
     threads: usize,
 ) -> Result<Program, OverBudget> {
+    if !logic.calls().is_empty() {
+        let (logic, outputs) = logic.in_gates(outputs, threads);
+        return map(&logic, &outputs, budget, threads);
+    }
     if budget.max_weight(budget.unit_bits.max(2)) < 2 {
         return gate_by_gate(logic, outputs, budget);
     }

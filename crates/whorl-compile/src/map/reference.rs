@@ -11,6 +11,10 @@ pub fn gate_by_gate(
     outputs: &[Signal],
     budget: &Budget,
 ) -> Result<Program, OverBudget> {
+    if !logic.calls().is_empty() {
+        let (logic, outputs) = logic.in_gates(outputs, 1);
+        return gate_by_gate(&logic, &outputs, budget);
+    }
     let mut builder = Builder::new(*budget, logic.inputs());
     // An AND needs its operands at 1/4 or finer.
     let unit_bits = budget.unit_bits.max(2);

@@ -120,7 +120,7 @@ impl Prover<'_> {
             Node::And(a, b) | Node::Xor(a, b) => {
                 Some([a, b].map(|operand| self.choices.representative(operand)))
             }
-            Node::False | Node::Input(_) => None,
+            Node::False | Node::Input(_) | Node::Wide { .. } => None,
         }
     }
 

@@ -1,8 +1,20 @@
 //! Boolean logic as a graph of AND and XOR nodes with inverted edges, folded and hashed as it is built.
+//!
+//! Tables, products and other wide [`Operation`]s stay whole in the graph, so that the planner can
+//! choose between gates and CMux for each.
+
+mod copy;
+mod operation;
 
 use std::ops::Not;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+
+pub use self::copy::Subcircuit;
+pub(crate) use self::copy::operand_pattern;
+use self::operation::Calls;
+pub use self::operation::{Call, Operation};
 
 /// A node's value or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +40,20 @@ impl Signal {
         Self(self.0 ^ u32::from(invert))
     }
 
+    pub fn constant(value: bool) -> Self {
+        Self::FALSE.inverted_if(value)
+    }
+
+    /// The value, if this is one of the two constants.
+    pub fn as_constant(self) -> Option<bool> {
+        (self.node() == 0).then_some(self.is_inverted())
+    }
+
+    /// This signal in another graph, given what each node has become there.
+    pub fn translated(self, nodes: &[Signal]) -> Self {
+        nodes[self.node()].inverted_if(self.is_inverted())
+    }
+
     /// This signal's word, given each node's.
     pub(crate) fn read(self, words: &[u64]) -> u64 {
         words[self.node()] ^ u64::from(self.is_inverted()).wrapping_neg()
@@ -48,6 +74,11 @@ pub enum Node {
     And(Signal, Signal),
     /// Its operands are never inverted.
     Xor(Signal, Signal),
+    /// One output of [`Logic::call`]. A call's outputs are consecutive nodes.
+    Wide {
+        call: u32,
+        output: u32,
+    },
 }
 
 /// Nodes in dependency order. Node 0 is the constant false.
@@ -56,6 +87,7 @@ pub struct Logic {
     nodes: Vec<Node>,
     inputs: u32,
     known: FxHashMap<Node, Signal>,
+    calls: Calls,
 }
 
 impl Default for Logic {
@@ -64,6 +96,7 @@ impl Default for Logic {
             nodes: vec![Node::False],
             inputs: 0,
             known: FxHashMap::default(),
+            calls: Calls::default(),
         }
     }
 }
@@ -125,19 +158,71 @@ impl Logic {
         self.xor(both, carried)
     }
 
+    /// The outputs of `operation` on `operands`. Panics unless it takes that many.
+    pub fn apply(&mut self, operation: &Arc<dyn Operation>, operands: &[Signal]) -> Vec<Signal> {
+        assert_eq!(operands.len(), operation.inputs(), "one for each input");
+        let constants: Option<Vec<bool>> = operands.iter().map(|bit| bit.as_constant()).collect();
+        if let Some(constants) = constants {
+            let values = operation.evaluate(&constants);
+            return values.into_iter().map(Signal::constant).collect();
+        }
+        if let Some(simpler) = operation.fold(self, operands) {
+            return simpler;
+        }
+        let call = self.calls.intern(operation, operands, self.nodes.len());
+        if self.call(call).first_node == self.nodes.len() {
+            for output in 0..operation.outputs() as u32 {
+                self.nodes.push(Node::Wide { call, output });
+            }
+        }
+        let nodes = self.call(call).nodes();
+        nodes.map(|node| Signal::new(node, false)).collect()
+    }
+
+    pub fn call(&self, call: u32) -> &Call {
+        &self.calls()[call as usize]
+    }
+
+    /// Every use of a wide operation, in dependency order.
+    pub fn calls(&self) -> &[Call] {
+        self.calls.all()
+    }
+
+    /// The signals that a node reads. Each output of a call reads all the call's operands.
+    pub fn operands(&self, node: usize) -> impl DoubleEndedIterator<Item = Signal> + '_ {
+        let (gate, wide) = match self.nodes[node] {
+            Node::False | Node::Input(_) => (None, &[][..]),
+            Node::And(a, b) | Node::Xor(a, b) => (Some([a, b]), &[][..]),
+            Node::Wide { call, .. } => (None, &self.call(call).operands[..]),
+        };
+        gate.into_iter().flatten().chain(wide.iter().copied())
+    }
+
     /// For each node, whether any of `outputs` depends on it.
     pub fn nodes_in_use(&self, outputs: &[Signal]) -> Vec<bool> {
         let mut used = vec![false; self.nodes.len()];
-        outputs.iter().for_each(|signal| used[signal.node()] = true);
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            if let (true, Node::And(a, b) | Node::Xor(a, b)) = (used[index], node) {
-                (used[a.node()], used[b.node()]) = (true, true);
+        for signal in outputs {
+            used[signal.node()] = true;
+        }
+        let mut call_is_used = vec![false; self.calls().len()];
+        for index in (0..self.nodes.len()).rev() {
+            if !used[index] {
+                continue;
+            }
+            if let Node::Wide { call, .. } = self.nodes[index] {
+                if call_is_used[call as usize] {
+                    continue;
+                }
+                call_is_used[call as usize] = true;
+            }
+            for operand in self.operands(index) {
+                used[operand.node()] = true;
             }
         }
         used
     }
 
-    /// The number of AND and XOR nodes that `outputs` depend on.
+    /// The number of AND and XOR nodes that `outputs` depend on. Wide operations are not counted.
     pub fn gates_in_use(&self, outputs: &[Signal]) -> usize {
         let nodes = self.nodes.iter().zip(self.nodes_in_use(outputs));
         nodes
@@ -155,12 +240,14 @@ impl Logic {
     pub(crate) fn simulate_nodes(&self, inputs: &[u64]) -> Vec<u64> {
         let mut values = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
-            values.push(match *node {
-                Node::False => 0,
-                Node::Input(index) => inputs[index as usize],
-                Node::And(a, b) => a.read(&values) & b.read(&values),
-                Node::Xor(a, b) => a.read(&values) ^ b.read(&values),
-            });
+            match *node {
+                Node::False => values.push(0),
+                Node::Input(index) => values.push(inputs[index as usize]),
+                Node::And(a, b) => values.push(a.read(&values) & b.read(&values)),
+                Node::Xor(a, b) => values.push(a.read(&values) ^ b.read(&values)),
+                Node::Wide { call, output: 0 } => values.extend(self.call(call).simulate(&values)),
+                Node::Wide { .. } => {}
+            }
         }
         values
     }

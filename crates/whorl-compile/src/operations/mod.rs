@@ -1,0 +1,16 @@
+//! The kinds of wide [`Operation`]. Each has a file here, and a row in [`load`].
+
+mod table;
+
+use std::sync::Arc;
+
+pub use self::table::TruthTable;
+use crate::logic::Operation;
+
+/// The operation that was saved as these words, or `None` if they are not one of that kind.
+pub fn load(kind: &str, words: &[u64]) -> Option<Arc<dyn Operation>> {
+    match kind {
+        TruthTable::KIND => Some(TruthTable::load(words)?.shared()),
+        _ => None,
+    }
+}
