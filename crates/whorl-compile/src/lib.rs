@@ -8,3 +8,4 @@ pub mod integer;
 pub mod logic;
 pub mod map;
 pub mod netlist;
+pub mod operations;

@@ -2,7 +2,7 @@
 
 mod saved;
 
-use crate::logic::{Logic, Node, Signal};
+use crate::logic::{Logic, Signal, Subcircuit};
 use crate::map;
 use whorl_program::budget::Budget;
 use whorl_program::port::Port;
@@ -279,34 +279,12 @@ fn unroll(
             .iter()
             .map(|latch| Signal::FALSE.inverted_if(latch.initial)),
     );
-    let mut copies = vec![Signal::FALSE; step.nodes().len()];
-    let copy_of =
-        |copies: &[Signal], signal: Signal| copies[signal.node()].inverted_if(signal.is_inverted());
-    // Held inputs are copied once, so that a cycle costs no more than its gates and latches.
-    let mut changing: Vec<usize> = (0..copies.len()).collect();
-    for cycle in 0..cycles {
-        for &index in &changing {
-            copies[index] = match step.nodes()[index] {
-                Node::False => Signal::FALSE,
-                Node::Input(input) => inputs[input as usize],
-                Node::And(a, b) => logic.and(copy_of(&copies, a), copy_of(&copies, b)),
-                Node::Xor(a, b) => logic.xor(copy_of(&copies, a), copy_of(&copies, b)),
-            };
-        }
-        if cycle == 0 {
-            changing.retain(
-                |&index| !matches!(step.nodes()[index], Node::Input(input) if (input as usize) < held),
-            );
-        }
-        for (state, latch) in inputs[held..].iter_mut().zip(latches) {
-            *state = copy_of(&copies, latch.next);
-        }
+    let next: Vec<Signal> = latches.iter().map(|latch| latch.next).collect();
+    let mut advance = Subcircuit::new(step, &next);
+    for _ in 1..cycles {
+        let state = advance.instantiate(&mut logic, &inputs);
+        inputs[held..].copy_from_slice(&state);
     }
-    Ok((
-        logic,
-        outputs
-            .iter()
-            .map(|&signal| copy_of(&copies, signal))
-            .collect(),
-    ))
+    let outputs = Subcircuit::new(step, outputs).instantiate(&mut logic, &inputs);
+    Ok((logic, outputs))
 }

@@ -1,7 +1,10 @@
 //! The saved form of a circuit: a format number, then unsigned LEB128 numbers throughout.
 
+use std::sync::Arc;
+
 use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
-use crate::logic::{Logic, Node, Signal};
+use crate::logic::{Logic, Node, Operation, Signal};
+use crate::operations;
 use whorl_program::budget::Budget;
 use whorl_program::port::{Port, Type};
 use whorl_program::program::{Lookup, Program, Table};
@@ -166,7 +169,23 @@ impl Writer {
     }
 
     fn logic(&mut self, logic: &Logic) {
+        let mut operations_written = 0;
         self.list(&logic.nodes()[1..], |out, node| match *node {
+            Node::Wide { call, output: 0 } => {
+                let call = logic.call(call);
+                out.number(3u8);
+                out.number(call.operation_number);
+                // An operation is written out at its first use.
+                if call.operation_number == operations_written {
+                    operations_written += 1;
+                    let kind = call.operation.kind().as_bytes();
+                    out.list(kind, |out, &byte| out.number(byte));
+                    out.list(&call.operation.save(), |out, &word| out.number(word));
+                }
+                out.list(&call.operands, |out, &operand| out.signal(operand));
+            }
+            // Each further output takes a byte, so that memory stays linear in the file's length.
+            Node::Wide { .. } => out.number(4u8),
             Node::False | Node::Input(_) => out.number(0u8),
             Node::And(a, b) | Node::Xor(a, b) => {
                 out.number(1 + u8::from(matches!(node, Node::Xor(..))));
@@ -268,15 +287,41 @@ impl Reader<'_> {
         if count > 2 * MAX_NODES {
             return Err(OUT_OF_RANGE);
         }
+        let mut operations = Vec::new();
+        let mut further_outputs = Vec::new().into_iter();
         for _ in 0..count {
             nodes.push(match self.number::<u8>()? {
                 0 => logic.input(),
                 1 => logic.and(self.signal(&nodes)?, self.signal(&nodes)?),
                 2 => logic.xor(self.signal(&nodes)?, self.signal(&nodes)?),
+                3 if further_outputs.len() == 0 => {
+                    let operation = self.operation(&mut operations)?;
+                    let operands = self.list(|from| from.signal(&nodes))?;
+                    if operands.len() != operation.inputs() || operation.outputs() > self.0.len() {
+                        return Err(OUT_OF_RANGE);
+                    }
+                    further_outputs = logic.apply(&operation, &operands).into_iter();
+                    further_outputs.next().ok_or(OUT_OF_RANGE)?
+                }
+                4 => further_outputs.next().ok_or(OUT_OF_RANGE)?,
                 _ => return Err(OUT_OF_RANGE),
             });
         }
         Ok((logic, nodes))
+    }
+
+    /// One of the `known` operations, or the next one, which joins them.
+    fn operation(
+        &mut self,
+        known: &mut Vec<Arc<dyn Operation>>,
+    ) -> Result<Arc<dyn Operation>, Error> {
+        let number: usize = self.number()?;
+        if number == known.len() {
+            let kind = String::from_utf8(self.list(Self::number)?).map_err(|_| OUT_OF_RANGE)?;
+            let operation = operations::load(&kind, &self.list(Self::number)?);
+            known.push(operation.ok_or(Error::Damaged("an operation is unknown or unsound"))?);
+        }
+        known.get(number).cloned().ok_or(OUT_OF_RANGE)
     }
 
     fn sum(&mut self) -> Result<Sum, Error> {

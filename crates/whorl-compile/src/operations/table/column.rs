@@ -59,7 +59,8 @@ impl TruthColumn {
     pub fn depends_on(&self, variable: usize) -> bool {
         match variable.checked_sub(6) {
             None => {
-                let differences = |word: &u64| (word ^ word << (1 << variable)) & VARIABLES[variable];
+                let differences =
+                    |word: &u64| (word ^ word << (1 << variable)) & VARIABLES[variable];
                 self.0.iter().any(|word| differences(word) != 0)
             }
             Some(high) => {
@@ -74,13 +75,15 @@ impl TruthColumn {
     /// in the function's polynomial over GF(2), of the product of the index bits set in `m`.
     pub fn moebius(&self, index_bits: usize) -> Self {
         let mut words = self.0.clone();
-        for variable in 0..index_bits {
-            for position in 0..words.len() {
-                words[position] ^= match variable.checked_sub(6) {
-                    None => words[position] << (1 << variable) & VARIABLES[variable],
-                    Some(high) if position >> high & 1 == 1 => words[position ^ 1 << high],
-                    Some(_) => 0,
-                };
+        for (variable, rows) in VARIABLES.iter().enumerate().take(index_bits) {
+            for word in &mut words {
+                *word ^= *word << (1 << variable) & rows;
+            }
+        }
+        for variable in 6..index_bits {
+            let step = 1 << (variable - 6);
+            for position in (0..words.len()).filter(|position| position & step != 0) {
+                words[position] ^= words[position - step];
             }
         }
         Self(words)

@@ -111,7 +111,9 @@ impl TruthTable {
     }
 
     fn reads(&self, position: usize) -> bool {
-        self.columns.iter().any(|column| column.depends_on(position))
+        self.columns
+            .iter()
+            .any(|column| column.depends_on(position))
     }
 
     /// Each column's source, up to a complement.

@@ -25,7 +25,9 @@ fn row_of(logic: &Logic, outputs: &[Signal], inputs: usize) -> Vec<bool> {
 }
 
 fn row(table: &TruthTable, row: usize) -> Vec<bool> {
-    (0..table.outputs()).map(|bit| table.get(row, bit)).collect()
+    (0..table.outputs())
+        .map(|bit| table.get(row, bit))
+        .collect()
 }
 
 #[test]
