@@ -1,6 +1,5 @@
 //! `whorl completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::failure::Outcome;
@@ -14,7 +13,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "whorl", &mut script);
+    clap_complete::generate(args.shell, &mut crate::description(), "whorl", &mut script);
     let script = String::from_utf8_lossy(&script);
     ui.result(serde_json::json!({"script": script}), script)
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use whorl::frontend::StagedFiles;
 
 use crate::failure::{Failure, Outcome};
 use crate::ui::{Ui, columns, size};
@@ -41,7 +42,7 @@ impl KeyDirectory {
         Ok(())
     }
 
-    /// `save_secret` is told whether to replace a file. `save_others` gets the remaining paths.
+    /// Writes all of `files` or none. `save_secret` is told whether to replace a file. `save_others` gets the remaining paths.
     pub fn write(
         &self,
         files: &[KeyFile],
@@ -55,16 +56,11 @@ impl KeyDirectory {
             ))
         })?;
         let paths: Vec<_> = files.iter().map(|(name, _)| self.out.join(name)).collect();
-        if self.force {
-            // The old secret key is the one file that cannot be made again, so it goes last.
-            save_others(&paths[1..])?;
-            save_secret(&paths[0], true)?;
-        } else {
-            // Of two commands that race, only the one that writes the secret key goes on.
-            save_secret(&paths[0], false)?;
-            save_others(&paths[1..])
-                .inspect_err(|_| paths.iter().for_each(|path| drop(fs::remove_file(path))))?;
-        }
+        let staged = StagedFiles::new(&paths, self.force)?;
+        let temporary = staged.paths();
+        save_secret(&temporary[0], true)?;
+        save_others(&temporary[1..])?;
+        staged.install()?;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod decrypt;
 mod encrypt;
 mod eval;
 mod failure;
+mod guard;
 mod inspect;
 mod key_directory;
 mod keygen;
@@ -25,7 +26,7 @@ mod values;
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use failure::{Failure, Outcome};
 use ui::Ui;
@@ -52,6 +53,7 @@ enum Command {
     Bench(bench::Args),
     Params(params::Args),
     Table(table::Args),
+    #[command(visible_alias = "search")]
     Match(search::Args),
     Party(party::Args),
     Bgv(bgv::Args),
@@ -85,10 +87,19 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     run_os(args.into_iter().map(Into::into).collect())
 }
 
+/// Every command and argument, as the parser knows them.
+pub fn description() -> clap::Command {
+    guard::with_force_flags(Cli::command())
+}
+
 fn run_os(mut args: Vec<OsString>) -> u8 {
     values::shield_negative_numbers(&mut args);
-    let cli = match Cli::try_parse_from(args) {
-        Ok(cli) => cli,
+    let mut description = description();
+    let parsed = description
+        .try_get_matches_from_mut(args)
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => {
             // Nothing is left to report to if this stream is closed.
             let _ = error.print();
@@ -96,7 +107,8 @@ fn run_os(mut args: Vec<OsString>) -> u8 {
         }
     };
     let ui = Ui::new(cli.flags);
-    let outcome = catch_unwind(AssertUnwindSafe(|| cli.command.run(&ui)))
+    let guarded = || guard::for_call(&description, &matches)?.enforce(|| cli.command.run(&ui));
+    let outcome = catch_unwind(AssertUnwindSafe(guarded))
         .unwrap_or_else(|_| Err(Failure::error("this is a bug in whorl; please report it")));
     ui.finish(outcome)
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
-use whorl::{Options, Progress};
+use whorl::{Notice, Options, Progress};
 
 use crate::failure::{Failure, Outcome};
 
@@ -55,7 +55,7 @@ impl Ui {
         self.flags.threads.map(usize::from)
     }
 
-    /// The common flags, with a hook that draws the progress bar.
+    /// The common flags, with hooks that print notices and draw the progress bar.
     pub fn options(&self) -> Options {
         let mut options = Options::new()
             .threads(self.threads().unwrap_or(0))
@@ -63,7 +63,10 @@ impl Ui {
         if let Some(bytes) = self.flags.memory_limit {
             options = options.memory_limit(bytes);
         }
-        if self.flags.quiet || !io::stderr().is_terminal() {
+        let meter = Arc::clone(&self.meter);
+        let quiet = self.flags.quiet;
+        options = options.on_notice(move |notice| meter.notice(notice, quiet));
+        if quiet || !io::stderr().is_terminal() {
             return options;
         }
         let meter = Arc::clone(&self.meter);
@@ -100,8 +103,14 @@ impl Ui {
     /// Says something on standard error, unless `--quiet`.
     pub fn note(&self, message: impl Display) {
         if !self.flags.quiet {
-            self.say(message);
+            self.meter.say(message);
         }
+    }
+
+    /// Prints a note or a warning from the library. `--quiet` hides only notes.
+    #[allow(dead_code)]
+    pub fn notice(&self, notice: &Notice) {
+        self.meter.notice(notice, self.flags.quiet);
     }
 
     /// Reports how the command ended, and gives the exit status.
@@ -112,14 +121,8 @@ impl Ui {
             Err(Failure::Error(message)) => (message, 1),
             Err(Failure::Usage(message)) => (message, 2),
         };
-        self.say(format_args!("error: {message}"));
+        self.meter.say(format_args!("error: {message}"));
         status
-    }
-
-    fn say(&self, message: impl Display) {
-        self.meter.clear();
-        // Nothing is left to report to if this stream is closed.
-        let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
     }
 }
 
@@ -209,6 +212,21 @@ impl Meter {
             bar.set_length(progress.total);
             bar.set_position(progress.done);
         }
+    }
+
+    fn notice(&self, notice: &Notice, quiet: bool) {
+        if notice.is_warning() {
+            self.say(format_args!("warning: {notice}"));
+        } else if !quiet {
+            self.say(notice);
+        }
+    }
+
+    /// Prints a line on standard error, in place of the bar.
+    fn say(&self, message: impl Display) {
+        self.clear();
+        // Nothing is left to report to if this stream is closed.
+        let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
     }
 
     /// Dropping a bar erases it.

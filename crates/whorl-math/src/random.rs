@@ -77,6 +77,11 @@ impl SecretRng {
         Ok(Self(ChaCha20Rng::from_seed(*seed)))
     }
 
+    /// The generator of a key that is derived from a secret seed. Such keys rely on its output never changing.
+    pub fn from_secret_seed(seed: &Seed) -> Self {
+        Self(ChaCha20Rng::from_seed(*seed))
+    }
+
     /// Repeatable, and so of no use for secrecy.
     pub fn insecure_for_tests(seed: u64) -> Self {
         Self(ChaCha20Rng::seed_from_u64(seed))

@@ -3,6 +3,7 @@
 //! Nothing here is cryptography, and nothing here knows where a program came from.
 
 pub mod budget;
+pub mod message;
 pub mod names;
 pub mod port;
 pub mod program;

@@ -1,5 +1,6 @@
 //! Long calls: the GIL released, Ctrl-C honoured, progress reported.
 
+use std::borrow::Borrow;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -7,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
+use whorl::Notice;
 
 use crate::convert::{OrRaise, error};
 
@@ -50,12 +52,17 @@ impl Options {
         work: impl FnOnce(&whorl::Options) -> whorl::Result<T> + Send,
     ) -> PyResult<T> {
         let (options, interruption) = self.watched();
+        let (options, notices) = collecting(options);
         let result = released(py, || work(&options));
         let interruption = interruption
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take();
-        interruption.map_or(result, Err)
+        if let Some(interruption) = interruption {
+            return Err(interruption);
+        }
+        warn(py, notices.try_iter())?;
+        result
     }
 
     /// For work that reports no progress and has no effect but its result: it runs on a thread of its own,
@@ -65,12 +72,13 @@ impl Options {
         py: Python<'_>,
         work: impl FnOnce(&whorl::Options) -> whorl::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let (options, (sender, receiver)) = (self.plain.clone(), mpsc::channel());
+        let (options, notices) = collecting(self.plain.clone());
+        let (sender, receiver) = mpsc::channel();
         let thread = std::thread::Builder::new()
             .stack_size(8 << 20)
             .spawn(move || drop(sender.send(work(&options))));
         thread.map_err(|failure| error("Io", format_args!("cannot start a thread: {failure}")))?;
-        py.detach(move || {
+        let value = py.detach(move || {
             loop {
                 match receiver.recv_timeout(INTERVAL) {
                     Ok(result) => return result.or_raise(),
@@ -78,7 +86,9 @@ impl Options {
                     Err(RecvTimeoutError::Disconnected) => return Err(error("Bug", BUG)),
                 }
             }
-        })
+        })?;
+        warn(py, notices.try_iter())?;
+        Ok(value)
     }
 
     fn watched(&self) -> (whorl::Options, Arc<Mutex<Option<PyErr>>>) {
@@ -110,6 +120,25 @@ impl Options {
         };
         (self.plain.clone().on_progress(hook), interruption)
     }
+}
+
+/// Options whose notices wait in a queue, to be raised once the call is back on Python's thread.
+fn collecting(options: whorl::Options) -> (whorl::Options, mpsc::Receiver<Notice>) {
+    let (sender, receiver) = mpsc::channel();
+    let options = options.on_notice(move |notice| drop(sender.send(notice.clone())));
+    (options, receiver)
+}
+
+/// Raises each notice as a `whorl.Warning`, which points at the user's own line.
+pub fn warn(
+    py: Python<'_>,
+    notices: impl IntoIterator<Item = impl Borrow<Notice>>,
+) -> PyResult<()> {
+    for notice in notices {
+        py.import("whorl._errors")?
+            .call_method1("warn", (notice.borrow().to_string(),))?;
+    }
+    Ok(())
 }
 
 /// Runs short `work` without the GIL.
@@ -154,3 +183,21 @@ macro_rules! stored_class {
     };
 }
 pub(crate) use stored_class;
+
+/// Like [`stored_class`], with `key_id` and `params`. The latter gives the `Params` class that is in scope.
+macro_rules! key_class {
+    ($class:ident($inner:ty) { $($methods:tt)* }) => {
+        $crate::call::stored_class!($class($inner) {
+            fn key_id(&self) -> String {
+                self.0.key_id().to_string()
+            }
+
+            fn params(&self) -> Params {
+                Params(self.0.params().clone())
+            }
+
+            $($methods)*
+        });
+    };
+}
+pub(crate) use key_class;

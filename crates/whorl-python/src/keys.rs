@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use whorl::frontend::OutputGuard;
 
-use crate::call::{Options, released, stored_class};
+use crate::call::{Options, key_class, released};
 use crate::circuit::{Circuit, Program};
 use crate::convert::{
     OrRaise, TypeTuple, port_tuples, type_from, type_tuple, value_text, values_from,
@@ -12,6 +13,8 @@ use crate::convert::{
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(keygen, module)?)?;
+    module.add_function(wrap_pyfunction!(bind_values, module)?)?;
+    module.add_function(wrap_pyfunction!(check_output, module)?)?;
     module.add_class::<Params>()?;
     module.add_class::<SecretKey>()?;
     module.add_class::<PublicKey>()?;
@@ -47,22 +50,25 @@ fn keygen(py: Python<'_>, params: &Params, options: &Options) -> PyResult<(Secre
     Ok((SecretKey(secret), ServerKey(server)))
 }
 
-macro_rules! key_class {
+/// For each input of the circuit, the index of its value among values with these names.
+#[pyfunction]
+fn bind_values(circuit: &Circuit, names: Vec<Option<String>>) -> PyResult<Vec<Option<usize>>> {
+    let names: Vec<Option<&str>> = names.iter().map(Option::as_deref).collect();
+    whorl::frontend::bind_values(circuit.0.inputs(), &names).or_raise()
+}
+
+/// Refuses an output that cannot be written, or that would replace a key or one of the inputs.
+#[pyfunction]
+fn check_output(output: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
+    let guard = inputs
+        .into_iter()
+        .fold(OutputGuard::new(), OutputGuard::reading);
+    guard.check(output).or_raise()
+}
+
+macro_rules! encrypting_class {
     ($class:ident { $($methods:tt)* }) => {
-        stored_class!($class(whorl::$class) {
-            fn key_id(&self) -> String {
-                self.0.key_id().to_string()
-            }
-
-            fn params(&self) -> Params {
-                Params(self.0.params().clone())
-            }
-
-            $($methods)*
-        });
-    };
-    (encrypting $class:ident { $($methods:tt)* }) => {
-        key_class!($class {
+        key_class!($class(whorl::$class) {
             fn encrypt(&self, py: Python<'_>, value: &str, ty: TypeTuple) -> PyResult<Ciphertext> {
                 released(py, || self.0.encrypt(value.parse::<whorl::Value>()?, type_from(ty)).map(Ciphertext))
             }
@@ -76,7 +82,7 @@ macro_rules! key_class {
     };
 }
 
-key_class!(encrypting SecretKey {
+encrypting_class!(SecretKey {
     fn replace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         released(py, || self.0.replace(path))
     }
@@ -95,9 +101,9 @@ key_class!(encrypting SecretKey {
     }
 });
 
-key_class!(encrypting PublicKey {});
+encrypting_class!(PublicKey {});
 
-key_class!(ServerKey {
+key_class!(ServerKey(whorl::ServerKey) {
     fn check_inputs(&self, circuit: &Circuit, inputs: Vec<PyRef<'_, Ciphertexts>>) -> PyResult<()> {
         self.0.check_inputs(circuit.0.inputs(), &unwrapped(&inputs)).or_raise()
     }
@@ -115,7 +121,11 @@ key_class!(ServerKey {
     }
 });
 
-key_class!(Ciphertext {
+key_class!(Ciphertext(whorl::Ciphertext) {
+    fn is_exact(&self) -> bool {
+        self.0.is_exact()
+    }
+
     fn r#type(&self) -> TypeTuple {
         type_tuple(self.0.ty())
     }
@@ -125,15 +135,7 @@ key_class!(Ciphertext {
     }
 });
 
-stored_class!(Ciphertexts(whorl::Ciphertexts) {
-    fn key_id(&self) -> String {
-        self.0.values()[0].key_id().to_string()
-    }
-
-    fn params(&self) -> Params {
-        Params(self.0.values()[0].params().clone())
-    }
-
+key_class!(Ciphertexts(whorl::Ciphertexts) {
     #[new]
     fn new(values: Vec<(String, PyRef<'_, Ciphertext>)>) -> PyResult<Self> {
         whorl::Ciphertexts::named(values.iter().map(|(name, value)| (name.as_str(), &value.0))).map(Self).or_raise()

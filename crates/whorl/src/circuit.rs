@@ -49,7 +49,7 @@ impl Circuit {
             [circuit.inputs(), circuit.outputs()].map(|ports| {
                 ports
                     .iter()
-                    .map(|port| Port::new(port, from_netlist))
+                    .map(|port| Port::of_circuit(port, from_netlist))
                     .collect()
             });
         if let Some(clock) = circuit.clock().and_then(|index| inputs.get_mut(index)) {

@@ -19,6 +19,8 @@
 #![warn(missing_docs)]
 
 pub mod bgv;
+#[doc(hidden)]
+pub mod frontend;
 pub mod integer;
 pub mod params;
 pub mod party;
@@ -26,12 +28,15 @@ pub mod primitives;
 pub mod search;
 pub mod table;
 
+mod binding;
+mod bounds;
 mod ciphertext;
 mod circuit;
 mod error;
 mod file;
 mod identity;
 mod key;
+mod notice;
 mod options;
 mod port;
 mod program;
@@ -43,6 +48,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use file::FileInfo;
 pub use identity::KeyId;
 pub use key::{EncryptionKey, PublicKey, SecretKey, ServerKey, keygen};
+pub use notice::Notice;
 pub use options::{Options, Progress};
 #[doc(no_inline)]
 pub use params::Params;

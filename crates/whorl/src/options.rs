@@ -5,11 +5,13 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::error::{Result, bail};
+use crate::notice::Notice;
 
 const DEFAULT_MEMORY_LIMIT: u64 = 8 << 30;
 const MAX_THREADS: usize = 1024;
 
 type Hook = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+type NoticeHook = dyn Fn(&Notice) + Send + Sync;
 
 /// Threads, the memory limit, leave to use insecure sets, and the progress hook.
 ///
@@ -22,6 +24,7 @@ pub struct Options {
     memory_limit: u64,
     insecure: bool,
     hook: Option<Arc<Hook>>,
+    notice_hook: Option<Arc<NoticeHook>>,
 }
 
 /// How far an operation has come.
@@ -43,6 +46,7 @@ impl Options {
             threads: 0,
             memory_limit: DEFAULT_MEMORY_LIMIT,
             insecure: false,
+            notice_hook: None,
             hook: None,
         }
     }
@@ -78,6 +82,22 @@ impl Options {
         Self {
             hook: Some(Arc::new(hook)),
             ..self
+        }
+    }
+
+    /// Calls `hook` with each note and warning. Without one, they are dropped.
+    #[must_use]
+    pub fn on_notice(self, hook: impl Fn(&Notice) + Send + Sync + 'static) -> Self {
+        Self {
+            notice_hook: Some(Arc::new(hook)),
+            ..self
+        }
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn notify(&self, notice: Notice) {
+        if let Some(hook) = &self.notice_hook {
+            hook(&notice);
         }
     }
 

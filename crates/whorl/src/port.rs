@@ -2,11 +2,14 @@
 
 use std::fmt::{self, Display};
 
+use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
+use whorl_program::message::{listed, shortened};
 use whorl_program::port as inner;
 
+use crate::bounds::Bounds;
 use crate::error::{Result, bail};
-use crate::value::{Value, shortened};
+use crate::value::Value;
 
 /// The most bits in one value.
 const MAX_WIDTH: u32 = 1 << 25;
@@ -97,6 +100,27 @@ impl Type {
         Ok(())
     }
 
+    /// The least and the greatest value, in units of the last bit.
+    fn range(self) -> (BigInt, BigInt) {
+        let span = BigInt::from(1) << (self.width() - u32::from(self.is_signed()));
+        let least = if self.is_signed() {
+            -&span
+        } else {
+            BigInt::ZERO
+        };
+        (least, span - 1)
+    }
+
+    /// Whether this type holds every value of type `other` that is within `bounds`.
+    pub(crate) fn holds(self, other: Self, bounds: &Bounds) -> bool {
+        let Some(shift) = self.fraction_bits().checked_sub(other.fraction_bits()) else {
+            return false;
+        };
+        let (least, greatest) = bounds.range.clone().unwrap_or_else(|| other.range());
+        let (floor, ceiling) = self.range();
+        floor <= least << shift && greatest << shift <= ceiling
+    }
+
     /// The inverse of `to_string`.
     fn parse(text: &str) -> Option<Self> {
         if let Some(bytes) = text.strip_prefix("text") {
@@ -147,14 +171,25 @@ pub struct Port {
     ty: Type,
     /// Where each bit stands among all inputs or all outputs; empty if they are `first`, `first + 1`, ...
     scattered: Vec<u32>,
-    first: u32,
+    /// `None` if its bits follow those of the port before it, in whatever list it stands.
+    first: Option<u32>,
     /// A netlist's wires have no sign, so they take negative numbers too.
     either_sign: bool,
     clock: bool,
+    bounds: Bounds,
 }
 
 impl Port {
-    pub(crate) fn new(port: &inner::Port, from_netlist: bool) -> Self {
+    /// A port of no circuit, such as a table's column. It refuses a type of no bits, or of too many.
+    pub fn new(name: &str, ty: Type) -> Result<Self> {
+        ty.check()?;
+        Ok(Self {
+            first: None,
+            ..Self::lone(name, ty, 0)
+        })
+    }
+
+    pub(crate) fn of_circuit(port: &inner::Port, from_netlist: bool) -> Self {
         let first = port.positions.first().copied().unwrap_or(0);
         let consecutive = port
             .positions
@@ -166,14 +201,10 @@ impl Port {
         } else {
             port.positions.clone()
         };
-        let either_sign = from_netlist && !port.ty.signed;
         Self {
-            name: port.name.clone(),
-            ty: Type(port.ty),
             scattered,
-            first,
-            either_sign,
-            clock: false,
+            either_sign: from_netlist && !port.ty.signed,
+            ..Self::lone(&port.name, Type(port.ty), first)
         }
     }
 
@@ -183,9 +214,10 @@ impl Port {
             name: name.into(),
             ty,
             scattered: Vec::new(),
-            first,
+            first: Some(first),
             either_sign: false,
             clock: false,
+            bounds: Bounds::default(),
         }
     }
 
@@ -206,6 +238,49 @@ impl Port {
 
     pub(crate) fn mark_as_clock(&mut self) {
         self.clock = true;
+    }
+
+    /// False for a clock, which every call lets its caller leave out.
+    pub fn needs_value(&self) -> bool {
+        !self.clock
+    }
+
+    #[doc(hidden)]
+    pub fn needing_values(ports: &[Self]) -> Vec<Self> {
+        ports
+            .iter()
+            .filter(|port| port.needs_value())
+            .cloned()
+            .collect()
+    }
+
+    /// One value for each of `ports`, given one for each that needs it.
+    #[doc(hidden)]
+    pub fn with_idle_clocks(ports: &[Self], values: Vec<Value>) -> Vec<Value> {
+        let mut given = values.into_iter();
+        let mut all = Vec::with_capacity(ports.len());
+        for port in ports {
+            if port.needs_value() {
+                all.extend(given.next());
+            } else {
+                all.push(0.into());
+            }
+        }
+        all.extend(given);
+        all
+    }
+
+    /// Whether no type was declared for this output, so that arithmetic on its value grows instead of wrapping.
+    pub fn is_exact(&self) -> bool {
+        self.bounds.exact
+    }
+
+    pub(crate) fn bounds(&self) -> &Bounds {
+        &self.bounds
+    }
+
+    pub(crate) fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
     }
 
     /// Refuses a value that does not fit, naming the port and its range.
@@ -287,9 +362,8 @@ impl Port {
 
     /// Merges each port's wires, least significant first, into the order that a program takes.
     pub(crate) fn to_declared_order<T>(ports: &[Self], wires: Vec<Vec<T>>) -> Vec<T> {
-        let mut placed: Vec<_> = ports
-            .iter()
-            .flat_map(Self::positions)
+        let mut placed: Vec<_> = Self::positions(ports)
+            .into_iter()
             .zip(wires.into_iter().flatten())
             .collect();
         placed.sort_by_key(|&(position, _)| position);
@@ -299,7 +373,7 @@ impl Port {
     /// The inverse of [`Self::to_declared_order`].
     pub(crate) fn from_declared_order<T>(ports: &[Self], wires: Vec<T>) -> Vec<Vec<T>> {
         let mut by_position: Vec<(u32, usize)> =
-            ports.iter().flat_map(Self::positions).zip(0..).collect();
+            Self::positions(ports).into_iter().zip(0..).collect();
         by_position.sort_unstable();
         let mut placed: Vec<_> = by_position
             .into_iter()
@@ -314,14 +388,29 @@ impl Port {
             .collect()
     }
 
-    fn positions(&self) -> impl Iterator<Item = u32> {
-        let position = |bit: u32| {
-            self.scattered
-                .get(bit as usize)
-                .copied()
-                .unwrap_or(self.first.wrapping_add(bit))
-        };
-        (0..self.ty.width()).map(position)
+    /// The position of each port's first bit.
+    fn firsts(ports: &[Self]) -> Vec<u32> {
+        let mut firsts = Vec::with_capacity(ports.len());
+        let mut next = 0u32;
+        for port in ports {
+            let first = port.first.unwrap_or(next);
+            firsts.push(first);
+            next = first.wrapping_add(port.ty.width());
+        }
+        firsts
+    }
+
+    /// The position of every bit, port after port.
+    fn positions(ports: &[Self]) -> Vec<u32> {
+        let mut positions = Vec::new();
+        for (port, first) in ports.iter().zip(Self::firsts(ports)) {
+            if port.scattered.is_empty() {
+                positions.extend((0..port.ty.width()).map(|bit| first.wrapping_add(bit)));
+            } else {
+                positions.extend_from_slice(&port.scattered);
+            }
+        }
+        positions
     }
 
     fn label(&self) -> String {
@@ -330,22 +419,7 @@ impl Port {
 
     /// Such as "a: u8, b: u8", cut short if there are many.
     pub(crate) fn list<'a>(ports: impl IntoIterator<Item = &'a Self>) -> String {
-        let mut ports = ports.into_iter();
-        let mut shown: Vec<_> = ports
-            .by_ref()
-            .take(8)
-            .map(|port| shortened(&port.to_string()))
-            .collect();
-        shown.extend(
-            Some(ports.count())
-                .filter(|&more| more > 0)
-                .map(|more| format!("and {more} more")),
-        );
-        if shown.is_empty() {
-            "none".into()
-        } else {
-            shown.join(", ")
-        }
+        listed(ports.into_iter().map(|port| shortened(&port.to_string())))
     }
 }
 
@@ -364,50 +438,42 @@ pub(crate) struct StoredPort {
     first: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     positions: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Bounds::is_default")]
+    bounds: Bounds,
 }
 
 impl StoredPort {
     pub fn list(ports: &[Port]) -> Vec<Self> {
-        let stored = |Port {
-                          name,
-                          ty,
-                          scattered,
-                          first,
-                          ..
-                      }: &Port| Self {
-            name: name.clone(),
-            ty: ty.to_string(),
-            first: *first,
-            positions: scattered.clone(),
+        let stored = |(port, first): (&Port, u32)| Self {
+            name: port.name.clone(),
+            ty: port.ty.to_string(),
+            first,
+            positions: port.scattered.clone(),
+            bounds: port.bounds.clone(),
         };
-        ports.iter().map(stored).collect()
+        ports.iter().zip(Port::firsts(ports)).map(stored).collect()
     }
 
     /// The ports in the header's field `name`. Their widths are only claims until the body is read.
     pub fn read(file: &crate::file::Reader<'_>, name: &str) -> Result<Vec<Port>> {
-        let checked = |Self {
-                           name,
-                           ty,
-                           first,
-                           positions,
-                       }| {
-            let ty = Type::parse(&ty)
-                .filter(|ty| positions.is_empty() || positions.len() == ty.width() as usize)?;
-            Some(Port {
-                name,
-                ty,
-                scattered: positions,
-                first,
-                either_sign: false,
-                clock: false,
-            })
-        };
-        let ports: Option<_> = file
-            .detail::<Vec<Self>>(name)?
-            .into_iter()
-            .map(checked)
-            .collect();
+        let stored: Vec<Self> = file.detail(name)?;
+        let ports: Option<_> = stored.into_iter().map(Self::checked).collect();
         ports.ok_or_else(|| file.damaged("a port has an impossible type"))
+    }
+
+    fn checked(self) -> Option<Port> {
+        let ty = Type::parse(&self.ty)?;
+        if !self.positions.is_empty() && self.positions.len() != ty.width() as usize {
+            return None;
+        }
+        if self.bounds.range.is_some() && !ty.holds(ty, &self.bounds) {
+            return None;
+        }
+        Some(Port {
+            scattered: self.positions,
+            bounds: self.bounds,
+            ..Port::lone(&self.name, ty, self.first)
+        })
     }
 }
 
@@ -418,7 +484,7 @@ mod tests {
     fn ports(names: &[&str], from_netlist: bool) -> Vec<Port> {
         inner::Port::group(names)
             .iter()
-            .map(|port| Port::new(port, from_netlist))
+            .map(|port| Port::of_circuit(port, from_netlist))
             .collect()
     }
 
@@ -429,6 +495,16 @@ mod tests {
         assert_eq!(Port::pack(&ports, &values).unwrap(), 0b10100.into());
         assert_eq!(Port::unpack(&ports, &0b10100.into()).unwrap(), values);
         assert!(Port::unpack(&ports, &32.into()).is_err());
+    }
+
+    #[test]
+    fn new_ports_follow_one_another() {
+        let ports = ["a", "b"].map(|name| Port::new(name, Type::unsigned(4)).unwrap());
+        assert_eq!(
+            Port::pack(&ports, &[1.into(), 2.into()]).unwrap(),
+            0x21.into()
+        );
+        assert!(Port::new("a", Type::unsigned(0)).is_err());
     }
 
     #[test]

@@ -146,12 +146,7 @@ impl Value {
     }
 }
 
-/// The start of a text that may be too long for a message.
-pub(crate) fn shortened(text: &str) -> String {
-    text.char_indices()
-        .nth(72)
-        .map_or_else(|| text.into(), |(end, _)| format!("{}...", &text[..end]))
-}
+pub(crate) use whorl_program::message::shortened;
 
 /// Reads `123`, `-5`, `0x7b`, `0b1111011`, `0o173` and `2.75`, with `_` allowed between digits.
 impl FromStr for Value {

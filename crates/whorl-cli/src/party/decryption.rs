@@ -7,10 +7,9 @@ use whorl::party::{Message, Party, combine, fingerprint};
 use whorl::table::Table;
 use whorl::{Ciphertexts, FileInfo, PublicKey, SecretKey};
 
-use super::{Members, Seat, load_for, send, written};
+use super::{Members, Seat, send, written};
 use crate::failure::{Failure, Outcome};
 use crate::report::note_constants;
-use crate::source::check_output;
 use crate::ui::Ui;
 use crate::values::{Format, list};
 
@@ -75,7 +74,6 @@ pub struct Open {
 
 impl Open {
     pub fn run(self, ui: &Ui) -> Outcome {
-        check_output(&self.seat.out, &[&self.result, &self.seat.key])?;
         let (party, result) = (Party::load(&self.seat.key)?, load_result(&self.result)?);
         let found = fingerprint(&result)?;
         if self
@@ -119,16 +117,7 @@ impl Share {
     pub fn run(self, ui: &Ui) -> Outcome {
         let (party, result) = (Party::load(&self.seat.key)?, load_result(&self.result)?);
         let recipient = self.to.as_ref().map(PublicKey::load).transpose()?;
-        let read = [&self.result, &self.seat.key]
-            .into_iter()
-            .chain(&self.to)
-            .map(PathBuf::as_path);
-        let openings = load_for(
-            &self.seat.out,
-            &self.openings,
-            &read.collect::<Vec<_>>(),
-            ui,
-        )?;
+        let openings = Message::load_all(&self.openings, &ui.options())?;
         let share = party.share(&result, &openings, recipient.as_ref(), &ui.options())?;
         let reader = recipient.map_or("whoever has all the shares".into(), |key| {
             format!("key {}", key.key_id())

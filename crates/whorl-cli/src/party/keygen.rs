@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 use whorl::party::{Message, Party, Setup, aggregate, preset_for};
 
-use super::{Members, Seat, Step, load_for, send, written};
+use super::{Members, Seat, Step, send, written};
 use crate::failure::{Failure, Outcome};
-use crate::source::check_output;
 use crate::ui::{Ui, size};
 
 /// Round 1: make a party's secret key and its hello
@@ -61,7 +60,6 @@ pub struct Join {
 
 impl Join {
     pub fn run(self, ui: &Ui) -> Outcome {
-        check_output(&self.seat.out, &[&self.group])?;
         let group = Message::load(&self.group)?;
         state_sizes(group.setup(), ui);
         let (party, share) = Party::join_late(&self.name, &group, &ui.options())?;
@@ -90,7 +88,6 @@ impl Seat {
                 self.key.display()
             )));
         }
-        check_output(&self.out, &[])?;
         party.save(&self.key)?;
         message
             .save(&self.out)
@@ -115,10 +112,16 @@ impl Step {
         ui: &Ui,
         step: impl Fn(&mut Party, &[Message]) -> whorl::Result<Message>,
     ) -> Outcome {
+        if self.seat.key.exists() && !self.seat.key.is_file() {
+            return Err(Failure::error(format_args!(
+                "{} is not a regular file, and this step must rewrite the party's key; give the key's own file",
+                self.seat.key.display()
+            )));
+        }
         let mut party = Party::load(&self.seat.key)?;
         let message = step(
             &mut party,
-            &load_for(&self.seat.out, &self.messages, &[&self.seat.key], ui)?,
+            &Message::load_all(&self.messages, &ui.options())?,
         )?;
         // First the key: a party must never have sent what it does not remember.
         party.replace(&self.seat.key)?;
@@ -133,13 +136,13 @@ pub struct Aggregate {
     #[arg(value_name = "MESSAGE", required = true)]
     messages: Vec<PathBuf>,
     /// The server key to write
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, value_name = "SERVER.key")]
     out: PathBuf,
 }
 
 impl Aggregate {
     pub fn run(self, ui: &Ui) -> Outcome {
-        let messages = load_for(&self.out, &self.messages, &[], ui)?;
+        let messages = Message::load_all(&self.messages, &ui.options())?;
         let key = aggregate(&messages, &ui.options())?;
         key.save(&self.out)?;
         let id = key.key_id().to_string();
@@ -157,17 +160,21 @@ impl Aggregate {
 pub struct PublicKey {
     #[command(flatten)]
     members: Members,
-    #[command(flatten)]
-    seat: Seat,
+    /// This party's secret file
+    #[arg(long, short, value_name = "PARTY.key")]
+    key: PathBuf,
+    /// The public key to write
+    #[arg(long, short, value_name = "PUBLIC.key")]
+    out: PathBuf,
 }
 
 impl PublicKey {
     pub fn run(self, ui: &Ui) -> Outcome {
-        let key = Party::load(&self.seat.key)?.public_key(self.members.names().as_deref())?;
-        key.save(&self.seat.out)?;
+        let key = Party::load(&self.key)?.public_key(self.members.names().as_deref())?;
+        key.save(&self.out)?;
         let id = key.key_id().to_string();
         written(
-            &self.seat.out,
+            &self.out,
             format_args!("public key {id}"),
             json!({"key": id}),
             ui,

@@ -9,7 +9,6 @@ use serde_json::json;
 use whorl::party::Message;
 
 use crate::failure::Outcome;
-use crate::source::check_output;
 use crate::ui::{Ui, size};
 
 /// Compute among several parties, each with its own key
@@ -93,19 +92,6 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         Command::Combine(args) => args.run(ui),
         Command::Join(args) => args.run(ui),
     }
-}
-
-/// Loads the messages, once it is clear that `out` can be written and is none of them.
-fn load_for(out: &Path, paths: &[PathBuf], others: &[&Path], ui: &Ui) -> Outcome<Vec<Message>> {
-    check_output(
-        out,
-        &paths
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(others.iter().copied())
-            .collect::<Vec<_>>(),
-    )?;
-    Ok(Message::load_all(paths, &ui.options())?)
 }
 
 fn send(message: &Message, out: &Path, ui: &Ui) -> Outcome {

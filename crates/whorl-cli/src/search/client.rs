@@ -156,7 +156,6 @@ pub struct SwitchKeyArgs {
 }
 
 pub fn switch_key(args: SwitchKeyArgs, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.key, &args.to])?;
     let (key, target) = (SearchKey::load(&args.key)?, SecretKey::load(&args.to)?);
     key.switch_key(&target, &ui.options())?.save(&args.out)?;
     ui.result(

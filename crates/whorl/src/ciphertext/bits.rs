@@ -1,7 +1,7 @@
 //! Encrypted bits in their three forms, and their place on the torus.
 
 use whorl_params::Literal;
-use whorl_tfhe::{Lwe, PackedLwes, SeededLwes};
+use whorl_tfhe::{Lwe, PackedLwes, SeededLwes, wire_dimension};
 use zeroize::Zeroizing;
 
 use crate::error::{Result, bail};
@@ -24,11 +24,6 @@ pub(crate) enum Bits {
     Packed(PackedLwes),
     /// From a run.
     Wires(Vec<Lwe>),
-}
-
-/// The length of a wire's mask, under all the parties' keys.
-pub(crate) fn wire_dimension(set: &Literal) -> usize {
-    set.sizes().wire as usize / size_of::<u32>() - 1
 }
 
 /// Whether anyone can read the wire.
@@ -58,9 +53,7 @@ impl Bits {
             }
             Self::Wires(wires) => {
                 body.bytes(&[WIRES])?;
-                wires.iter().try_for_each(|wire| {
-                    body.u32s(&wire.mask).and_then(|()| body.u32s(&[wire.body]))
-                })
+                wires.iter().try_for_each(|wire| body.lwe(wire))
             }
         }
     }
@@ -80,13 +73,11 @@ impl Bits {
             }
             [WIRES] => {
                 let dimension = wire_dimension(set);
-                let wire = |_| {
-                    Ok(Lwe {
-                        mask: body.u32s(dimension)?,
-                        body: u32::from_le_bytes(body.array()?),
-                    })
-                };
-                Self::Wires((0..count).map(wire).collect::<Result<_>>()?)
+                Self::Wires(
+                    (0..count)
+                        .map(|_| body.lwe(dimension))
+                        .collect::<Result<_>>()?,
+                )
             }
             _ => return Err(body.damaged("a value is in no known form")),
         })

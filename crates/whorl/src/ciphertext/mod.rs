@@ -1,6 +1,5 @@
 //! Encrypted values.
 
-mod binding;
 mod bits;
 mod set;
 
@@ -8,34 +7,45 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use binding::{Naming, Offer, bind};
-pub(crate) use bits::{Bits, decode, encode, is_public, wire_dimension};
+pub(crate) use crate::binding::{Naming, Offer, bind};
+pub(crate) use bits::{Bits, decode, encode, is_public};
 pub use set::Ciphertexts;
+pub(crate) use whorl_tfhe::wire_dimension;
 
+use crate::bounds::Bounds;
 use crate::error::{Result, bail};
-use crate::key::Owner;
-use crate::port::Type;
+use crate::identity::{KeyIdentity, identified};
+use crate::params::Params;
+use crate::port::{Port, Type};
+use whorl_tfhe::Lwe;
 
 /// One encrypted value of a [`Type`], bit by bit. Clones are cheap.
 #[derive(Clone)]
 pub struct Ciphertext {
-    owner: Owner,
+    identity: KeyIdentity,
     ty: Type,
+    bounds: Bounds,
     bits: Arc<Bits>,
 }
 
 impl Ciphertext {
     /// `bits` holds `ty.width()` bits, the least significant first.
-    pub(crate) fn new(owner: &Owner, ty: Type, bits: Bits) -> Self {
+    pub(crate) fn new(identity: &KeyIdentity, ty: Type, bits: Bits) -> Self {
         Self {
-            owner: owner.clone(),
+            identity: identity.clone(),
             ty,
+            bounds: Bounds::default(),
             bits: Arc::new(bits),
         }
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        &self.owner
+    #[allow(dead_code)]
+    pub(crate) fn owner(&self) -> &KeyIdentity {
+        &self.identity
+    }
+
+    pub(crate) fn identity(&self) -> &KeyIdentity {
+        &self.identity
     }
 
     pub(crate) fn bits(&self) -> &Bits {
@@ -47,12 +57,48 @@ impl Ciphertext {
         self.ty
     }
 
+    /// Whether no type was declared for it, so that arithmetic on it grows instead of wrapping.
+    pub fn is_exact(&self) -> bool {
+        self.bounds.exact
+    }
+
+    pub(crate) fn bounds(&self) -> &Bounds {
+        &self.bounds
+    }
+
+    pub(crate) fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds, ..self }
+    }
+
+    /// The same value in the type of `port`. Only an exact value changes its type, and only to one that holds it.
+    fn fitted(&self, port: &Port) -> Result<Self> {
+        let Err(refusal) = port.check_type(self.ty) else {
+            return Ok(self.clone());
+        };
+        let Bits::Wires(wires) = self.bits() else {
+            return Err(refusal);
+        };
+        if !self.is_exact() || !port.ty().holds(self.ty, &self.bounds) {
+            return Err(refusal);
+        }
+        let zero = Lwe::trivial(wire_dimension(self.identity.literal()), 0);
+        let extension = match wires.last() {
+            Some(sign) if self.ty.is_signed() => sign.clone(),
+            _ => zero.clone(),
+        };
+        let shift = port.ty().fraction_bits() - self.ty.fraction_bits();
+        let mut fitted = vec![zero; shift as usize];
+        fitted.extend_from_slice(wires);
+        fitted.resize(port.ty().width() as usize, extension);
+        Ok(Self::new(&self.identity, port.ty(), Bits::Wires(fitted)))
+    }
+
     /// How many of its bits are not encrypted, because the circuit that made them sets them to a constant.
     pub fn public_bits(&self) -> usize {
         self.bits.public_count()
     }
 
-    /// Writes a file of one unnamed value, atomically. It replaces any file but a secret key.
+    /// Writes a file of one unnamed value, atomically. It replaces no key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         Ciphertexts::from(self).save(path)
     }
@@ -72,6 +118,16 @@ impl Ciphertext {
         Self::only(&Ciphertexts::from_bytes(bytes)?)
     }
 
+    /// Writes the bytes of [`Self::to_bytes`] to any sink.
+    pub fn write_to(&self, sink: impl std::io::Write) -> Result<()> {
+        Ciphertexts::from(self).write_to(sink)
+    }
+
+    /// The inverse of [`Self::write_to`], with the checks of [`Self::load`]. It stops at the file's end.
+    pub fn read_from(source: impl std::io::Read) -> Result<Self> {
+        Self::only(&Ciphertexts::read_from(source)?)
+    }
+
     fn only(set: &Ciphertexts) -> Result<Self> {
         match set.values() {
             [value] => Ok(value.clone()),
@@ -85,8 +141,10 @@ impl Ciphertext {
     }
 }
 
+identified!(Params => Ciphertext);
+
 impl fmt::Debug for Ciphertext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Ciphertext({}, key {})", self.ty, self.owner.id)
+        write!(f, "Ciphertext({}, key {})", self.ty, self.identity.id)
     }
 }

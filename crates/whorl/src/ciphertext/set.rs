@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::{Bits, Ciphertext, Naming, Offer};
+use crate::binding::place_offers;
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::key::Owner;
+use crate::identity::{KeyIdentity, identified};
+use crate::params::Params;
 use crate::port::{Port, StoredPort};
 
 /// Named ciphertexts under one key: some or all inputs of a circuit, or a run's outputs.
 #[derive(Clone)]
 pub struct Ciphertexts {
-    owner: Owner,
+    identity: KeyIdentity,
     naming: Naming,
     ports: Vec<Port>,
     values: Vec<Ciphertext>,
@@ -27,24 +29,26 @@ impl Ciphertexts {
             .into_iter()
             .map(|(name, value)| (name, value.clone()))
             .unzip();
-        let Some(owner) = values.first().map(|first| first.owner().clone()) else {
+        let Some(identity) = values.first().map(|first| first.identity().clone()) else {
             bail!(Value, "at least one ciphertext is needed");
         };
-        let (mut ports, mut seen, mut first) = (Vec::new(), HashSet::new(), 0u32);
+        let mut ports = Vec::new();
+        let mut seen = HashSet::new();
+        let mut first = 0u32;
         for (&name, value) in names.iter().zip(&values) {
-            value.owner().check(name, &owner, names[0])?;
+            value.identity().check(name, &identity, names[0])?;
             if !seen.insert(name) {
                 bail!(Value, "{name} is given twice");
             }
-            ports.push(Port::lone(name, value.ty(), first));
+            ports.push(Port::lone(name, value.ty(), first).with_bounds(value.bounds().clone()));
             first = first.saturating_add(value.ty().width());
         }
-        Ok(Self::inputs(&owner, &ports, values))
+        Ok(Self::inputs(&identity, &ports, values))
     }
 
-    pub(crate) fn inputs(owner: &Owner, ports: &[Port], values: Vec<Ciphertext>) -> Self {
+    pub(crate) fn inputs(identity: &KeyIdentity, ports: &[Port], values: Vec<Ciphertext>) -> Self {
         Self {
-            owner: owner.clone(),
+            identity: identity.clone(),
             naming: Naming::Inputs,
             ports: ports.to_vec(),
             values,
@@ -52,11 +56,34 @@ impl Ciphertexts {
         }
     }
 
-    pub(crate) fn outputs(owner: &Owner, ports: &[Port], values: Vec<Ciphertext>) -> Self {
+    /// A run's results. Each takes the bounds of its port.
+    pub(crate) fn outputs(identity: &KeyIdentity, ports: &[Port], values: Vec<Ciphertext>) -> Self {
+        let values = values
+            .into_iter()
+            .zip(ports)
+            .map(|(value, port)| value.with_bounds(port.bounds().clone()))
+            .collect();
         Self {
             naming: Naming::Outputs,
-            ..Self::inputs(owner, ports, values)
+            ..Self::inputs(identity, ports, values)
         }
+    }
+
+    /// The value for each of a circuit's `ports`, in the port's type. Only a clock may have none.
+    #[allow(dead_code)]
+    pub(crate) fn bind(ports: &[Port], inputs: &[Self]) -> Result<Vec<Option<Ciphertext>>> {
+        let offers: Vec<_> = inputs.iter().map(Self::offer).collect();
+        let mut values = Vec::with_capacity(ports.len());
+        for (port, place) in ports.iter().zip(place_offers(ports, &offers)?) {
+            let Some((source, index)) = place else {
+                values.push(None);
+                continue;
+            };
+            let input = &inputs[source];
+            let value = input.values[index].fitted(port);
+            values.push(Some(value.map_err(|error| error.at(input.name()))?));
+        }
+        Ok(values)
     }
 
     /// The name and type of each value.
@@ -77,8 +104,13 @@ impl Ciphertexts {
             .map(|index| &self.values[index])
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        &self.owner
+    #[allow(dead_code)]
+    pub(crate) fn owner(&self) -> &KeyIdentity {
+        &self.identity
+    }
+
+    pub(crate) fn identity(&self) -> &KeyIdentity {
+        &self.identity
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -98,8 +130,8 @@ impl Ciphertexts {
 impl From<&Ciphertext> for Ciphertexts {
     fn from(value: &Ciphertext) -> Self {
         let named = Self::inputs(
-            value.owner(),
-            &[Port::lone("value", value.ty(), 0)],
+            value.identity(),
+            &[Port::lone("value", value.ty(), 0).with_bounds(value.bounds().clone())],
             vec![value.clone()],
         );
         Self {
@@ -119,7 +151,7 @@ impl Stored for Ciphertexts {
     const KIND: Kind = Kind::public("ciphertext", 1);
 
     fn header(&self) -> Header {
-        self.owner
+        self.identity
             .header(Self::KIND)
             .with("role", &self.naming)
             .with("ports", &StoredPort::list(&self.ports))
@@ -132,18 +164,16 @@ impl Stored for Ciphertexts {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let (owner, naming, ports) = (
-            Owner::read(body)?,
-            body.detail("role")?,
-            StoredPort::read(body, "ports")?,
-        );
+        let identity: KeyIdentity = KeyIdentity::read(body)?;
+        let naming = body.detail("role")?;
+        let ports = StoredPort::read(body, "ports")?;
         let read = |port: &Port| {
-            let bits = Bits::read(body, owner.literal(), port.ty().width() as usize)?;
-            Ok(Ciphertext::new(&owner, port.ty(), bits))
+            let bits = Bits::read(body, identity.literal(), port.ty().width() as usize)?;
+            Ok(Ciphertext::new(&identity, port.ty(), bits).with_bounds(port.bounds().clone()))
         };
         let values = ports.iter().map(read).collect::<Result<_>>()?;
         Ok(Self {
-            owner,
+            identity,
             naming,
             ports,
             values,
@@ -153,6 +183,7 @@ impl Stored for Ciphertexts {
 }
 
 stored!(Ciphertexts);
+identified!(Params => Ciphertexts);
 
 impl fmt::Debug for Ciphertexts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -160,7 +191,7 @@ impl fmt::Debug for Ciphertexts {
             f,
             "Ciphertexts({}; key {})",
             Port::list(&self.ports),
-            self.owner.id
+            self.identity.id
         )
     }
 }

@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::identity::KeyId;
+use super::KeyId;
 
 /// A kind of file. Each feature declares its own as constants.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kind {
     /// A noun that reads well after "a", such as "server key". It is stored, so it never changes.
     pub name: &'static str,
-    /// The layout that this release writes, and the newest that it reads. The first is 1.
+    /// The newest layout, which is written by default. All earlier ones are read too. The first is 1.
     pub version: u32,
     pub secret: bool,
 }
@@ -61,6 +61,12 @@ impl Header {
             params: json(params),
             details: Map::new(),
         }
+    }
+
+    /// For a value that an older layout of its kind can hold, so that older releases read it too.
+    #[allow(dead_code)]
+    pub fn at_version(self, version: u32) -> Self {
+        Self { version, ..self }
     }
 
     /// Adds a small public fact, such as a count of rows.

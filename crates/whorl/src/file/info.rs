@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Header, Reader, starts_as_container};
+use super::KeyId;
+use super::{Header, InputFile, OutputGuard, Reader, starts_as_container};
 use crate::error::Result;
-use crate::identity::KeyId;
 
 /// What a key or ciphertext file says about itself. None of it is secret.
 #[derive(Clone, Debug)]
@@ -14,27 +14,26 @@ pub struct FileInfo {
 }
 
 impl FileInfo {
+    pub(crate) fn of(reader: &Reader<'_>) -> Self {
+        Self {
+            header: reader.header().clone(),
+        }
+    }
+
     /// Reads the header alone, which is quick for a file of any size.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self {
-            header: Reader::open(path.as_ref())?.header().clone(),
-        })
+        Ok(Self::of(&Reader::open(path.as_ref())?))
     }
 
     /// Like [`Self::read`], for a file's bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self {
-            header: Reader::in_memory(bytes)?.header().clone(),
-        })
+        Ok(Self::of(&Reader::in_memory(bytes)?))
     }
 
     /// Like [`Self::read`], but checks every checksum to the end of the file.
     pub fn verify(path: impl AsRef<Path>) -> Result<Self> {
-        let mut reader = Reader::open(path.as_ref())?;
-        let header = reader.header().clone();
-        reader.skip_body()?;
-        reader.finish()?;
-        Ok(Self { header })
+        let (info, _size) = InputFile::open(path)?.verify()?;
+        Ok(info)
     }
 
     /// Whether `path` is a regular file that starts as keys and ciphertexts do. A pipe is left unread.
@@ -49,12 +48,7 @@ impl FileInfo {
 
     /// Fails now if saving a ciphertext or circuit to `path` is bound to fail after a long computation.
     pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        // Opening and closing a pipe would end its reader's input.
-        if path.exists() && !path.is_file() && !path.is_dir() {
-            return Ok(());
-        }
-        super::AtomicFile::create(path, false, super::Replace::NoSecret).map(drop)
+        OutputGuard::new().check(path)
     }
 
     /// What the file holds, such as "server key" or "ciphertext".

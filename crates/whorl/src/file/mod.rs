@@ -4,19 +4,30 @@
 //! form a chain, so a reader never sees an unchecked byte and never holds more than it asks for.
 
 mod atomic;
+mod guard;
 mod header;
 mod info;
+mod input;
+mod key_id;
 mod reader;
+mod stream;
 #[cfg(test)]
 pub(crate) mod testing;
 mod writer;
 
 use std::path::Path;
 
-pub(crate) use atomic::{AtomicFile, Replace};
+pub(crate) use atomic::AtomicFile;
+pub use atomic::StagedFiles;
+pub use guard::OutputGuard;
+pub(crate) use guard::Replace;
 pub(crate) use header::{Header, Kind};
 pub use info::FileInfo;
+pub use input::{InputFile, read_limited, read_limited_from};
+pub use key_id::KeyId;
 pub(crate) use reader::Reader;
+#[allow(unused_imports)]
+pub(crate) use stream::{read_from, relay, write_to};
 pub(crate) use writer::Writer;
 
 use crate::error::Result;
@@ -75,7 +86,7 @@ pub(crate) fn read<T: Stored>(reader: Reader<'_>) -> Result<T> {
     Ok(value)
 }
 
-/// Gives a `Stored` type `save`, `load`, `to_bytes` and `from_bytes`. `stored!(secret Type)` adds `replace`.
+/// Gives a `Stored` type its methods for files, bytes and streams. `stored!(secret Type)` adds `replace`.
 macro_rules! stored {
     (secret $type:ty) => {
         $crate::file::stored!(@with $type,
@@ -108,10 +119,26 @@ macro_rules! stored {
             pub fn from_bytes(bytes: &[u8]) -> $crate::Result<Self> {
                 $crate::file::read($crate::file::Reader::in_memory(bytes)?)
             }
+
+            /// Writes the bytes of [`Self::to_bytes`] to any sink.
+            pub fn write_to(&self, sink: impl std::io::Write) -> $crate::Result<()> {
+                $crate::file::write_to(self, sink)
+            }
+
+            /// The inverse of [`Self::write_to`], with the checks of [`Self::load`]. It stops at the file's end, so
+            /// files may follow one another. Bound a stranger's stream with [`take`](std::io::Read::take).
+            pub fn read_from(source: impl std::io::Read) -> $crate::Result<Self> {
+                $crate::file::read_from(source)
+            }
+
+            #[doc(hidden)]
+            pub fn from_input(input: $crate::file::InputFile) -> $crate::Result<Self> {
+                $crate::file::read(input.into_reader()?)
+            }
         }
     };
     ($type:ty) => {
-        $crate::file::stored!(@with $type, "Writes a file atomically. It replaces any file but a secret key.");
+        $crate::file::stored!(@with $type, "Writes a file atomically. It replaces no secret key, and no key of another kind.");
     };
 }
 pub(crate) use stored;

@@ -6,13 +6,14 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
+use whorl_tfhe::Lwe;
 use zeroize::Zeroizing;
 
+use super::KeyId;
 use super::{
     CONTAINER_VERSION, Checksum, Header, Kind, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES, chained,
 };
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::identity::KeyId;
 
 /// The checked chunks of a file.
 struct Chunks<'a> {
@@ -196,6 +197,12 @@ impl<'a> Reader<'a> {
         &self.header
     }
 
+    /// The version of the kind's layout that the file has.
+    #[allow(dead_code)]
+    pub fn version(&self) -> u32 {
+        self.header.version
+    }
+
     pub fn key(&self) -> KeyId {
         self.header.key
     }
@@ -269,6 +276,14 @@ impl<'a> Reader<'a> {
         self.words(count, u64::from_le_bytes)
     }
 
+    /// What [`super::Writer::lwe`] wrote.
+    pub fn lwe(&mut self, dimension: usize) -> Result<Lwe> {
+        Ok(Lwe {
+            mask: self.u32s(dimension)?,
+            body: u32::from_le_bytes(self.array()?),
+        })
+    }
+
     /// `count` may be anything: no more is allocated than the file can fill.
     pub fn words<T, const N: usize>(
         &mut self,
@@ -316,7 +331,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn with_article(noun: &str) -> String {
+pub(super) fn with_article(noun: &str) -> String {
     let article = if noun.starts_with(['a', 'e', 'i', 'o', 'u']) {
         "an"
     } else {

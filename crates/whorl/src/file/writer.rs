@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use whorl_tfhe::Lwe;
 use zeroize::Zeroizing;
 
 use super::{
@@ -10,6 +11,9 @@ use super::{
 };
 use super::{Replace, chained};
 use crate::error::{Error, Result, bail};
+
+/// A length and a checksum.
+const EMPTY_CHUNK_BYTES: usize = size_of::<u32>() + size_of::<Checksum>();
 
 enum Sink<'a> {
     File(AtomicFile),
@@ -20,25 +24,31 @@ enum Sink<'a> {
 impl Sink<'_> {
     fn put(&mut self, parts: &[&[u8]]) -> Result<()> {
         match self {
-            Self::File(file) => parts
-                .iter()
-                .try_for_each(|part| file.write_all(part))
-                .map_err(|error| Error::io("write", file.path(), error)),
-            Self::Stream(stream, name) => parts
-                .iter()
-                .try_for_each(|part| stream.write_all(part))
-                .and_then(|()| stream.flush())
+            Self::File(file) => {
+                write_parts(file, parts).map_err(|error| Error::io("write", file.path(), error))
+            }
+            Self::Stream(stream, name) => write_parts(stream, parts)
                 .map_err(|error| Error::io("write", Path::new(name), error)),
             Self::Memory(bytes) => {
                 // With room for the closing chunk, so that growing leaves no copy of a secret behind.
-                bytes.reserve(
-                    parts.iter().map(|part| part.len()).sum::<usize>() + 64 * parts[1].len().min(1),
-                );
-                parts.iter().for_each(|part| bytes.extend_from_slice(part));
+                let length: usize = parts.iter().map(|part| part.len()).sum();
+                if length > EMPTY_CHUNK_BYTES {
+                    bytes.reserve(length + EMPTY_CHUNK_BYTES);
+                }
+                for part in parts {
+                    bytes.extend_from_slice(part);
+                }
                 Ok(())
             }
         }
     }
+}
+
+fn write_parts(sink: &mut impl Write, parts: &[&[u8]]) -> std::io::Result<()> {
+    for part in parts {
+        sink.write_all(part)?;
+    }
+    sink.flush()
 }
 
 /// Numbers are little-endian, and slices carry no length. Without [`Self::finish`], no file appears.
@@ -51,7 +61,12 @@ pub(crate) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn create(path: &Path, header: &Header, replace: Replace) -> Result<Self> {
         Self::start(
-            Sink::File(AtomicFile::create(path, header.secret, replace)?),
+            Sink::File(AtomicFile::create(
+                path,
+                Some(&header.kind),
+                header.secret,
+                replace,
+            )?),
             header,
         )
     }
@@ -123,6 +138,12 @@ impl<'a> Writer<'a> {
 
     pub fn u64s(&mut self, words: &[u64]) -> Result<()> {
         self.words(words, u64::to_le_bytes)
+    }
+
+    /// A sample's mask, then its body.
+    pub fn lwe(&mut self, sample: &Lwe) -> Result<()> {
+        self.u32s(&sample.mask)?;
+        self.u32s(&[sample.body])
     }
 
     /// Words of any size: `words(values, u128::to_le_bytes)`.

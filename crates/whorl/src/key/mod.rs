@@ -7,10 +7,7 @@ mod server;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
-
 use whorl_math::random::SecretRng;
-use whorl_params::Literal;
 
 pub(crate) use engine::Engine;
 pub use public::PublicKey;
@@ -19,9 +16,9 @@ pub(crate) use server::Material;
 pub use server::ServerKey;
 
 use crate::ciphertext::{Bits, Ciphertext, Ciphertexts};
-use crate::error::{Error, ErrorKind, Result, bail};
-use crate::file::{self, Header, Kind, Reader, Stored};
-use crate::identity::KeyId;
+use crate::error::Result;
+pub(crate) use crate::identity::system_rng;
+use crate::identity::{KeyIdentity, encrypting, identified};
 use crate::options::Options;
 use crate::params::Params;
 use crate::port::{Port, Type};
@@ -36,81 +33,47 @@ pub fn keygen(params: &Params, options: &Options) -> Result<(SecretKey, ServerKe
     Ok((secret, server))
 }
 
-/// The key that something belongs to, with its parameters.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Owner {
-    pub id: KeyId,
-    pub params: Params,
-}
+pub(crate) type Owner = KeyIdentity;
 
-impl Owner {
-    pub fn read(file: &Reader<'_>) -> Result<Self> {
-        let params = Params::from_literal(file.params()?).map_err(|error| file.damaged(error))?;
-        Ok(Self {
-            id: file.key(),
-            params,
-        })
+identified!(Params => SecretKey, PublicKey, ServerKey);
+
+encrypting!(Params, "secret key or a public key", {
+    /// Encrypts one value, which must fit its type.
+    pub fn encrypt(&self, value: impl Into<Value>, ty: Type) -> Result<Ciphertext> {
+        let bits = self.encrypt_bits(&value.into().to_bits(ty)?, &mut system_rng()?);
+        Ok(Ciphertext::new(self.identity(), ty, bits))
     }
 
-    pub fn header(&self, kind: Kind) -> Header {
-        Header::new(kind, self.id, self.literal())
-    }
-
-    pub fn literal(&self) -> &Literal {
-        self.params.inner().literal()
-    }
-
-    /// Refuses a mismatch, naming both sides. After it, the sizes of both agree.
-    pub fn check(&self, what: &str, other: &Self, other_what: &str) -> Result<()> {
-        self.id.check(what, other.id, other_what)?;
-        if self.literal() != other.literal() {
-            bail!(
-                KeyMismatch,
-                "{what} and {other_what} name one key, {}, but differ in its parameters",
-                self.id
-            );
+    /// Encrypts one value for each of `ports`, which may be all of a circuit's inputs or only some.
+    pub fn encrypt_inputs(&self, ports: &[Port], values: &[Value]) -> Result<Ciphertexts> {
+        Port::check_count(ports, values.len())?;
+        let mut rng = system_rng()?;
+        let mut encrypted = Vec::with_capacity(ports.len());
+        for (port, value) in ports.iter().zip(values) {
+            let bits = self.encrypt_bits(&port.bits(value)?, &mut rng);
+            encrypted.push(Ciphertext::new(self.identity(), port.ty(), bits));
         }
-        Ok(())
+        // The ports may be another circuit's outputs, whose bounds say nothing about these values.
+        let ports: Vec<Port> = ports
+            .iter()
+            .map(|port| port.clone().with_bounds(Default::default()))
+            .collect();
+        Ok(Ciphertexts::inputs(self.identity(), &ports, encrypted))
     }
-}
 
-/// A generator for one operation. None is kept, so a forked process never repeats its parent's numbers.
-pub(crate) fn system_rng() -> Result<SecretRng> {
-    SecretRng::from_system().map_err(|error| Error::new(ErrorKind::Io, error))
-}
+    #[allow(dead_code)]
+    pub(crate) fn owner(&self) -> &Owner {
+        self.identity()
+    }
+});
 
-/// A secret or a public key, for code that encrypts with either.
-#[derive(Clone, Debug)]
-pub struct EncryptionKey(Either);
-
-#[derive(Clone, Debug)]
-enum Either {
-    Secret(SecretKey),
-    Public(PublicKey),
+impl ServerKey {
+    pub(crate) fn identity(&self) -> &KeyIdentity {
+        self.owner()
+    }
 }
 
 impl EncryptionKey {
-    /// Reads the file of a secret key or of a public key.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let reader = Reader::open(path.as_ref())?;
-        match reader.header().kind.as_str() {
-            kind if kind == SecretKey::KIND.name => {
-                file::read(reader).map(Either::Secret).map(Self)
-            }
-            kind if kind == PublicKey::KIND.name => {
-                file::read(reader).map(Either::Public).map(Self)
-            }
-            _ => Err(reader.wrong_kind("secret key or a public key")),
-        }
-    }
-
-    pub(crate) fn owner(&self) -> &Owner {
-        match &self.0 {
-            Either::Secret(key) => key.owner(),
-            Either::Public(key) => key.owner(),
-        }
-    }
-
     pub(crate) fn is_public(&self) -> bool {
         matches!(self.0, Either::Public(_))
     }
@@ -122,61 +85,6 @@ impl EncryptionKey {
         }
     }
 }
-
-impl From<&SecretKey> for EncryptionKey {
-    fn from(key: &SecretKey) -> Self {
-        Self(Either::Secret(key.clone()))
-    }
-}
-
-impl From<&PublicKey> for EncryptionKey {
-    fn from(key: &PublicKey) -> Self {
-        Self(Either::Public(key.clone()))
-    }
-}
-
-/// Gives types that have an `owner()` the methods that say what it is.
-macro_rules! owned {
-    ($($type:ty),+) => {$(
-        impl $type {
-            /// The identity that a secret key shares with all that is made from it.
-            pub fn key_id(&self) -> $crate::KeyId {
-                self.owner().id
-            }
-
-            /// The key's parameters.
-            pub fn params(&self) -> &$crate::Params {
-                &self.owner().params
-            }
-        }
-    )+};
-}
-
-owned!(SecretKey, PublicKey, ServerKey, EncryptionKey, Ciphertext);
-
-macro_rules! encrypting {
-    ($($key:ty),+) => {$(
-        impl $key {
-            /// Encrypts one value, which must fit its type.
-            pub fn encrypt(&self, value: impl Into<Value>, ty: Type) -> Result<Ciphertext> {
-                let bits = self.encrypt_bits(&value.into().to_bits(ty)?, &mut system_rng()?);
-                Ok(Ciphertext::new(self.owner(), ty, bits))
-            }
-
-            /// Encrypts one value for each of `ports`, which may be all of a circuit's inputs or only some.
-            pub fn encrypt_inputs(&self, ports: &[Port], values: &[Value]) -> Result<Ciphertexts> {
-                Port::check_count(ports, values.len())?;
-                let mut rng = system_rng()?;
-                let encrypted = ports.iter().zip(values).map(|(port, value)| {
-                    Ok(Ciphertext::new(self.owner(), port.ty(), self.encrypt_bits(&port.bits(value)?, &mut rng)))
-                });
-                Ok(Ciphertexts::inputs(self.owner(), ports, encrypted.collect::<Result<_>>()?))
-            }
-        }
-    )+};
-}
-
-encrypting!(SecretKey, PublicKey, EncryptionKey);
 
 macro_rules! debug_without_contents {
     ($($key:ident),+) => {$(

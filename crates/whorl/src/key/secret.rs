@@ -6,11 +6,11 @@ use whorl_math::random::SecretRng;
 use whorl_tfhe as tfhe;
 use zeroize::Zeroizing;
 
-use super::{Owner, PublicKey, ServerKey, system_rng};
+use super::{PublicKey, ServerKey};
 use crate::ciphertext::{Bits, Ciphertext, Ciphertexts, decode, encode};
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::identity::KeyId;
+use crate::identity::{KeyIdentity, system_rng};
 use crate::options::Options;
 use crate::params::Params;
 use crate::value::Value;
@@ -18,12 +18,23 @@ use crate::value::Value;
 /// The key that encrypts and decrypts. It never goes to the server, and is wiped when its last clone is dropped.
 #[derive(Clone)]
 pub struct SecretKey {
-    owner: Owner,
+    identity: KeyIdentity,
     inner: Arc<tfhe::SecretKey>,
 }
 
 impl SecretKey {
     pub(super) fn generate(params: &Params, options: &Options) -> Result<Self> {
+        Self::draw(KeyIdentity::generate(params)?, &mut system_rng()?, options)
+    }
+
+    /// The key that a secret, uniformly random seed stands for. It is the same on every machine and in every release.
+    pub fn from_seed(params: &Params, seed: &[u8; 32], options: &Options) -> Result<Self> {
+        let (identity, mut rng) = KeyIdentity::from_seed(params, seed);
+        Self::draw(identity, &mut rng, options)
+    }
+
+    fn draw(identity: KeyIdentity, rng: &mut SecretRng, options: &Options) -> Result<Self> {
+        let params = &identity.params;
         if params.parties() > 1 {
             bail!(
                 Params,
@@ -32,28 +43,21 @@ impl SecretKey {
             );
         }
         options.check_secure(params.name(), params.is_secure())?;
-        let owner = Owner {
-            id: KeyId::random()?,
-            params: params.clone(),
-        };
-        let inner = Arc::new(tfhe::SecretKey::generate(
-            owner.literal(),
-            &mut system_rng()?,
-        ));
-        Ok(Self { owner, inner })
+        let inner = Arc::new(tfhe::SecretKey::generate(identity.literal(), rng));
+        Ok(Self { identity, inner })
     }
 
     /// Makes a public key, with which anyone can encrypt for this key.
     pub fn public_key(&self) -> Result<PublicKey> {
         Ok(PublicKey::new(
-            &self.owner,
+            &self.identity,
             tfhe::PublicKey::generate(&self.inner, &mut system_rng()?),
         ))
     }
 
     /// Makes another server key, as good as the one from [`keygen`](crate::keygen).
     pub fn server_key(&self, options: &Options) -> Result<ServerKey> {
-        ServerKey::check_memory(&self.owner.params, options)?;
+        ServerKey::check_memory(&self.identity.params, options)?;
         options.report("making keys", 0, 1)?;
         let stored = tfhe::StoredServerKey::generate(
             &self.inner,
@@ -61,14 +65,14 @@ impl SecretKey {
             options.thread_count(),
         );
         options.report("making keys", 1, 1)?;
-        Ok(ServerKey::new(&self.owner, stored))
+        Ok(ServerKey::new(&self.identity, stored))
     }
 
     /// Decrypts one value. It refuses another key's ciphertext, and one whose noise has passed all bounds.
     pub fn decrypt(&self, ciphertext: &Ciphertext) -> Result<Value> {
         ciphertext
-            .owner()
-            .check("the ciphertext", &self.owner, "the secret key")?;
+            .identity()
+            .check("the ciphertext", &self.identity, "the secret key")?;
         Ok(Value::from_bits(
             &self.decrypt_bits(ciphertext.bits())?,
             ciphertext.ty(),
@@ -78,8 +82,8 @@ impl SecretKey {
     /// Decrypts one value for each of [`Ciphertexts::ports`].
     pub fn decrypt_all(&self, ciphertexts: &Ciphertexts) -> Result<Vec<Value>> {
         ciphertexts
-            .owner()
-            .check(ciphertexts.name(), &self.owner, "the secret key")?;
+            .identity()
+            .check(ciphertexts.name(), &self.identity, "the secret key")?;
         ciphertexts
             .values()
             .iter()
@@ -87,8 +91,8 @@ impl SecretKey {
             .collect()
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        &self.owner
+    pub(crate) fn identity(&self) -> &KeyIdentity {
+        &self.identity
     }
 
     pub(crate) fn inner(&self) -> &tfhe::SecretKey {
@@ -96,7 +100,10 @@ impl SecretKey {
     }
 
     pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
-        Bits::Seeded(self.inner.encrypt(&encode(bits, &self.owner.params), rng))
+        Bits::Seeded(
+            self.inner
+                .encrypt(&encode(bits, &self.identity.params), rng),
+        )
     }
 
     /// The caller has checked that the bits are this key's.
@@ -109,7 +116,7 @@ impl SecretKey {
             Bits::Packed(packed) => packed.phases(&self.inner),
             Bits::Wires(wires) => wires.iter().map(|wire| self.inner.phase(wire)).collect(),
         });
-        decode(&phases, &self.owner.params)
+        decode(&phases, &self.identity.params)
     }
 }
 
@@ -117,7 +124,7 @@ impl Stored for SecretKey {
     const KIND: Kind = Kind::secret("secret key", 1);
 
     fn header(&self) -> Header {
-        self.owner.header(Self::KIND)
+        self.identity.header(Self::KIND)
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -125,13 +132,13 @@ impl Stored for SecretKey {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let owner = Owner::read(body)?;
-        let inner = tfhe::SecretKey::from_bytes(owner.literal(), &Zeroizing::new(body.blob()?));
+        let identity = KeyIdentity::read(body)?;
+        let inner = tfhe::SecretKey::from_bytes(identity.literal(), &Zeroizing::new(body.blob()?));
         let inner = inner
-            .filter(|_| owner.params.parties() == 1)
+            .filter(|_| identity.params.parties() == 1)
             .ok_or_else(|| body.damaged("it is no key for its parameters"))?;
         Ok(Self {
-            owner,
+            identity,
             inner: Arc::new(inner),
         })
     }

@@ -5,8 +5,10 @@ use whorl_tfhe::Lwe;
 
 use super::engine::find_copies;
 use super::*;
+use crate::ErrorKind;
 use crate::file::testing::forge;
 use crate::{Circuit, Program};
+use whorl_params::Literal;
 
 const ADDER: &[u8] = include_bytes!("../../../../examples/add8.blif");
 const BYTE: Type = Type::unsigned(8);

@@ -141,7 +141,7 @@ impl Party {
         result.owner().check(
             result.name(),
             &owner,
-            &format!("the joint key of {}", members.join(", ")),
+            format!("the joint key of {}", members.join(", ")),
         )?;
         Ok((place, Decryptors::new(&self.session.seed(), &shares)))
     }

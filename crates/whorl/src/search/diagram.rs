@@ -92,7 +92,7 @@ impl Diagram {
         let width = automaton.letter_bits() as u32;
         let inputs = (0..letters as u32).map(|letter| {
             let positions = (letter * width..(letter + 1) * width).rev().collect();
-            Port::new(
+            Port::of_circuit(
                 &inner::Port {
                     name: format!("letter{letter}"),
                     ty: Type::unsigned(width).0,

@@ -1,9 +1,10 @@
-//! Which of the given values goes to which of a circuit's ports.
+//! Encrypted values, which come in files. Their names were a circuit's own, so they must match exactly.
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{list_ports, open_ports};
 use crate::error::{Result, bail};
 use crate::port::Port;
 
@@ -26,74 +27,84 @@ pub(crate) struct Offer<'a> {
     pub ports: &'a [Port],
 }
 
-/// For each of `ports`, the index of an offer and of a value in it. Anything doubtful is refused.
-pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<(usize, usize)>> {
+/// The index of an offer, and of a value in it.
+type Place = (usize, usize);
+
+/// The place of each port's value, which has the port's type. Only a clock may have none.
+pub(crate) fn bind_offers(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Option<Place>>> {
+    let bound = place_offers(ports, offers)?;
+    for (port, place) in ports.iter().zip(&bound) {
+        if let Some((source, value)) = *place {
+            let offer = &offers[source];
+            port.check_type(offer.ports[value].ty())
+                .map_err(|error| error.at(offer.name))?;
+        }
+    }
+    Ok(bound)
+}
+
+/// Like [`bind_offers`], but a clock needs a value too.
+pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Place>> {
+    match bind_offers(ports, offers)?.into_iter().collect() {
+        Some(places) => Ok(places),
+        None => bail!(Value, "no ciphertext was given for the clock"),
+    }
+}
+
+/// Like [`bind_offers`], but the caller checks the types.
+pub(crate) fn place_offers(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Option<Place>>> {
     let index_of: HashMap<&str, usize> = ports.iter().map(Port::name).zip(0..).collect();
-    let mut bound: Vec<Option<(usize, usize)>> = vec![None; ports.len()];
+    let names_a_port = |value: &Port| index_of.contains_key(value.name());
+    let mut bound: Vec<Option<Place>> = vec![None; ports.len()];
     let mut in_order = Vec::new();
     for (source, offer) in offers.iter().enumerate() {
-        let target = |value: &Port| index_of.get(value.name()).copied();
-        match offer.naming {
-            Naming::Inputs if !offer.ports.iter().all(|value| target(value).is_some()) => {
-                let (name, given, wanted) =
-                    (offer.name, Port::list(offer.ports), Port::list(ports));
-                bail!(
-                    Value,
-                    "{name} was made for a circuit with other ports: it holds {given}, and this one takes {wanted}"
-                );
-            }
-            Naming::Inputs => {}
-            Naming::Outputs if offer.ports.iter().any(|value| target(value).is_some()) => {}
-            Naming::Outputs | Naming::Unnamed => {
-                in_order.extend((0..offer.ports.len()).map(|value| (source, value)));
-                continue;
-            }
+        if offer.naming == Naming::Inputs && !offer.ports.iter().all(names_a_port) {
+            bail!(
+                Value,
+                "{} was made for a circuit with other ports: it holds {}, and this one takes {}",
+                offer.name,
+                Port::list(offer.ports),
+                Port::list(ports)
+            );
         }
-        for (value, port) in offer
-            .ports
-            .iter()
-            .enumerate()
-            .filter_map(|(index, value)| Some((index, target(value)?)))
-        {
-            if let Some((earlier, _)) = bound[port].replace((source, value)) {
+        let by_name = offer.naming != Naming::Unnamed && offer.ports.iter().any(names_a_port);
+        for (index, value) in offer.ports.iter().enumerate() {
+            if !by_name {
+                in_order.push((source, index));
+            } else if let Some(&port) = index_of.get(value.name())
+                && let Some((earlier, _)) = bound[port].replace((source, index))
+            {
                 bail!(
                     Value,
                     "port {} is given twice: by {} and by {}",
-                    ports[port].name(),
+                    value.name(),
                     offers[earlier].name,
                     offer.name
                 );
             }
         }
     }
-    let open: Vec<&Port> = ports
-        .iter()
-        .zip(&bound)
-        .filter(|(_, value)| value.is_none())
-        .map(|(port, _)| port)
-        .collect();
+
+    let open = open_ports(ports, &bound, in_order.len());
     if in_order.is_empty() && !open.is_empty() {
-        bail!(Value, "no ciphertext was given for {}", Port::list(open));
-    } else if in_order.len() != open.len() {
-        let given = Port::list(
-            in_order
-                .iter()
-                .map(|&(source, value)| &offers[source].ports[value]),
-        );
         bail!(
             Value,
-            "the values to be taken in order ({given}) do not match the ports that are left ({})",
-            Port::list(open)
+            "no ciphertext was given for {}",
+            list_ports(ports, &open)
+        );
+    } else if in_order.len() != open.len() {
+        let given = in_order
+            .iter()
+            .map(|&(source, index)| &offers[source].ports[index]);
+        bail!(
+            Value,
+            "the values to be taken in order ({}) do not match the ports that are left ({})",
+            Port::list(given),
+            list_ports(ports, &open)
         );
     }
-    let mut in_order = in_order.into_iter();
-    let bound: Vec<_> = bound
-        .into_iter()
-        .filter_map(|named| named.or_else(|| in_order.next()))
-        .collect();
-    for (port, &(source, value)) in ports.iter().zip(&bound) {
-        port.check_type(offers[source].ports[value].ty())
-            .map_err(|error| error.at(offers[source].name))?;
+    for (port, place) in open.into_iter().zip(in_order) {
+        bound[port] = Some(place);
     }
     Ok(bound)
 }

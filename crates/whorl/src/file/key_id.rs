@@ -29,6 +29,10 @@ impl KeyId {
         Self(std::array::from_fn(|index| hash[index]))
     }
 
+    pub(crate) fn from_bytes(bytes: [u8; 8]) -> Self {
+        Self(bytes)
+    }
+
     pub(crate) fn to_bytes(self) -> [u8; 8] {
         self.0
     }
