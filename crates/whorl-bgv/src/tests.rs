@@ -477,8 +477,7 @@ fn presets_have_the_papers_slots_and_a_small_failure_rate() {
     for preset in presets::ALL {
         let params = Params::new(preset.literal).unwrap();
         assert!(
-            params.log2_failure() < -128.0
-                && params.modulus_bits() <= f64::from(preset.literal.modulus_bits),
+            params.log2_failure() < -128.0 && params.modulus_bits() == preset.literal.modulus_bits,
             "{}",
             preset.name
         );

@@ -3,10 +3,12 @@
     python estimate.py DIMENSION LOG2_Q SECRET LOG2_SIGMA [DIMENSION LOG2_Q SECRET LOG2_SIGMA ...]
 
 SECRET is binary, ternary, binary:H (H ones) or ternary:H (H nonzero). Sigma is relative to the modulus.
+A key with a stated weight also meets the two primal hybrid attacks, which take minutes.
 """
 
 import math
 import sys
+from functools import partial
 
 from estimator import LWE, ND, RC  # type: ignore[import-not-found]
 from sage.all import RR, ZZ, log, oo  # type: ignore[import-not-found]
@@ -21,7 +23,10 @@ def estimate(dimension: int, log2_q: int, secret: str, log2_sigma: float) -> str
         key = ND.SparseTernary(int(weight) - minus, minus, dimension)
     noise = ND.DiscreteGaussian(RR(2) ** (log2_q + log2_sigma))
     problem = LWE.Parameters(n=dimension, q=ZZ(2) ** log2_q, Xs=key, Xe=noise, m=oo)
-    attacks = (LWE.primal_usvp, LWE.primal_bdd, LWE.dual, LWE.dual_hybrid)
+    attacks = [LWE.primal_usvp, LWE.primal_bdd, LWE.dual, LWE.dual_hybrid]
+    if weight:
+        attacks.append(partial(LWE.primal_hybrid, mitm=False, babai=False))
+        attacks.append(partial(LWE.primal_hybrid, mitm=True, babai=True))
     costs = [attack(problem, red_cost_model=RC.MATZOV)["rop"] for attack in attacks]
     bits = [math.inf if cost == oo else float(log(cost, 2)) for cost in costs]
     figures = ",".join(f"{figure:.2f}" for figure in [min(bits), *bits])

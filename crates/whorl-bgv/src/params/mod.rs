@@ -5,6 +5,7 @@ pub(crate) mod exponents;
 pub(crate) mod hypercube;
 pub(crate) mod noise;
 pub mod presets;
+mod security;
 pub(crate) mod stages;
 
 use whorl_math::modular::{Cyclotomic, Modulus, is_prime, prime_powers};
@@ -208,19 +209,14 @@ impl Params {
         self.exponents
     }
 
-    /// The size of the largest modulus that the secret key is used at.
-    pub fn modulus_bits(&self) -> f64 {
-        self.chain.bits(self.chain.all)
+    /// The size of the largest modulus that the secret key is used at, rounded up, and at least the size asked for.
+    pub fn modulus_bits(&self) -> u32 {
+        (self.chain.bits(self.chain.all).ceil() as u32).max(self.literal.modulus_bits)
     }
 
     /// The size of the only modulus that the sparse key is used at.
     pub fn sparse_modulus_bits(&self) -> f64 {
         self.chain.bits(self.chain.sparse())
-    }
-
-    /// The standard deviation of errors, as a logarithm.
-    pub fn log2_sigma(&self) -> f64 {
-        noise::SIGMA.log2()
     }
 
     /// The chance that one recryption, or as much other work, goes wrong.

@@ -74,3 +74,8 @@ presets! {
 pub fn get(name: &str) -> Option<&'static Preset> {
     ALL.iter().find(|preset| preset.name == name)
 }
+
+/// The preset that has these very numbers.
+pub fn of(literal: &Literal) -> Option<&'static Preset> {
+    ALL.iter().find(|preset| preset.literal == *literal)
+}

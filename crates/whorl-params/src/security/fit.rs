@@ -5,8 +5,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::Problem;
 use super::runs::{self, Run};
+use super::{Problem, Secret};
 
 const FEATURES: usize = 11;
 /// Taken off a fitted figure: about three times the fit's typical error.
@@ -39,9 +39,29 @@ impl Estimator {
         }
     }
 
-    /// The lattice estimator's figure: its own if this problem was run, else [`Self::modelled`].
+    /// The lattice estimator's figure: its own if this problem was run, else [`Self::modelled`], else that of an
+    /// easier run.
     pub fn bits(&self, problem: &Problem) -> Option<f64> {
-        self.recorded(problem).or_else(|| self.modelled(problem))
+        self.recorded(problem)
+            .or_else(|| self.modelled(problem))
+            .or_else(|| self.bounded(problem))
+    }
+
+    /// A bound for a ternary key that is too sparse for the model: the best run, hybrid attacks included, that has
+    /// no more coefficients, weight or noise. Padding its secret with zeros and adding noise turn it into a
+    /// problem of this size.
+    fn bounded(&self, problem: &Problem) -> Option<f64> {
+        let Secret::SparseTernary(weight) = problem.secret else {
+            return None;
+        };
+        let is_easier = |run: &&Run| {
+            run.has_primal_hybrids
+                && matches!(run.problem.secret, Secret::SparseTernary(less) if less <= weight)
+                && run.problem.dimension <= problem.dimension
+                && run.problem.log2_sigma <= problem.log2_sigma
+        };
+        let easier = self.runs.iter().filter(is_easier);
+        easier.map(|run| run.bits).reduce(f64::max)
     }
 
     /// The result of a run on this very problem. Where the run found no attack within its largest block size,
@@ -78,7 +98,8 @@ impl Estimator {
     }
 }
 
-/// The estimator's search sometimes misses its minimum, so runs that stand well above a first fit are left out.
+/// The estimator's search sometimes misses its minimum, so runs that stand 1.5% above a first fit (two bits at
+/// 128, five times the fit's typical error) are left out.
 fn trusted(runs: &[Run]) -> Vec<Run> {
     let mut runs: Vec<Run> = runs.iter().copied().filter(is_covered).collect();
     let first = least_squares(&runs);
@@ -94,7 +115,8 @@ fn is_covered(run: &Run) -> bool {
 
 fn features(dimension: usize, log2_sigma: f64, secret_variance: f64) -> [f64; FEATURES] {
     let hardness = (dimension as f64 / (2.0 - log2_sigma) / 40.0).ln();
-    let (small, spread) = (1024.0 / dimension as f64, (4.0 * secret_variance).ln());
+    let small = 1024.0 / dimension as f64;
+    let spread = (4.0 * secret_variance).ln();
     [
         1.0,
         hardness,
@@ -140,9 +162,9 @@ fn least_squares(runs: &[Run]) -> [f64; FEATURES] {
         let pivot = system[at].map(|entry| entry / system[at][at]);
         for row in &mut system {
             let factor = row[at];
-            row.iter_mut()
-                .zip(pivot)
-                .for_each(|(entry, value)| *entry -= factor * value);
+            for (entry, value) in row.iter_mut().zip(pivot) {
+                *entry -= factor * value;
+            }
         }
         system[at] = pivot;
     }
@@ -152,7 +174,6 @@ fn least_squares(runs: &[Run]) -> [f64; FEATURES] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::security::Secret;
 
     #[test]
     fn each_run_is_predicted_by_a_fit_to_the_others() {

@@ -16,13 +16,9 @@ const SIEVE_YIELD: f64 = 0.2075;
 const BKZ_BLOCK_SIZES: (usize, usize) = (60, 4000);
 
 pub(super) fn block_guessing_bits(key: &Key) -> f64 {
-    cheapest(key, key.blocks)
-}
-
-fn cheapest(key: &Key, most_blocks: usize) -> f64 {
     let guess = (key.block_length as f64 + 1.0).log2();
     let mut best = f64::INFINITY;
-    for blocks in 0..=most_blocks.min(key.problem.dimension / key.block_length / 2) {
+    for blocks in 0..=key.blocks.min(key.problem.dimension / key.block_length / 2) {
         let guesses = blocks as f64 * guess;
         // A larger FFT only helps, so the best is about the largest that costs less than the attack so far.
         let widest = (best.min(1000.0) - guesses - 18.0)
@@ -60,12 +56,13 @@ fn attack(key: &Key, blocks: usize, transformed: usize) -> f64 {
 
 fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     let samples = key.problem.dimension as f64;
-    let (transformed, guesses) = (
-        transformed as f64,
-        blocks as f64 * (key.block_length as f64 + 1.0).log2(),
-    );
+    let transformed = transformed as f64;
+    let guesses = blocks as f64 * (key.block_length as f64 + 1.0).log2();
     let cancelled = samples - transformed - (blocks * key.block_length) as f64;
-    let (lattice, variance) = (samples + cancelled, key.problem.secret_variance());
+    let lattice = samples + cancelled;
+    let variance = key.problem.secret_variance();
+    let in_blocks = cancelled.min(((key.blocks - blocks) * key.block_length) as f64);
+    let log2_volume = cancelled * variance.log2() + in_blocks * log2_whitening(key.block_length);
 
     let progressive = -(1.0 - (-SIEVE_SLOPE).exp2()).log2();
     let free_dimensions = beta * (4f64 / 3.0).ln() / (beta / (2.0 * PI * E)).ln();
@@ -77,7 +74,7 @@ fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
 
     let root_hermite =
         (beta / (2.0 * PI * E) * (PI * beta).powf(1.0 / beta)).log2() / (2.0 * (beta - 1.0));
-    let error = (samples * key.problem.log2_sigma + cancelled * variance.log2() / 2.0) / lattice
+    let error = (samples * key.problem.log2_sigma + log2_volume / 2.0) / lattice
         + (4.0 / 3.0 * beta / (2.0 * PI * E)).log2() / 2.0
         + root_hermite * (lattice - beta).max(0.0);
     let vectors = LOG2_E * PI * PI * (4.0 * (2.0 * error).exp2() + transformed * variance / 12.0)
@@ -86,6 +83,15 @@ fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     let reduction = one_batch + (vectors - batch_size).max(0.0);
     let fft = 11.0 + transformed.max(1.0).log2() + transformed;
     log2_sum(reduction, guesses + log2_sum(fft, 640f64.log2() + vectors))
+}
+
+/// What an attacker gains on each coordinate of a block by scaling the lattice along the block's own axes. The ℓ
+/// coordinates are correlated: each has the variance ℓ/(ℓ+1)², but their covariance has the determinant
+/// (ℓ+1)^−(ℓ+1). For ℓ = 3 that is 0.157 a coordinate in place of 0.1875.
+fn log2_whitening(block_length: usize) -> f64 {
+    let length = block_length as f64;
+    let whitened = -(length + 1.0) / length * (length + 1.0).log2();
+    whitened - (length / (length + 1.0).powi(2)).log2()
 }
 
 fn log2_sum(a: f64, b: f64) -> f64 {
@@ -113,13 +119,24 @@ mod tests {
                 blocks: run.problem.dimension / 3,
                 block_length: 3,
             };
-            let (blind, guessing) = (cheapest(&key, 0), block_guessing_bits(&key));
+            let blind = block_guessing_bits(&Key::plain(run.problem));
+            let guessing = block_guessing_bits(&key);
             println!("{run:?} {blind:.1} {guessing:.1}");
             assert!(
                 (-1.0..3.5).contains(&(blind - run.bits)),
                 "{run:?}: {blind}"
             );
             assert!(guessing < run.bits, "{run:?}: {guessing}");
+        }
+    }
+
+    #[test]
+    fn a_block_is_scaled_by_the_determinant_of_its_covariance() {
+        for (length, coordinate, whitened) in
+            [(1, 0.25, 0.25), (3, 0.1875, 0.157), (4, 0.16, 0.134)]
+        {
+            let found: f64 = coordinate * log2_whitening(length).exp2();
+            assert!((found - whitened).abs() < 0.001, "{length}: {found}");
         }
     }
 

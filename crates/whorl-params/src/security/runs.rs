@@ -7,11 +7,15 @@ const FITTED: &str = include_str!("../../data/estimates.csv");
 /// Further runs, made for presets. They test the model and leave it alone.
 const FURTHER: &str = include_str!("../../data/preset-runs.csv");
 
+/// The problem takes four columns, then come the cheapest figure and one for each of six attacks.
+const COLUMNS_WITH_PRIMAL_HYBRIDS: usize = 11;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Run {
     pub problem: Problem,
-    /// The cheapest of usvp, bdd, dual and dual_hybrid.
+    /// The cheapest of usvp, bdd, dual and dual_hybrid, and of the two primal hybrids if they were run.
     pub bits: f64,
+    pub has_primal_hybrids: bool,
 }
 
 pub(super) fn all() -> Vec<Run> {
@@ -46,6 +50,7 @@ fn parse(line: &str) -> Option<Run> {
     Some(Run {
         problem,
         bits: bits.parse().ok()?,
+        has_primal_hybrids: fields.len() == COLUMNS_WITH_PRIMAL_HYBRIDS,
     })
 }
 

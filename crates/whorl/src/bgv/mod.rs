@@ -24,8 +24,8 @@ mod vector;
 pub use ciphertext::Ciphertext;
 pub use keys::{PublicKey, SecretKey, ServerKey, keygen};
 pub use measure::{Measurement, measure_recryption};
-pub(crate) use params::summaries;
 pub use params::{Definition, Params};
+pub(crate) use params::{read_parameter_file, summaries};
 pub use vector::{Operand, Vector};
 
 use crate::{Error, ErrorKind};

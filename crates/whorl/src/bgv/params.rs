@@ -1,4 +1,4 @@
-//! Parameter sets, and how secure they are.
+//! Parameter sets: presets, files and summaries.
 
 use std::fmt;
 use std::io::Read;
@@ -7,23 +7,17 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use whorl_bgv::presets::{self, Preset, Purpose};
+use whorl_bgv::presets;
 use whorl_bgv::{Literal, Recryption};
-use whorl_params::security::{Estimator, LEVEL, LOG2_FAILURE, Problem, Secret};
+use whorl_params::security::{Estimator, Security};
 
 use crate::error::bail;
+use crate::file::AtomicFile;
 use crate::params::{KeySummary, Scheme, Summary};
 use crate::{Error, ErrorKind, Result};
 
 const CUSTOM: &str = "custom";
-const LARGEST_FILE_BYTES: u64 = 1 << 16;
-
-/// The sparse key is used at no more than 96 bits of modulus. Padding a secret with zeros turns a smaller
-/// problem into a larger one, so this many coefficients bound all larger rings from below.
-const SPARSE_DIMENSION: usize = 5120;
-/// The lattice estimator's cheapest attack on that problem with 120 nonzero coefficients, the primal
-/// hybrids included.
-const SPARSE_BITS: f64 = 145.7;
+const LARGEST_FILE_BYTES: u64 = 1 << 20;
 
 /// The numbers that define a parameter set. A parameter file holds them as a JSON object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,19 +132,37 @@ impl Params {
 
     /// A preset or, failing that, a JSON file with the fields of a [`Definition`].
     pub fn find(name_or_path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut text) = (name_or_path.as_ref(), Vec::new());
+        let path = name_or_path.as_ref();
         let name = path.to_string_lossy();
         if presets::get(&name).is_some() || !path.exists() {
             return Self::preset(&name);
         }
-        let file = std::fs::File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut text));
-        file.map_err(|error| Error::io("read", path, error))?;
-        let definition = serde_json::from_slice(&text)
-            .map_err(|error| Error::new(ErrorKind::Params, error).at("not BGV parameters"));
-        definition
-            .and_then(Self::new)
-            .map_err(|error| error.at(path.display()))
+        Self::load(path)
+    }
+
+    /// Reads a parameter file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        Self::from_json(&read_parameter_file(path)?).map_err(|error| error.at(path.display()))
+    }
+
+    /// Writes a parameter file.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        AtomicFile::write_whole(path.as_ref(), self.to_json().as_bytes())
+    }
+
+    /// Reads the text of a parameter file: a JSON object with any of the fields of a [`Definition`].
+    pub fn from_json(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let refusal = |error| Error::new(ErrorKind::Params, error).at("not BGV parameters");
+        // An array would be read as the fields in order.
+        serde_json::from_str::<serde_json::Map<_, _>>(text).map_err(refusal)?;
+        Self::new(serde_json::from_str(text).map_err(refusal)?)
+    }
+
+    /// The text of a parameter file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&self.definition()).expect("a definition is plain data") + "\n"
     }
 
     /// The first preset on this ring that can recrypt, or else a set for bits like that of the paper's first ring.
@@ -167,15 +179,9 @@ impl Params {
         }
     }
 
-    fn as_preset(&self) -> Option<&'static Preset> {
-        presets::ALL
-            .iter()
-            .find(|preset| preset.literal == *self.0.literal())
-    }
-
     /// The preset's name, or `custom`.
     pub fn name(&self) -> &'static str {
-        self.as_preset().map_or(CUSTOM, |preset| preset.name)
+        presets::of(self.0.literal()).map_or(CUSTOM, |preset| preset.name)
     }
 
     /// The numbers that define it.
@@ -195,7 +201,7 @@ impl Params {
 
     /// The size of the ciphertext modulus, rounded up, with the primes kept for key switching.
     pub fn modulus_bits(&self) -> u32 {
-        (self.0.modulus_bits().ceil() as u32).max(self.0.literal().modulus_bits)
+        self.0.modulus_bits()
     }
 
     /// How many coordinates a slot has when it is used as an element of a Galois ring.
@@ -214,7 +220,7 @@ impl Params {
 
     /// Whether keys can be made for it without the `insecure` option.
     pub fn is_secure(&self) -> bool {
-        self.summary().secure
+        self.0.security(&Estimator::new()).is_secure()
     }
 
     /// Its security, failure rate and sizes.
@@ -223,26 +229,14 @@ impl Params {
     }
 
     fn summary_by(&self, estimator: &Estimator) -> Summary {
-        let (set, definition, sizes, preset) =
-            (&self.0, self.definition(), self.0.sizes(), self.as_preset());
-        let modulus_bits = f64::from(self.modulus_bits());
-        let (dimension, log2_sigma) = (
-            set.degree(),
-            ((set.log2_sigma() - modulus_bits) * 100.0).round() / 100.0,
-        );
-        let main = estimator.bits(&Problem {
-            dimension,
-            log2_sigma,
-            secret: Secret::Ternary,
-        });
-        let judged =
-            dimension >= SPARSE_DIMENSION && definition.sparse_weight >= Recryption::USUAL.weight;
-        let sparse = (definition.recryption && judged).then_some(SPARSE_BITS);
-        let security_bits = if definition.recryption {
-            main.zip(sparse).map(|(main, sparse)| main.min(sparse))
-        } else {
-            main
-        };
+        let set = &self.0;
+        let definition = self.definition();
+        let sizes = set.sizes();
+        let security = set.security(estimator);
+        let key = set.problems().key;
+        let sparse = security
+            .attacks_on(Security::SPARSE_KEY)
+            .and_then(|attacks| attacks.bits());
         let recryption = set.exponents().map(|exponents| {
             json!({
                 "e": exponents.e,
@@ -258,21 +252,23 @@ impl Params {
         Summary {
             name: self.name().into(),
             scheme: Scheme::Bgv,
-            about: preset.map_or("", |preset| preset.about).into(),
-            secure: preset.is_none_or(|preset| preset.purpose == Purpose::Use)
-                && security_bits.is_some_and(|bits| bits >= LEVEL)
-                && set.log2_failure() <= LOG2_FAILURE,
-            security_bits,
+            about: presets::of(set.literal())
+                .map_or("", |preset| preset.about)
+                .into(),
+            secure: security.is_secure(),
+            security_bits: security.bits(),
             log2_failure: set.log2_failure(),
             lwe: None,
             glwe: Some(KeySummary {
-                dimension,
-                log2_sigma,
+                dimension: key.dimension,
+                log2_sigma: key.log2_sigma,
                 secret: "ternary".into(),
             }),
             server_key_bytes: Some(sizes.server_key_file),
             batched_ms: None,
             details: json!({
+                "shortfalls": security.shortfalls,
+                "secrets": security.figures(),
                 "m": definition.m,
                 "plaintext_modulus": self.modulus(),
                 "slots": self.slots(),
@@ -309,14 +305,21 @@ impl fmt::Debug for Params {
     }
 }
 
+/// The text of a parameter file of any scheme.
+pub(crate) fn read_parameter_file(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut bytes))
+        .map_err(|error| Error::io("read", path, error))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 /// Every BGV preset, for `whorl params list`.
 pub(crate) fn summaries() -> Vec<Summary> {
-    let (estimator, presets) = (
-        Estimator::new(),
-        presets::ALL
-            .iter()
-            .filter_map(|preset| Params::preset(preset.name).ok()),
-    );
+    let estimator = Estimator::new();
+    let presets = presets::ALL
+        .iter()
+        .filter_map(|preset| Params::preset(preset.name).ok());
     presets
         .map(|params| params.summary_by(&estimator))
         .collect()

@@ -16,6 +16,7 @@ mod search;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -106,9 +107,12 @@ impl Params {
         self.0.to_json()
     }
 
-    /// The preset's name, or the one that the file gives.
+    /// The preset's name, or the one that the file gives; `custom` if that is the name of a preset with other numbers.
     pub fn name(&self) -> &str {
-        &self.0.name
+        match presets::get(&self.0.name) {
+            Some(preset) if preset.literal() != self.0.literal() => "custom",
+            _ => &self.0.name,
+        }
     }
 
     /// The width of the negacyclic tables that the set is made for.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use whorl_params::cost::Cost;
-use whorl_params::security::Attacks;
+use whorl_params::security::{Attacks, Security};
 use whorl_params::{RingSecret, presets};
 
 use super::Params;
@@ -86,13 +86,8 @@ pub fn show(name_or_path: impl AsRef<Path>) -> Result<Summary> {
         .find(|summary| path.as_os_str() == summary.name.as_str())
     {
         Some(summary) => Ok(summary),
-        None => Params::find(path)
-            .map(|params| params.summary())
-            .or_else(|error| {
-                crate::bgv::Params::find(path)
-                    .map(|params| params.summary())
-                    .map_err(|_| error)
-            }),
+        None if path.exists() => super::verdict::summary_of_file(path),
+        None => Params::find(path).map(|params| params.summary()),
     }
 }
 
@@ -120,14 +115,14 @@ impl Params {
             "ternary"
         };
         Summary {
-            name: set.name.clone(),
+            name: self.name().into(),
             scheme: if set.parties > 1 {
                 Scheme::Multikey
             } else {
                 Scheme::Tfhe
             },
             about: preset.map_or("", |preset| preset.about).into(),
-            secure: security.shortfalls.is_empty(),
+            secure: security.is_secure(),
             security_bits: security.bits(),
             log2_failure: set.log2_failure(),
             lwe: Some(KeySummary {
@@ -148,8 +143,9 @@ impl Params {
                 "public_key_bytes": sizes.public_key,
                 "wire_bytes": sizes.wire,
                 "shortfalls": security.shortfalls,
-                "lwe_attacks": attacks(&security.lwe),
-                "glwe_attacks": attacks(&security.ring),
+                "secrets": security.figures(),
+                "lwe_attacks": security.attacks_on(Security::LWE_KEY).map(attacks),
+                "glwe_attacks": security.attacks_on(Security::RING_KEY).map(attacks),
                 "sigma": {
                     "rotation": noise.rotation.sqrt(),
                     "key_switch": noise.key_switch.sqrt(),

@@ -35,8 +35,7 @@ pub use diagram::Diagram;
 pub use inputs::EncryptedInputs;
 pub use key::SearchKey;
 pub use matcher::{Evaluation, Matcher};
-#[allow(unused_imports)]
-pub(crate) use preset::summaries;
+pub(crate) use preset::{summaries, summary_of_stored};
 pub use switch::SwitchKey;
 pub use text::{EncryptedText, Text};
 

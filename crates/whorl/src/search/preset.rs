@@ -1,7 +1,7 @@
 //! The one parameter set of the leveled gates, as files and `whorl params` show it.
 
 use serde_json::{Value, json};
-use whorl_params::security::{Problem, Secret};
+use whorl_params::security::{Estimator, Problem, Secret};
 use whorl_tfhe::leveled::Parameters;
 
 use crate::error::{Result, bail};
@@ -10,9 +10,6 @@ use crate::identity::KeyId;
 use crate::params::{KeySummary, Scheme, Summary};
 
 pub(super) const SET: Parameters = Parameters::SEARCH;
-
-/// What the lattice estimator must give for a ring key.
-const REQUIRED_BITS: f64 = 132.0;
 
 pub(super) fn stored_form() -> Value {
     json!({
@@ -45,29 +42,40 @@ pub(super) fn check_known(params: &Value, file: &Reader<'_>) -> Result<()> {
 }
 
 pub(crate) fn summaries() -> Vec<Summary> {
-    let (dimension, log2_sigma) = (SET.dimension(), SET.log2_sigma);
-    let security_bits = Problem {
-        dimension,
-        log2_sigma,
+    vec![summary()]
+}
+
+/// The summary of the parameters in a file's header, if they are a search's.
+pub(crate) fn summary_of_stored(params: &Value) -> Option<Summary> {
+    (*params == stored_form()).then(summary)
+}
+
+pub(super) fn summary() -> Summary {
+    let key = Problem {
+        dimension: SET.dimension(),
+        log2_sigma: SET.log2_sigma,
         secret: Secret::Binary,
-    }
-    .bits();
-    vec![Summary {
+    };
+    let log2_failure = SET.log2_failure(SET.max_depth());
+    let security = Estimator::new().assess_leveled(key, log2_failure);
+    Summary {
         name: SET.name.into(),
         scheme: Scheme::Leveled,
         about: "patterns and tables, with `whorl match`".into(),
-        secure: security_bits.is_some_and(|bits| bits >= REQUIRED_BITS),
-        security_bits,
-        log2_failure: SET.log2_failure(SET.max_depth()),
+        secure: security.is_secure(),
+        security_bits: security.bits(),
+        log2_failure,
         lwe: None,
         glwe: Some(KeySummary {
-            dimension,
-            log2_sigma,
+            dimension: key.dimension,
+            log2_sigma: key.log2_sigma,
             secret: "binary".into(),
         }),
         server_key_bytes: Some(0),
         batched_ms: None,
         details: json!({
+            "shortfalls": security.shortfalls,
+            "secrets": security.figures(),
             "glwe_rank": SET.glwe_rank,
             "polynomial_size": SET.polynomial_size,
             "gadget": SET.gadget,
@@ -76,5 +84,5 @@ pub(crate) fn summaries() -> Vec<Summary> {
             "encrypted_bit_bytes": SET.control_bytes(),
             "cmux_sigma": SET.gate_variance(true).sqrt(),
         }),
-    }]
+    }
 }

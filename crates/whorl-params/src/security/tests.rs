@@ -1,0 +1,92 @@
+use super::*;
+use crate::{Gadget, KeySwitch, Literal, Order, Params, RingSecret, Rotation, presets};
+
+/// A set whose ring has just enough noise for a uniform ternary key, and too little for a binary one.
+fn with_ring_secret(ring_secret: RingSecret) -> Security {
+    let set = Literal {
+        name: "signs".into(),
+        lwe_dimension: 692,
+        lwe_log2_sigma: -14.45,
+        glwe_rank: 1,
+        polynomial_size: 1024,
+        glwe_log2_sigma: -24.0,
+        ring_secret,
+        rotation: Rotation::Classic,
+        rotation_gadget: Gadget {
+            base_log: 3,
+            levels: 6,
+        },
+        key_switch: KeySwitch {
+            gadget: Gadget {
+                base_log: 2,
+                levels: 6,
+            },
+            shared: false,
+            word_bits: 16,
+        },
+        order: Order::SwitchThenRotate,
+        table_bits: 2,
+        max_squared_weight: 4,
+        parties: 1,
+    };
+    Params::new(set).unwrap().security()
+}
+
+#[test]
+fn a_key_with_few_zeros_is_judged_as_a_binary_one() {
+    let binary = with_ring_secret(RingSecret::Binary);
+    for probability in [0.5, 0.49, 0.4] {
+        let signs = with_ring_secret(RingSecret::Ternary(probability));
+        assert_eq!(signs, binary);
+        assert!(signs.shortfalls[0].starts_with("the ring key has 12"));
+        assert!((124.5..127.5).contains(&signs.bits().unwrap()), "{signs:?}");
+    }
+}
+
+#[test]
+fn the_weights_of_a_public_key_encryption_are_judged() {
+    let security = with_ring_secret(RingSecret::Ternary(0.3333));
+    assert!(security.attacks_on(Security::RING_KEY).unwrap().bits() >= Some(132.0));
+    assert_eq!(security.shortfalls.len(), 1);
+    assert!(security.shortfalls[0].contains("public-key encryption"));
+    assert!((124.5..127.5).contains(&security.bits().unwrap()));
+}
+
+#[test]
+fn a_joint_key_has_its_decryption_key_judged() {
+    let secrets = |name| presets::get(name).unwrap().security().secrets;
+    let has_wide_key = |name| secrets(name).iter().any(|(name, _)| name.contains("joint"));
+    assert!(has_wide_key("multikey2") && !has_wide_key("gate"));
+}
+
+#[test]
+fn block_guessing_leaves_every_secure_preset_its_level() {
+    let bits = |name| presets::get(name).unwrap().security().bits().unwrap();
+    assert!((bits("gate") - 128.9).abs() < 0.1, "{}", bits("gate"));
+    let secure = presets::all()
+        .into_iter()
+        .map(|preset| preset.params.security());
+    let figures: Vec<f64> = secure
+        .filter(Security::is_secure)
+        .filter_map(|found| found.bits())
+        .collect();
+    assert_eq!(figures.len(), 15);
+    let lowest = figures.into_iter().fold(f64::INFINITY, f64::min);
+    assert!((lowest - 128.5).abs() < 0.1, "{lowest}");
+}
+
+#[test]
+fn a_very_sparse_key_is_judged_only_by_an_easier_run() {
+    let bits = |dimension, weight, log2_sigma| {
+        Estimator::new().bits(&Problem {
+            dimension,
+            log2_sigma,
+            secret: Secret::SparseTernary(weight),
+        })
+    };
+    assert_eq!(bits(5120, 120, -94.32), Some(145.75));
+    assert_eq!(bits(42336, 128, -94.0), Some(145.75));
+    assert_eq!(bits(5119, 120, -94.32), None);
+    assert_eq!(bits(42336, 119, -94.32), None);
+    assert_eq!(bits(42336, 120, -94.4), None);
+}
