@@ -7,12 +7,13 @@
 
 use std::f64::consts::{E, LN_2, LOG2_E, PI};
 
-use super::Key;
+use super::{Key, Secret};
 
 /// A sieve in dimension d costs 2^(SIEVE_SLOPE·d + SIEVE_OFFSET) gates and leaves 2^(SIEVE_YIELD·d) vectors.
 const SIEVE_SLOPE: f64 = 0.296_135;
 const SIEVE_OFFSET: f64 = 20.387_886;
 const SIEVE_YIELD: f64 = 0.2075;
+const LEAST_VARIANCE: f64 = 1e-3;
 const BKZ_BLOCK_SIZES: (usize, usize) = (60, 4000);
 
 pub(super) fn block_guessing_bits(key: &Key) -> f64 {
@@ -62,7 +63,8 @@ fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     let lattice = samples + cancelled;
     let variance = key.problem.secret_variance();
     let in_blocks = cancelled.min(((key.blocks - blocks) * key.block_length) as f64);
-    let log2_volume = cancelled * variance.log2() + in_blocks * log2_whitening(key.block_length);
+    let log2_volume = in_blocks * block_variance(key.block_length).log2()
+        + (cancelled - in_blocks) * variance_after_blocks(key).log2();
 
     let progressive = -(1.0 - (-SIEVE_SLOPE).exp2()).log2();
     let free_dimensions = beta * (4f64 / 3.0).ln() / (beta / (2.0 * PI * E)).ln();
@@ -85,13 +87,27 @@ fn cost(key: &Key, blocks: usize, transformed: usize, beta: f64) -> f64 {
     log2_sum(reduction, guesses + log2_sum(fft, 640f64.log2() + vectors))
 }
 
-/// What an attacker gains on each coordinate of a block by scaling the lattice along the block's own axes. The ℓ
-/// coordinates are correlated: each has the variance ℓ/(ℓ+1)², but their covariance has the determinant
-/// (ℓ+1)^−(ℓ+1). For ℓ = 3 that is 0.157 a coordinate in place of 0.1875.
-fn log2_whitening(block_length: usize) -> f64 {
+/// The variance of a block's coordinates once the attacker has scaled the lattice along the block's own axes. They
+/// are correlated: each has the variance ℓ/(ℓ+1)², but their covariance has the determinant (ℓ+1)^−(ℓ+1). For
+/// ℓ = 3 that is 0.157 a coordinate in place of 0.1875.
+fn block_variance(block_length: usize) -> f64 {
     let length = block_length as f64;
-    let whitened = -(length + 1.0) / length * (length + 1.0).log2();
-    whitened - (length / (length + 1.0).powi(2)).log2()
+    (length + 1.0).powf(-(length + 1.0) / length)
+}
+
+/// The variance of the coefficients that follow the blocks, in a ring key that starts with the LWE key.
+fn variance_after_blocks(key: &Key) -> f64 {
+    let in_blocks = key.blocks * key.block_length;
+    let others = key.problem.dimension - in_blocks;
+    match key.problem.secret {
+        Secret::SparseBinary(weight) if others >= key.block_length => {
+            let ones = weight as f64 - in_blocks as f64 / (key.block_length + 1) as f64;
+            let share = ones / others as f64;
+            // Rounded weights can leave a few coefficients with no variance at all.
+            (share * (1.0 - share)).max(LEAST_VARIANCE)
+        }
+        _ => key.problem.secret_variance(),
+    }
 }
 
 fn log2_sum(a: f64, b: f64) -> f64 {
@@ -101,7 +117,7 @@ fn log2_sum(a: f64, b: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::security::{Problem, Secret, runs};
+    use crate::security::{Problem, runs};
 
     /// The estimator also guesses a few single coefficients, which gains it a little.
     #[test]
@@ -132,10 +148,8 @@ mod tests {
 
     #[test]
     fn a_block_is_scaled_by_the_determinant_of_its_covariance() {
-        for (length, coordinate, whitened) in
-            [(1, 0.25, 0.25), (3, 0.1875, 0.157), (4, 0.16, 0.134)]
-        {
-            let found: f64 = coordinate * log2_whitening(length).exp2();
+        for (length, whitened) in [(1, 0.25), (3, 0.157), (4, 0.134)] {
+            let found = block_variance(length);
             assert!((found - whitened).abs() < 0.001, "{length}: {found}");
         }
     }

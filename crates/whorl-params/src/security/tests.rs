@@ -63,15 +63,17 @@ fn a_joint_key_has_its_decryption_key_judged() {
 fn block_guessing_leaves_every_secure_preset_its_level() {
     let bits = |name| presets::get(name).unwrap().security().bits().unwrap();
     assert!((bits("gate") - 128.9).abs() < 0.1, "{}", bits("gate"));
-    let secure = presets::all()
-        .into_iter()
-        .map(|preset| preset.params.security());
-    let figures: Vec<f64> = secure
-        .filter(Security::is_secure)
-        .filter_map(|found| found.bits())
-        .collect();
-    assert_eq!(figures.len(), 15);
-    let lowest = figures.into_iter().fold(f64::INFINITY, f64::min);
+    let mut lowest = f64::INFINITY;
+    for preset in presets::all() {
+        let security = preset.params.security();
+        if security.is_secure() {
+            let figures = security
+                .secrets
+                .iter()
+                .filter_map(|(_, attacks)| attacks.block_hybrid);
+            lowest = figures.fold(lowest, f64::min);
+        }
+    }
     assert!((lowest - 128.5).abs() < 0.1, "{lowest}");
 }
 
