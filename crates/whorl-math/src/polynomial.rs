@@ -20,6 +20,19 @@ pub fn rotate<W: Word>(polynomial: &[W], exponent: usize, rotated: &mut [W]) {
     }
 }
 
+/// Writes polynomial(X^power), for an odd `power`.
+pub fn substitute<W: Word>(polynomial: &[W], power: usize, image: &mut [W]) {
+    let size = polynomial.len();
+    for (index, &coefficient) in polynomial.iter().enumerate() {
+        let target = index * power % (2 * size);
+        image[target % size] = if target < size {
+            coefficient
+        } else {
+            coefficient.negated()
+        };
+    }
+}
+
 /// The product by its definition, in N² steps: the reference for every faster one.
 pub fn schoolbook_product<W: Word>(torus: &[W], integers: &[i64]) -> Vec<W> {
     let size = torus.len();

@@ -112,6 +112,22 @@ impl SecretRng {
         i8::from(draw < 2 * share) - 2 * i8::from(draw < share)
     }
 
+    /// A uniform choice among the vectors with exactly `weight` nonzero entries, of which half, rounded up, are +1.
+    pub fn fixed_weight_ternary(&mut self, len: usize, weight: usize) -> Zeroizing<Vec<i8>> {
+        let mut positive = weight.div_ceil(2) as u64;
+        let mut nonzero = weight as u64;
+        let mut entries = Zeroizing::new(vec![0; len]);
+        // Each place takes one of the values that are left, so no secret steers a branch or an index.
+        for (place, entry) in entries.iter_mut().enumerate() {
+            let draw = self.below((len - place) as u64);
+            let (is_positive, is_nonzero) = (draw < positive, draw < nonzero);
+            *entry = 2 * i8::from(is_positive) - i8::from(is_nonzero);
+            positive -= u64::from(is_positive);
+            nonzero -= u64::from(is_nonzero);
+        }
+        entries
+    }
+
     /// Two independent standard normal numbers, by Box and Muller's method without branches or tables.
     #[inline]
     pub fn normal_pair(&mut self) -> [f64; 2] {
@@ -237,6 +253,25 @@ mod tests {
             }
             assert!((49_000..51_000).contains(&words.iter().filter(|&word| word & 1 == 1).count()));
         }
+    }
+
+    #[test]
+    fn a_fixed_weight_is_exact_and_evenly_spread() {
+        let mut rng = SecretRng::insecure_for_tests(3);
+        let mut positives_at = [0; 8];
+        for _ in 0..8000 {
+            let entries = rng.fixed_weight_ternary(8, 3);
+            let count = |value| entries.iter().filter(|&&entry| entry == value).count();
+            assert_eq!([count(1), count(-1)], [2, 1]);
+            for (positives, &entry) in positives_at.iter_mut().zip(entries.iter()) {
+                *positives += i32::from(entry == 1);
+            }
+        }
+        assert!(
+            positives_at
+                .iter()
+                .all(|count| (1850..2150).contains(count))
+        );
     }
 
     #[test]

@@ -1,11 +1,13 @@
 //! Parameter sets, with their noise, security and cost models.
 
 mod check;
+pub mod control;
 pub mod cost;
 mod file;
 mod literal;
 pub mod multikey;
 pub mod noise;
+pub mod packing;
 pub mod papers;
 mod params;
 pub mod presets;

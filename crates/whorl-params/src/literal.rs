@@ -10,6 +10,17 @@ pub struct Gadget {
     pub levels: usize,
 }
 
+impl Gadget {
+    pub const fn new(base_log: u32, levels: usize) -> Self {
+        Self { base_log, levels }
+    }
+
+    /// The bits that all the digits keep.
+    pub const fn bits(self) -> u32 {
+        self.base_log * self.levels as u32
+    }
+}
+
 /// How blind rotation walks through the LWE key, which also fixes that key's distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -74,27 +74,13 @@ impl KeyNoise {
 
     /// The variance that a blind rotation leaves.
     pub fn rotation(&self, set: &Literal) -> f64 {
-        // A step multiplies each product by X^e − 1, which doubles its variance, and it passes the rounding error
-        // on only if one of its keys encrypts 1. The quiet form multiplies by X^e, and one key always does.
-        let (products, roundings) = match set.rotation {
-            Rotation::QuietBlock(_) => (set.rotation_keys() as f64, set.rotation_steps() as f64),
-            rotation => {
-                let active = |width| 1.0 - 1.0 / (rotation.keys_in_step(width) + 1) as f64;
-                (
-                    2.0 * set.rotation_keys() as f64,
-                    2.0 * set.sum_over_steps(active),
-                )
-            }
+        let ring = RingNoise {
+            size: set.polynomial_size,
+            row: self.rotation_row,
+            norm: self.ring_norm,
         };
-        let gadget = set.rotation_gadget;
-        let terms = (set.glwe_rank + 1) * gadget.levels * set.polynomial_size;
-        let digits = products * terms as f64 * digit_moment(gadget);
-        let rounding = roundings * rounding_variance(gadget.base_log * gadget.levels as u32);
-        // The FFT errs in proportion to the unreduced sum of digits times uniform key coefficients.
-        let passes = f64::from(set.polynomial_size.ilog2());
-        let fft = digits / 12.0 * FFT_ERROR_PER_PASS * passes * power_of_two(-106);
-        digits * self.rotation_row
-            + (1.0 + self.ring_norm) * (rounding + fft + rounding_variance(32))
+        ring.rotation(set, set.glwe_rank, set.rotation_gadget)
+            + (1.0 + self.ring_norm) * rounding_variance(32)
     }
 
     /// The variance that the key switch adds.
@@ -109,6 +95,51 @@ impl KeyNoise {
     /// The variance that the modulus switch adds.
     pub fn modulus_switch(&self, set: &Literal) -> f64 {
         (1.0 + self.lwe_spread) * rounding_variance(set.polynomial_size.ilog2() + 1)
+    }
+}
+
+/// What the formulas need to know of a ring key and the rows that are encrypted under it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RingNoise {
+    /// N.
+    pub size: usize,
+    /// The variance of one coefficient of a row.
+    pub row: f64,
+    /// Σ s² over the key.
+    pub norm: f64,
+}
+
+impl RingNoise {
+    /// The variance that the digits of `polynomials` uniform polynomials pick up from the rows and the FFT.
+    pub fn product(&self, polynomials: usize, gadget: Gadget) -> f64 {
+        let digits = (polynomials * gadget.levels * self.size) as f64 * digit_moment(gadget);
+        // The FFT errs in proportion to the unreduced sum of digits times uniform key coefficients.
+        let passes = f64::from(self.size.ilog2());
+        let fft = FFT_ERROR_PER_PASS * passes * power_of_two(-106) / 12.0;
+        digits * (self.row + (1.0 + self.norm) * fft)
+    }
+
+    /// The variance that a switch to this key adds, from a key of `polynomials` polynomials with Σ s² = `from_norm`.
+    pub fn switch(&self, polynomials: usize, from_norm: f64, gadget: Gadget) -> f64 {
+        self.product(polynomials, gadget) + from_norm * rounding_variance(gadget.bits())
+    }
+
+    /// The variance that a blind rotation through the LWE key of `set` leaves in a sample of this rank.
+    pub fn rotation(&self, set: &Literal, rank: usize, gadget: Gadget) -> f64 {
+        // A step multiplies each product by X^e − 1, which doubles its variance, and it passes the rounding error
+        // on only if one of its keys encrypts 1. The quiet form multiplies by X^e, and one key always does.
+        let (products, roundings) = match set.rotation {
+            Rotation::QuietBlock(_) => (set.rotation_keys() as f64, set.rotation_steps() as f64),
+            rotation => {
+                let active = |width| 1.0 - 1.0 / (rotation.keys_in_step(width) + 1) as f64;
+                (
+                    2.0 * set.rotation_keys() as f64,
+                    2.0 * set.sum_over_steps(active),
+                )
+            }
+        };
+        products * self.product(rank + 1, gadget)
+            + roundings * (1.0 + self.norm) * rounding_variance(gadget.bits())
     }
 }
 
@@ -183,6 +214,53 @@ pub fn log2_tail(kappa: f64) -> f64 {
     -kappa * kappa / (2.0 * LN_2) - (kappa * (PI / 2.0).sqrt()).log2()
 }
 
+/// log2 of the probability that a CMux result's noise passes `margin`.
+///
+/// A bootstrapped control has one Gaussian error for each level, which a CMux multiplies by the Gaussian phase of its
+/// digits. Given the controls, the noise is therefore Gaussian with the variance `gaussian + product·χ²/freedom`, where
+/// `freedom` is the number of those errors: the levels times the distinct controls on the path.
+pub fn log2_heavy_tail(margin: f64, gaussian: f64, product: f64, freedom: f64) -> f64 {
+    /// Terms this many bits below the largest add nothing.
+    const NEGLIGIBLE: f64 = 40.0;
+    if product == 0.0 {
+        return log2_tail(margin / gaussian.sqrt());
+    }
+    // The integral runs over u = ln(χ²/freedom), in steps finer than its peak is at a rate of 2^-128.
+    let shape = freedom / 2.0;
+    let step = 0.5 / (shape + 100.0).sqrt();
+    let log_scale = shape * shape.ln() - libm::lgamma(shape) + step.ln();
+    let mut u = -10.0 / shape.sqrt();
+    let mut total = f64::NEG_INFINITY;
+    loop {
+        let log2_density = (log_scale + shape * (u - u.exp())) / LN_2;
+        let term = log2_density + log2_tail(margin / (gaussian + product * u.exp()).sqrt());
+        // Past the mean the density falls, and it bounds every later term.
+        if u > 0.0 && (log2_density < total - NEGLIGIBLE || !term.is_finite()) {
+            return total.min(0.0);
+        }
+        total = total.max(term) + (-(total - term).abs()).exp2().ln_1p() / LN_2;
+        u += step;
+    }
+}
+
+/// The variance of a Gaussian that does as much harm, at a failure rate of 2^-128, as the `product` term of
+/// [`log2_heavy_tail`]. It is infinite where this bound says nothing.
+///
+/// `weight_per_margin` is the term's weight in a sum, over the error that the sum forgives. The results add over
+/// independent terms, because they are cumulant generating functions at the one point where a full Gaussian is tight.
+pub fn gaussian_equivalent(product: f64, freedom: f64, weight_per_margin: f64) -> f64 {
+    /// The square of the 13.11 standard deviations that a Gaussian passes with probability 2^-128.
+    const SQUARED_SIGMAS: f64 = 171.84;
+    let share = (SQUARED_SIGMAS * weight_per_margin).powi(2) * product / freedom;
+    if product == 0.0 || share == 0.0 {
+        product
+    } else if share < 1.0 {
+        product * -(-share).ln_1p() / share
+    } else {
+        f64::INFINITY
+    }
+}
+
 /// The second moment of a balanced digit.
 pub fn digit_moment(gadget: Gadget) -> f64 {
     (power_of_two(2 * gadget.base_log as i32) + 2.0) / 12.0
@@ -193,7 +271,7 @@ pub fn rounding_variance(bits: u32) -> f64 {
     power_of_two(-2 * bits as i32) / 12.0
 }
 
-fn rounded_gaussian(log2_sigma: f64, word_bits: u32) -> f64 {
+pub(crate) fn rounded_gaussian(log2_sigma: f64, word_bits: u32) -> f64 {
     (2.0 * log2_sigma).exp2() + rounding_variance(word_bits)
 }
 

@@ -20,6 +20,11 @@ pub fn get(name: &str) -> Option<Params> {
         .find(|params| params.name == name)
 }
 
+/// The values of the single-key preset of that name. This is far cheaper than [`get`].
+pub(crate) fn single_key(name: &str) -> Option<Literal> {
+    ROWS.iter().find(|row| row.name == name).map(Row::literal)
+}
+
 /// Every preset that bootstraps, under one key or under many.
 pub fn all() -> Vec<Preset> {
     let single = ROWS.iter().map(|row| Preset {
@@ -48,7 +53,11 @@ struct Row {
 
 impl Row {
     fn params(&self) -> Params {
-        let literal = Literal {
+        Params::new(self.literal()).expect("the tests check every preset")
+    }
+
+    fn literal(&self) -> Literal {
+        Literal {
             name: self.name.into(),
             lwe_dimension: self.lwe.0,
             lwe_log2_sigma: self.lwe.1,
@@ -73,8 +82,7 @@ impl Row {
             table_bits: self.table.0,
             max_squared_weight: self.table.1,
             parties: 1,
-        };
-        Params::new(literal).expect("the tests check every preset")
+        }
     }
 }
 

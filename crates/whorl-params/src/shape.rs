@@ -87,12 +87,16 @@ impl Literal {
         (self.switched_coefficients() * self.key_switch.gadget.levels) as u64
     }
 
-    pub fn sizes(&self) -> Sizes {
-        let prepared_key = self.prepared_rotation_bytes() + self.prepared_switch_bytes();
-        let wire_dimension = match self.order {
+    /// The length of a wire's mask, under all the parties' keys.
+    pub fn wire_dimension(&self) -> usize {
+        match self.order {
             Order::SwitchThenRotate => self.glwe_dimension(),
             Order::RotateThenSwitch => self.parties * self.lwe_dimension,
-        };
+        }
+    }
+
+    pub fn sizes(&self) -> Sizes {
+        let prepared_key = self.prepared_rotation_bytes() + self.prepared_switch_bytes();
         Sizes {
             // Joint rotation keys are encrypted under a public key, so their masks have no seed.
             server_key: match self.parties {
@@ -101,7 +105,7 @@ impl Literal {
             },
             prepared_key,
             public_key: 4 * self.glwe_dimension() as u64,
-            wire: 4 * (wire_dimension as u64 + 1),
+            wire: 4 * (self.wire_dimension() as u64 + 1),
         }
     }
 }

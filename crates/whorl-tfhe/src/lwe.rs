@@ -2,7 +2,7 @@
 
 use whorl_math::random::{MaskRng, SecretRng, Seed, Source};
 use whorl_math::torus::Word;
-use whorl_params::{Literal, Order};
+use whorl_params::Literal;
 use zeroize::Zeroizing;
 
 /// The least noise that a 32-bit word may carry: two units.
@@ -10,10 +10,7 @@ pub(crate) const MIN_LOG2_SIGMA: f64 = -31.0;
 
 /// The length of a wire's mask.
 pub fn wire_dimension(set: &Literal) -> usize {
-    match set.order {
-        Order::SwitchThenRotate => set.glwe_dimension(),
-        Order::RotateThenSwitch => set.parties * set.lwe_dimension,
-    }
+    set.wire_dimension()
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +26,11 @@ impl Lwe {
             mask: vec![0; dimension],
             body: value,
         }
+    }
+
+    /// Whether the mask is zero, so that anyone can read the sample.
+    pub fn is_trivial(&self) -> bool {
+        self.mask.iter().all(|&word| word == 0)
     }
 
     /// Coefficient `index` of a GLWE sample with these masks, whose body has `body` there.
@@ -93,7 +95,7 @@ impl SeededLwes {
     /// Every sample, as a wire of this parameter set.
     pub fn expand(&self, set: &Literal) -> Vec<Lwe> {
         (0..self.bodies.len())
-            .map(|index| self.get(wire_dimension(set), index))
+            .map(|index| self.get(set.wire_dimension(), index))
             .collect()
     }
 }

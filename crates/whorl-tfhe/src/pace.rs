@@ -5,7 +5,15 @@
 
 use std::time::Duration;
 
-use crate::server::Threading;
+/// How many threads one rotation takes. A batch of several always takes one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Threading {
+    One,
+    /// Two, each with half of the key and half of the transforms.
+    Halves,
+    /// Two, one of which builds key bundles (Zhou et al.).
+    Bundles,
+}
 
 /// One rotation in this many tries the way that was slower.
 const RETRY_PERIOD: u32 = 24;

@@ -1,21 +1,20 @@
 //! The prepared server key, and bootstrapping.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::OnceLock;
 use std::time::Instant;
 
-use whorl_math::polynomial::rotate;
-use whorl_math::random::{MaskRng, Source};
-use whorl_math::ring::{Ring, RotationKey, Scratch};
-use whorl_math::simd::{Backend, Buffer};
+use whorl_math::ring::Ring;
+use whorl_math::simd::Backend;
 use whorl_math::torus::{Word, nearest_u32};
 use whorl_params::{Literal, Order};
 
 use crate::lwe::Lwe;
-use crate::pace::Pace;
-use crate::parallel;
+pub use crate::pace::Threading;
 use crate::public::PackedLwes;
 use crate::rotation::Plan;
+pub use crate::rotator::Workspace;
+use crate::rotator::{Job, Rotator};
 use crate::stored::StoredServerKey;
 use crate::switch::{Shape, SwitchKey};
 
@@ -53,48 +52,11 @@ impl Table<'_> {
     }
 }
 
-/// How many threads one rotation takes. A batch of several always takes one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Threading {
-    One,
-    /// Two, each with half of the key and half of the transforms.
-    Halves,
-    /// Two, one of which builds key bundles (Zhou et al.).
-    Bundles,
-}
-
-/// One thread's working memory.
-pub struct Workspace {
-    scratch: Scratch,
-    accumulators: Buffer,
-    exponents: Vec<u32>,
-    dither: MaskRng,
-    pace: Pace,
-}
-
-impl Workspace {
-    /// Two workspaces with one salt give the same results, whose noises are then not independent.
-    pub fn with_salt(salt: u64) -> Self {
-        let dither = MaskRng::new(&[0; 32], salt);
-        Self {
-            scratch: Scratch::default(),
-            accumulators: Buffer::zeroed(0),
-            exponents: Vec::new(),
-            dither,
-            pace: Pace::default(),
-        }
-    }
-}
-
 /// The rotation key in Fourier form, and the key switch. It is immutable, so threads share it.
 pub struct ServerKey {
     set: Literal,
-    plan: Plan,
-    ring: Ring,
-    spectra: Buffer,
+    rotator: Rotator,
     switch: SwitchKey,
-    /// A GLWE sample of zero, from which every rotation starts.
-    zero: Vec<u64>,
 }
 
 impl ServerKey {
@@ -125,7 +87,7 @@ impl ServerKey {
         threads: usize,
         fill_ggsw: impl Fn(usize, &mut [u64]) + Sync,
     ) -> Self {
-        let (plan, gadget) = (Plan::new(set, parties), set.rotation_gadget);
+        let gadget = set.rotation_gadget;
         let ring = Ring::new(
             set.glwe_rank,
             set.polynomial_size,
@@ -133,41 +95,10 @@ impl ServerKey {
             gadget.levels,
             backend,
         );
-        let mut spectra = Buffer::zeroed(plan.ggsws() * ring.ggsw_len());
-        let (mut rest, zero) = (&mut spectra[..], OnceLock::new());
-        let steps = plan.steps().iter().filter_map(|step| {
-            Some((
-                step.clone(),
-                rest.split_off_mut(..step.len() * ring.ggsw_len())?,
-            ))
-        });
-        parallel::for_each(
-            steps,
-            threads,
-            |(words, scratch): &mut (Vec<u64>, Scratch), (step, spectra)| {
-                words.resize(spectra.len(), 0);
-                step.clone()
-                    .zip(words.chunks_exact_mut(ring.ggsw_len()))
-                    .for_each(|(index, words)| fill_ggsw(index, words));
-                if step.start == 0 {
-                    // The first row's message is a multiple of 1/B, so B times that row encrypts zero.
-                    zero.get_or_init(|| {
-                        words[..ring.glwe_len()]
-                            .iter()
-                            .map(|word| word << gadget.base_log)
-                            .collect()
-                    });
-                }
-                ring.transform(words, spectra, scratch);
-            },
-        );
         Self {
             set: set.clone(),
-            plan,
-            ring,
-            spectra,
+            rotator: Rotator::new(Plan::new(set, parties), ring, gadget, threads, fill_ggsw),
             switch,
-            zero: zero.into_inner().unwrap_or_default(),
         }
     }
 
@@ -176,24 +107,25 @@ impl ServerKey {
     }
 
     pub fn plan(&self) -> &Plan {
-        &self.plan
+        &self.rotator.plan
     }
 
     pub fn backend(&self) -> Backend {
-        self.ring.backend()
+        self.rotator.ring.backend()
     }
 
     /// The length of a wire's mask.
     pub fn wire_dimension(&self) -> usize {
         match self.set.order {
             Order::SwitchThenRotate => self.set.glwe_dimension(),
-            Order::RotateThenSwitch => self.plan.dimension(),
+            Order::RotateThenSwitch => self.rotator.plan.dimension(),
         }
     }
 
     /// The batch at which a bootstrap costs least.
     pub fn batch_size(&self) -> usize {
-        let bytes = (1 + self.set.rotation_gadget.levels) * self.ring.glwe_len() * size_of::<f64>();
+        let bytes =
+            (1 + self.set.rotation_gadget.levels) * self.rotator.ring.glwe_len() * size_of::<f64>();
         (BATCH_BYTES / bytes).clamp(8, 24)
     }
 
@@ -215,9 +147,9 @@ impl ServerKey {
         if helpers == 0 || lookups.len() != 1 {
             return self.bootstrap_with(workspace, &lookups, Threading::One);
         }
-        let (threading, start) = (workspace.pace.choose(), Instant::now());
+        let (threading, start) = (workspace.lookup_pace.choose(), Instant::now());
         let results = self.bootstrap_with(workspace, &lookups, threading);
-        workspace.pace.record(threading, start.elapsed());
+        workspace.lookup_pace.record(threading, start.elapsed());
         results
     }
 
@@ -275,100 +207,27 @@ impl ServerKey {
         lookups: &[(&Lwe, Table)],
         threading: Threading,
     ) -> Vec<Lwe> {
-        let (size, glwe_len) = (self.ring.size(), self.ring.glwe_len());
-        let Workspace {
-            scratch,
-            accumulators,
-            exponents,
-            dither,
-            ..
-        } = workspace;
-        if accumulators.len() < lookups.len() * glwe_len {
-            *accumulators = Buffer::zeroed(lookups.len() * glwe_len);
+        let (size, glwe_len) = (self.rotator.ring.size(), self.rotator.ring.glwe_len());
+        let mut jobs = Vec::with_capacity(lookups.len());
+        for &(sample, table) in lookups {
+            let mut centred = sample.clone();
+            centred.body = sample.body.plus(table.half_slot());
+            jobs.push(Job {
+                switched: self.rotator.plan.switch_modulus(&centred, size),
+                table: match table {
+                    Table::Clear(entries) => Cow::Owned(Table::polynomial(entries, size)),
+                    Table::Encrypted { glwe, .. } => Cow::Borrowed(glwe),
+                },
+            });
         }
-        let accumulators = &mut accumulators[..lookups.len() * glwe_len];
-        exponents.clear();
-        for (&(sample, table), accumulator) in
-            lookups.iter().zip(accumulators.chunks_exact_mut(glwe_len))
-        {
-            let centred = Lwe {
-                mask: sample.mask.clone(),
-                body: sample.body.plus(table.half_slot()),
-            };
-            let switched = self.plan.switch_modulus(&centred, size);
-            exponents.extend(self.plan.exponents(&switched));
-            self.start(
-                table,
-                2 * size - switched.body as usize,
-                dither.next_u64(),
-                accumulator,
-            );
-        }
-        let key = RotationKey {
-            steps: self.plan.steps(),
-            spectra: &self.spectra,
-            update: self.plan.update(),
-        };
-        match (threading, lookups.len()) {
-            (Threading::Halves, 1) => {
-                self.ring
-                    .rotate_in_halves(key, exponents, accumulators, scratch)
-            }
-            (Threading::Bundles, 1) => {
-                self.ring
-                    .rotate_with_bundles(key, exponents, accumulators, scratch)
-            }
-            _ => self.ring.rotate(key, exponents, accumulators, scratch),
-        }
-        let extract = |accumulator: &[f64]| {
-            let words: Vec<u32> = accumulator[..=glwe_len - size]
-                .iter()
-                .map(|&fraction| nearest_u32(fraction))
-                .collect();
-            Lwe::extract(&words[..glwe_len - size], size, 0, words[glwe_len - size])
-        };
-        accumulators.chunks_exact(glwe_len).map(extract).collect()
-    }
+        self.rotator.rotate(workspace, &jobs, threading);
 
-    /// Sets the accumulator to an encryption of X^exponent times the table.
-    ///
-    /// A bare table has its spectrum at the lowest frequencies, as a binary key has, and the FFT's error
-    /// there would depend on the table. Adding a sample of zero makes the digits uniform from the start.
-    ///
-    /// The dither moves 64 coefficients by one unit of the gadget's last digit, up or down. That is far
-    /// below the rotation's noise, but it changes every later mask. So no two results have related noise,
-    /// as the planner assumes, even if their inputs and tables are equal or opposite.
-    fn start(&self, table: Table, exponent: usize, dither: u64, accumulator: &mut [f64]) {
-        let (size, gadget) = (self.ring.size(), self.set.rotation_gadget);
-        let clear;
-        let words = match table {
-            Table::Clear(entries) => {
-                clear = Table::polynomial(entries, size);
-                &clear
-            }
-            Table::Encrypted { glwe, .. } => glwe,
+        let extract = |accumulator: &[f64]| {
+            let (masks, body) = accumulator.split_at(glwe_len - size);
+            let masks: Vec<u32> = masks.iter().map(|&mask| nearest_u32(mask)).collect();
+            Lwe::extract(&masks, size, 0, nearest_u32(body[0]))
         };
-        let (mut sample, mut rotated) = (self.zero.clone(), vec![0; size]);
-        sample
-            .iter_mut()
-            .rev()
-            .zip(words.iter().rev())
-            .for_each(|(sum, &word)| *sum = sum.plus(word));
-        for (polynomial, fractions) in sample
-            .chunks_exact(size)
-            .zip(accumulator.chunks_exact_mut(size))
-        {
-            rotate(polynomial, exponent, &mut rotated);
-            fractions
-                .iter_mut()
-                .zip(&rotated)
-                .for_each(|(fraction, word)| *fraction = word.to_fraction());
-        }
-        let last_digit = u64::power(gadget.base_log * gadget.levels as u32)
-            .to_fraction()
-            .abs();
-        for (bit, coefficient) in accumulator.iter_mut().rev().take(64).enumerate() {
-            *coefficient += last_digit * ((dither >> bit & 1) as f64 * 2.0 - 1.0);
-        }
+        let accumulators = workspace.accumulators.chunks_exact(glwe_len);
+        accumulators.take(lookups.len()).map(extract).collect()
     }
 }

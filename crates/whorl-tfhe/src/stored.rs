@@ -1,13 +1,14 @@
 //! The server key as it is made and stored: bodies, and one seed for all masks.
 
+use whorl_math::parallel;
 use whorl_math::random::{MaskRng, SecretRng, Seed};
 use whorl_params::Literal;
 
+use crate::ggsw;
 use crate::glwe::RingKey;
 use crate::rotation::Plan;
 use crate::secret::SecretKey;
 use crate::switch::Shape;
-use crate::{ggsw, parallel};
 
 /// GGSW `i` takes its masks from stream `i` of the seed.
 #[derive(Clone, PartialEq, Eq)]

@@ -10,6 +10,7 @@ mod pair;
 mod product;
 mod rotation;
 mod step;
+mod switch;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use crate::fft::Fft;
 use crate::simd::{Backend, Buffer};
 use crate::torus::Word;
 pub use rotation::{RotationKey, Update};
+pub use switch::Operands;
 
 /// Spectra lie this many numbers further apart than their length, so that their cache sets differ.
 const PADDING: usize = 16;
@@ -72,6 +74,14 @@ impl Ring {
         self.fft.backend()
     }
 
+    pub fn rank(&self) -> usize {
+        self.columns - 1
+    }
+
+    pub fn levels(&self) -> usize {
+        self.levels
+    }
+
     pub fn rows(&self) -> usize {
         self.columns * self.levels
     }
@@ -86,30 +96,53 @@ impl Ring {
         self.rows() * self.glwe_len()
     }
 
-    /// Brings GGSWs, given one after another, into the Fourier form in which one step reads them.
-    pub fn transform<W: Word>(&self, ggsws: &[W], transformed: &mut [f64], scratch: &mut Scratch) {
-        assert!(ggsws.len() == transformed.len() && ggsws.len().is_multiple_of(self.ggsw_len()));
-        let (size, vector) = (self.size(), 2 * self.backend().lanes());
-        let tile = ggsws.len() / size * vector;
+    /// Brings rows, such as those of one step's GGSWs, into the Fourier form in which a product reads them.
+    pub fn transform<W: Word>(&self, rows: &[W], transformed: &mut [f64], scratch: &mut Scratch) {
+        self.transform_as(rows, W::to_fraction, transformed, scratch);
+    }
+
+    /// [`Self::transform`] for rows that are fractions already.
+    pub fn transform_fractions(
+        &self,
+        rows: &[f64],
+        transformed: &mut [f64],
+        scratch: &mut Scratch,
+    ) {
+        self.transform_as(rows, |fraction| fraction, transformed, scratch);
+    }
+
+    fn transform_as<T: Copy>(
+        &self,
+        rows: &[T],
+        to_fraction: impl Fn(T) -> f64,
+        transformed: &mut [f64],
+        scratch: &mut Scratch,
+    ) {
+        assert!(rows.len() == transformed.len() && rows.len().is_multiple_of(self.glwe_len()));
+        let size = self.size();
+        let vector_len = 2 * self.backend().lanes();
+        let tile_len = rows.len() / size * vector_len;
         let (fractions, spectrum) = scratch.take(2 * size).split_at_mut(size);
-        for (index, polynomial) in ggsws.chunks_exact(size).enumerate() {
-            fractions
-                .iter_mut()
-                .zip(polynomial)
-                .for_each(|(fraction, word)| *fraction = word.to_fraction());
+        for (index, polynomial) in rows.chunks_exact(size).enumerate() {
+            for (fraction, &coefficient) in fractions.iter_mut().zip(polynomial) {
+                *fraction = to_fraction(coefficient);
+            }
             self.fft
                 .forward(fractions, self.fft.normalisation(), spectrum);
-            for (tile, points) in transformed
-                .chunks_exact_mut(tile)
-                .zip(spectrum.chunks_exact(vector))
-            {
-                tile[index * vector..][..vector].copy_from_slice(points);
+            let tiles = transformed.chunks_exact_mut(tile_len);
+            for (tile, points) in tiles.zip(spectrum.chunks_exact(vector_len)) {
+                tile[index * vector_len..][..vector_len].copy_from_slice(points);
             }
         }
     }
 
+    /// The distance from one spectrum to the next.
+    fn padded_size(&self) -> usize {
+        self.size() + PADDING
+    }
+
     /// The numbers that the spectra of one accumulator's digits take.
     fn spectra_len(&self) -> usize {
-        self.rows() * (self.size() + PADDING)
+        self.rows() * self.padded_size()
     }
 }

@@ -1,6 +1,6 @@
 //! The three parts of every external product: decompose, multiply by the key, and transform back.
 
-use super::{PADDING, Ring};
+use super::Ring;
 use crate::fft::passes::{self, Prefetch, Read, Write};
 use crate::simd::complex::{Complex, ComplexOps};
 use crate::simd::{Simd, cast, gather, scatter};
@@ -86,7 +86,7 @@ impl<S: Simd> Factors<S> for Monomials<'_, S> {
 /// A ring's sizes in vectors of one backend.
 #[derive(Clone, Copy)]
 pub struct Step<'a, S: Simd> {
-    s: S,
+    pub s: S,
     ring: &'a Ring,
     patterns: &'a [Complex<S>; crate::fft::LANE_PERIOD],
     /// The complex vectors in a spectrum.
@@ -100,10 +100,8 @@ pub struct Step<'a, S: Simd> {
 impl<'a, S: Simd> Step<'a, S> {
     #[inline(always)]
     pub fn new(s: S, ring: &'a Ring) -> Self {
-        let (vectors, row_stride) = (
-            ring.size() / (2 * S::LANES),
-            (ring.size() + PADDING) / (2 * S::LANES),
-        );
+        let vectors = ring.size() / (2 * S::LANES);
+        let row_stride = ring.padded_size() / (2 * S::LANES);
         let patterns = &cast::<Complex<S>>(&ring.fft.twiddles.lane_patterns)
             .as_chunks()
             .0[0];
@@ -125,12 +123,22 @@ impl<'a, S: Simd> Step<'a, S> {
         rows: &mut [Complex<S>],
         prefetch: &mut impl Prefetch,
     ) {
-        let (twiddles, first) = (
-            &self.ring.fft.twiddles,
-            FirstDigit {
-                base: (1u64 << self.ring.base_log) as f64,
-            },
-        );
+        self.decompose_levels(self.ring.levels, polynomial, rows, prefetch);
+    }
+
+    /// [`Self::decompose`] for the first `levels` digits only.
+    #[inline(always)]
+    pub fn decompose_levels(
+        self,
+        levels: usize,
+        polynomial: &[S::V],
+        rows: &mut [Complex<S>],
+        prefetch: &mut impl Prefetch,
+    ) {
+        let twiddles = &self.ring.fft.twiddles;
+        let first = FirstDigit {
+            base: (1u64 << self.ring.base_log) as f64,
+        };
         passes::forward(
             self.s,
             twiddles,
@@ -140,7 +148,7 @@ impl<'a, S: Simd> Step<'a, S> {
             prefetch,
         );
         let mut above = 1.0;
-        for level in 1..self.ring.levels {
+        for level in 1..levels {
             above *= first.base;
             let row = &mut rows[level * self.row_stride..][..self.vectors];
             passes::forward(

@@ -1,0 +1,11 @@
+//! Packed results: wires merged into ring samples with short words, under the ordinary ring key.
+//!
+//! [`whorl_params::packing`] has the parameters and the noise.
+
+mod key;
+#[cfg(test)]
+mod tests;
+mod wires;
+
+pub use key::{PackingKey, StoredPackingKey};
+pub use wires::PackedWires;
