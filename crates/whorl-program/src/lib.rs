@@ -3,8 +3,11 @@
 //! Nothing here is cryptography, and nothing here knows where a program came from.
 
 pub mod budget;
+pub mod cancel;
+pub mod cost;
 pub mod message;
 pub mod names;
+pub mod noise;
 pub mod port;
 pub mod program;
 pub mod schedule;

@@ -10,9 +10,15 @@ pub const fn torus(slot: i32, bits: u32) -> Torus {
     (slot as u32) << (32 - bits)
 }
 
-/// A program's input or the result of one of its lookups. Inputs are numbered first.
+/// A program's input or an output of one of its nodes. Inputs are numbered first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Wire(pub u32);
+
+impl Wire {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// `constant + Σ weight·wire`. Each wire stands once, so repeated operands add before squaring.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,6 +56,10 @@ impl Sum {
         &self.terms
     }
 
+    pub fn wires(&self) -> impl Iterator<Item = Wire> {
+        self.terms.iter().map(|&(wire, _)| wire)
+    }
+
     pub fn constant(&self) -> Torus {
         self.constant
     }
@@ -60,7 +70,7 @@ impl Sum {
         self
     }
 
-    /// Σ weight²: the sum's noise variance, in units of one wire's.
+    /// Σ weight². If the wires are inputs and lookups' results, that is the sum's variance in units of one's.
     pub fn squared_weight(&self) -> u64 {
         let squares = self
             .terms
@@ -83,6 +93,15 @@ impl Sum {
             *weight != 0
         });
         self
+    }
+
+    /// This sum with each wire replaced by another.
+    pub fn renumbered(&self, number: impl Fn(Wire) -> Wire) -> Self {
+        let terms = self.terms.iter();
+        Self::new(
+            terms.map(|&(wire, weight)| (number(wire), weight)),
+            self.constant,
+        )
     }
 
     /// This sum with each wire replaced by a sum.

@@ -1,16 +1,16 @@
 //! The saved form of a circuit: a format number, then unsigned LEB128 numbers throughout.
 
+mod program;
+
 use std::sync::Arc;
 
 use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
 use crate::logic::{Logic, Node, Operation, Signal};
 use crate::operations;
-use whorl_program::budget::Budget;
 use whorl_program::port::{Port, Type};
-use whorl_program::program::{Lookup, Program, Table};
-use whorl_program::sum::{Sum, Wire};
 
-const FORMAT: u64 = 1;
+/// Format 2 adds wide operations, text ports, and programs with controls.
+const FORMAT: u64 = 2;
 
 // How a port's bits are read.
 const UNSIGNED: u8 = 0;
@@ -47,44 +47,29 @@ impl Circuit {
         out.list(self.clock.as_slice(), |out, &port| {
             out.number(self.inputs[port].positions[0])
         });
-        out.list(
-            self.compiled.as_slice(),
-            |out,
-             (
-                Target {
-                    budget,
-                    threads,
-                    cycles,
-                },
-                program,
-            )| {
-                out.number(budget.unit_bits);
-                out.number(budget.wire_variance.to_bits());
-                out.number(budget.lookup_variance.to_bits());
-                out.number(budget.variance_per_squared_margin.to_bits());
-                out.size(*threads);
-                out.size(*cycles);
-                out.program(program);
-            },
-        );
+        out.list(self.compiled.as_slice(), |out, (target, program)| {
+            out.budget(&target.budget);
+            out.size(target.threads);
+            out.size(target.cycles);
+            out.program(program);
+        });
         out.0
     }
 
-    /// Reads what [`Self::to_bytes`] wrote. Memory and time are linear in the length of `bytes`.
+    /// Reads what [`Self::to_bytes`] wrote. Memory is linear in the length of `bytes`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let mut from = Reader(bytes);
-        match from.number()? {
-            FORMAT => {}
-            format => return Err(Error::NewerFormat(format)),
+        let format = from.number()?;
+        if !(1..=FORMAT).contains(&format) {
+            return Err(Error::NewerFormat(format));
         }
-        let (inputs, outputs, gates) = (
-            from.list(Reader::port)?,
-            from.list(Reader::port)?,
-            from.number()?,
-        );
-        let bits = (Port::total_width(&inputs), Port::total_width(&outputs));
+        let inputs = from.list(Reader::port)?;
+        let outputs = from.list(Reader::port)?;
+        let gates = from.number()?;
+        let input_bits = Port::total_width(&inputs);
+        let output_bits = Port::total_width(&outputs);
         let body = if from.flag()? {
-            Body::Program(from.program(bits)?)
+            Body::Program(from.program(format, input_bits, output_bits)?)
         } else {
             let (logic, nodes) = from.logic()?;
             let outputs = from.list(|from| from.signal(&nodes))?;
@@ -105,18 +90,12 @@ impl Circuit {
             .ok_or(MISFIT)?
             .clocked_by(clock);
         if from.flag()? {
-            let budget = Budget {
-                unit_bits: from.number()?,
-                wire_variance: f64::from_bits(from.number()?),
-                lookup_variance: f64::from_bits(from.number()?),
-                variance_per_squared_margin: f64::from_bits(from.number()?),
-            };
             let target = Target {
-                budget,
+                budget: from.budget(format)?,
                 threads: from.number()?,
                 cycles: from.number()?,
             };
-            circuit.compiled = Some((target, from.program(bits)?));
+            circuit.compiled = Some((target, from.program(format, input_bits, output_bits)?));
         }
         if from.0.is_empty() {
             Ok(circuit)
@@ -148,7 +127,9 @@ impl Writer {
 
     fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
         self.size(items.len());
-        items.iter().for_each(|item| write(self, item));
+        for item in items {
+            write(self, item);
+        }
     }
 
     fn port(&mut self, port: &Port) {
@@ -193,29 +174,6 @@ impl Writer {
                 out.signal(b);
             }
         });
-    }
-
-    // Torus points have their set bits at the top, so they are short when reversed.
-    fn sum(&mut self, sum: &Sum) {
-        self.list(sum.terms(), |out, &(wire, weight)| {
-            out.number(wire.0);
-            out.number(((weight << 1) ^ (weight >> 31)) as u32);
-        });
-        self.number(sum.constant().reverse_bits());
-    }
-
-    fn program(&mut self, program: &Program) {
-        self.number(program.unit_bits());
-        self.list(program.tables(), |out, table| {
-            out.list(table.entries(), |out, entry| {
-                out.number(entry.reverse_bits())
-            });
-        });
-        self.list(program.lookups(), |out, lookup| {
-            out.sum(&lookup.sum);
-            out.number(lookup.table);
-        });
-        self.list(program.outputs(), Self::sum);
     }
 }
 
@@ -322,38 +280,5 @@ impl Reader<'_> {
             known.push(operation.ok_or(Error::Damaged("an operation is unknown or unsound"))?);
         }
         known.get(number).cloned().ok_or(OUT_OF_RANGE)
-    }
-
-    fn sum(&mut self) -> Result<Sum, Error> {
-        let terms = self.list(|from| {
-            let (wire, code) = (Wire(from.number()?), from.number::<u32>()?);
-            Ok((wire, (code >> 1) as i32 ^ -((code & 1) as i32)))
-        })?;
-        Ok(Sum::new(terms, self.number::<u32>()?.reverse_bits()))
-    }
-
-    fn program(&mut self, (input_bits, output_bits): (usize, usize)) -> Result<Program, Error> {
-        let unit_bits = self.number()?;
-        let tables = self.list(|from| {
-            let entries = from.list(Self::number::<u32>)?;
-            if !entries.len().is_power_of_two() || entries.len() > 1 << 24 {
-                return Err(OUT_OF_RANGE);
-            }
-            Ok(Table::new(entries.len().ilog2() + 1, |slot| {
-                entries[slot as usize].reverse_bits()
-            }))
-        })?;
-        let lookups = self.list(|from| {
-            Ok(Lookup {
-                sum: from.sum()?,
-                table: from.number()?,
-            })
-        })?;
-        let outputs = self.list(Self::sum)?;
-        if outputs.len() != output_bits {
-            return Err(MISFIT);
-        }
-        Program::from_parts(unit_bits, input_bits, tables, lookups, outputs)
-            .ok_or(Error::Damaged("its program is unsound"))
     }
 }

@@ -8,20 +8,15 @@ use whorl_program::budget::Budget;
 use whorl_program::port::Type;
 
 /// Allows squared weight 85 at 5 bits, and no more.
-pub const LUT5: Budget = Budget {
-    unit_bits: 5,
-    wire_variance: 1.0 / 4096.0 / 85.5,
-    lookup_variance: 0.0,
-    variance_per_squared_margin: 1.0,
-};
+pub const LUT5: Budget = Budget::new(5, 1.0 / 4096.0 / 85.5, 0.0, 1.0);
 
 /// Allows squared weight 16 at 2 bits, and 110 at 1.
-const GATE: Budget = Budget {
-    unit_bits: 2,
-    wire_variance: 3.0 / 64.0 / 94.0,
-    lookup_variance: 1.0 / 64.0 - 16.5 * 3.0 / 64.0 / 94.0,
-    variance_per_squared_margin: 1.0,
-};
+const GATE: Budget = Budget::new(
+    2,
+    3.0 / 64.0 / 94.0,
+    1.0 / 64.0 - 16.5 * 3.0 / 64.0 / 94.0,
+    1.0,
+);
 /// Logic with fewer nodes than this is also mapped, and run as a program.
 const MAPPED_NODES: usize = 4000;
 

@@ -1,6 +1,9 @@
 //! The saved form of circuits.
 
 use whorl_compile::circuit::{Circuit, Error};
+use whorl_program::budget::Budget;
+use whorl_program::program::{Bit, Builder};
+use whorl_program::sum::{Wire, torus};
 
 use crate::support::*;
 
@@ -23,6 +26,37 @@ fn lowered_adder() -> Circuit {
         circuit.outputs().to_vec(),
         program,
     )
+}
+
+/// Every kind of node: a table of two bits, one of whose outputs selects an input.
+fn lowered_with_controls() -> Circuit {
+    let mut builder = Builder::new(Budget::EXAMPLE, 2);
+    let index = [0, 1].map(|input| Bit::new(Wire(input).into(), 2));
+    let entry = |x: usize, bit: usize| torus([1, 3, 0, 2][x] >> bit & 1, 2);
+    let mut outputs = builder.table(&index, 2, entry).unwrap();
+    let control = builder.promote(&Bit::new(outputs[1].clone(), 2)).unwrap();
+    let packed = builder.pack(&[Wire(0).into()], 1024).unwrap();
+    let zero = builder.row(&[]);
+    let row = builder.select(control, zero, packed);
+    outputs[1] = builder.extract(&[(row, 0)]).unwrap().remove(0);
+    let ports = lowered_adder();
+    Circuit::from_program(
+        ports.inputs().to_vec(),
+        ports.outputs().to_vec(),
+        builder.finish(outputs).unwrap(),
+    )
+}
+
+#[test]
+fn a_program_with_controls_is_saved_whole() {
+    let saved = lowered_with_controls();
+    let loaded = Circuit::from_bytes(&saved.to_bytes()).unwrap();
+    let program = loaded.compile(&Budget::EXAMPLE, 1, 1).unwrap();
+    assert_eq!(program, saved.compile(&Budget::EXAMPLE, 1, 1).unwrap());
+    for (x, expected) in [(0, 1), (1, 3), (2, 0), (3, 2)] {
+        assert_eq!(run_program(&loaded, &program, &[x & 1, x >> 1]), [expected]);
+    }
+    assert!(loaded.compile(&gate(), 1, 1).is_err());
 }
 
 #[test]
@@ -69,20 +103,25 @@ fn a_lowered_program_is_adapted_or_refused() {
 #[test]
 fn any_bytes_load_or_fail_without_a_panic() {
     let mut random = Random(3);
-    for bytes in [precompiled_counter().to_bytes(), lowered_adder().to_bytes()] {
+    for (circuit, budget) in [
+        (precompiled_counter(), gate()),
+        (lowered_adder(), gate()),
+        (lowered_with_controls(), Budget::EXAMPLE),
+    ] {
+        let bytes = circuit.to_bytes();
         (0..bytes.len()).for_each(|end| assert!(Circuit::from_bytes(&bytes[..end]).is_err()));
         for _ in 0..4000 {
             let mut damaged = bytes.clone();
             damaged[random.below(bytes.len())] = random.word() as u8 >> random.below(8);
             if let Ok(Ok(program)) =
-                Circuit::from_bytes(&damaged).map(|circuit| circuit.compile(&gate(), 2, 3))
+                Circuit::from_bytes(&damaged).map(|circuit| circuit.compile(&budget, 2, 3))
             {
-                assert!(program.fits(&gate()));
+                assert!(program.fits(&budget));
             }
         }
     }
     assert_eq!(
-        Circuit::from_bytes(&[2]).unwrap_err(),
-        Error::NewerFormat(2)
+        Circuit::from_bytes(&[3]).unwrap_err(),
+        Error::NewerFormat(3)
     );
 }

@@ -13,12 +13,12 @@ pub fn budget(unit_bits: u32, bits: u32, weight: u64) -> Budget {
     let variance_per_squared_margin = 13.11f64.powi(-2);
     let allowed = 0.25f64.powi(bits as i32 + 1) * variance_per_squared_margin;
     let wire_variance = allowed / 2.0 / (weight as f64 + 0.01);
-    Budget {
+    Budget::new(
         unit_bits,
         wire_variance,
-        lookup_variance: allowed / 2.0,
+        allowed / 2.0,
         variance_per_squared_margin,
-    }
+    )
 }
 
 /// Like the `gate` preset's.

@@ -190,7 +190,7 @@ impl<'p, W> Board<'p, W> {
 
     fn restore(&mut self, RowSnapshot { done, wires: saved }: RowSnapshot<W>) -> Result<(), Error> {
         let program = self.plan.program;
-        if done.len() != program.lookups().len() {
+        if done.len() != self.plan.lookups.len() {
             return Err(Error::Snapshot);
         }
         let is_known = |wire: usize| {
@@ -204,7 +204,7 @@ impl<'p, W> Board<'p, W> {
             .flat_map(operands)
             .for_each(|wire| uses[wire] += 1);
         let mut stages = Vec::with_capacity(done.len());
-        for (lookup, &is_done) in program.lookups().iter().zip(&done) {
+        for (lookup, &is_done) in self.plan.lookups.iter().zip(&done) {
             let missing = operands(&lookup.sum)
                 .filter(|&wire| !is_known(wire))
                 .count() as u32;
@@ -316,7 +316,7 @@ impl<'p, W> Board<'p, W> {
 
     /// The wires of a running lookup's sum, in the order of its terms.
     pub fn operands(&self, task: Task) -> Vec<Arc<W>> {
-        let sum = &self.plan.program.lookups()[task.lookup as usize].sum;
+        let sum = &self.plan.lookups[task.lookup as usize].sum;
         self.rows[(task.row - self.written) as usize].operands(sum)
     }
 
@@ -332,7 +332,7 @@ impl<'p, W> Board<'p, W> {
                 &mut self.rows[(task.row - self.written) as usize],
                 task.lookup as usize,
             );
-            for wire in operands(&plan.program.lookups()[lookup].sum) {
+            for wire in operands(&plan.lookups[lookup].sum) {
                 row.uses[wire] -= 1;
                 if row.uses[wire] == 0 {
                     row.wires[wire] = None;

@@ -58,3 +58,10 @@ pub fn estimate_seconds(program: &Program, rows: u64, threads: NonZeroUsize, spe
         now = end;
     }
 }
+
+impl Program {
+    /// What one run takes on that many threads, in g.
+    pub fn time(&self, budget: &crate::budget::Budget, threads: usize) -> f64 {
+        self.work(budget) / threads.max(1) as f64 + self.depth() as f64 * budget.costs.level()
+    }
+}

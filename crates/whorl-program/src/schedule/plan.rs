@@ -5,6 +5,7 @@ use crate::sum::Sum;
 
 pub(super) struct Plan<'p> {
     pub program: &'p Program,
+    pub lookups: Vec<&'p crate::program::Lookup>,
     /// For each lookup, the lookups on the longest path that starts at it.
     pub heights: Vec<u32>,
     /// The readers of wire `w` are `readers[starts[w]..starts[w + 1]]`.
@@ -37,6 +38,7 @@ impl<'p> Plan<'p> {
         }
         Self {
             program,
+            lookups,
             heights,
             starts,
             readers,

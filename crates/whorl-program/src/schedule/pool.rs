@@ -42,6 +42,7 @@ pub fn run_rows<B: Backend, R: Rows<B::Wire> + ?Sized>(
     board.resume(resume)?;
     let pool = Pool {
         program,
+        lookups: &plan.lookups,
         backend,
         shared: Mutex::new(Shared {
             board,
@@ -74,6 +75,7 @@ struct Shared<'p, W> {
 
 struct Pool<'p, B: Backend> {
     program: &'p Program,
+    lookups: &'p [&'p crate::program::Lookup],
     backend: &'p B,
     shared: Mutex<Shared<'p, B::Wire>>,
     wake_worker: Condvar,
@@ -220,7 +222,7 @@ impl<'p, B: Backend> Pool<'p, B> {
         let lookups = batch
             .tasks
             .iter()
-            .map(|task| &self.program.lookups()[task.lookup as usize]);
+            .map(|task| self.lookups[task.lookup as usize]);
         let tables: Vec<_> = lookups
             .clone()
             .map(|lookup| &self.program.tables()[lookup.table as usize])

@@ -7,12 +7,7 @@ use crate::budget::Budget;
 use crate::program::{Builder, Table};
 use crate::sum::{Sum, Torus, Wire, torus};
 
-const BUDGET: Budget = Budget {
-    unit_bits: 3,
-    wire_variance: 1e-9,
-    lookup_variance: 1e-9,
-    variance_per_squared_margin: 0.005,
-};
+const BUDGET: Budget = Budget::new(3, 1e-9, 1e-9, 0.005);
 
 fn options(threads: usize) -> Options {
     Options::new(NonZeroUsize::new(threads))

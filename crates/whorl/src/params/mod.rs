@@ -149,12 +149,12 @@ impl Params {
 
     /// The noise account under which no lookup fails more often than the set's stated bound.
     pub(crate) fn budget(&self) -> Budget {
-        Budget {
-            unit_bits: self.0.table_bits,
-            wire_variance: self.0.wire_variance(),
-            lookup_variance: self.0.lookup_variance(),
-            variance_per_squared_margin: self.0.variance_per_squared_margin(),
-        }
+        Budget::new(
+            self.0.table_bits,
+            self.0.wire_variance(),
+            self.0.lookup_variance(),
+            self.0.variance_per_squared_margin(),
+        )
     }
 }
 

@@ -35,12 +35,12 @@ impl Bench {
             return None;
         }
         let params = presets::get("gate").unwrap();
-        let budget = Budget {
-            unit_bits: params.table_bits,
-            wire_variance: params.wire_variance(),
-            lookup_variance: params.lookup_variance(),
-            variance_per_squared_margin: params.variance_per_squared_margin(),
-        };
+        let budget = Budget::new(
+            params.table_bits,
+            params.wire_variance(),
+            params.lookup_variance(),
+            params.variance_per_squared_margin(),
+        );
         let program = netlist::read(&path, &Default::default())
             .unwrap()
             .compile(&budget, 2, 1)
@@ -78,7 +78,7 @@ impl Bench {
         };
         self.program
             .lookups()
-            .iter()
+            .into_iter()
             .max_by(|a, b| failure(a).total_cmp(&failure(b)))
             .unwrap()
             .clone()
@@ -176,7 +176,8 @@ fn noise_through_a_whole_run_of_aes_agrees_with_its_account() {
     let Some(mut bench) = Bench::new() else {
         return;
     };
-    let (worst, lookups) = (bench.worst(), bench.program.lookups().to_vec());
+    let worst = bench.worst();
+    let lookups: Vec<Lookup> = bench.program.lookups().into_iter().cloned().collect();
     let (bits, weight) = bench.shape(&worst);
     let points = |bench: &Bench, batch: &[Lookup], wires: &[Lwe]| -> Vec<Lwe> {
         let add = |sum: &Sum| {
