@@ -53,6 +53,7 @@ pub enum Binary {
 
 /// How to lower a trace.
 #[derive(Clone, Copy, Debug)]
+#[allow(clippy::large_enum_variant)] // There is only ever one, and it is passed by value.
 pub enum Form {
     /// Logic on two's-complement bits, with the carry networks that are quickest on this many threads.
     TwosComplement { threads: usize },
