@@ -43,7 +43,7 @@ pub struct PackedWires {
     size: usize,
     dimension: usize,
     word_bits: u32,
-    wires: Vec<PackedWire>,
+    pub(super) wires: Vec<PackedWire>,
 }
 
 impl PackedWires {

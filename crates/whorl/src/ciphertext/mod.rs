@@ -1,6 +1,7 @@
 //! Encrypted values.
 
 mod bits;
+mod format;
 mod set;
 
 use std::fmt;
@@ -8,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use crate::binding::{Naming, Offer, bind};
-pub(crate) use bits::{Bits, decode, encode, is_public};
+pub(crate) use bits::{Bits, Rotations, decode, encode, is_public};
 pub use set::Ciphertexts;
 pub(crate) use whorl_tfhe::wire_dimension;
 
@@ -17,7 +18,6 @@ use crate::error::{Result, bail};
 use crate::identity::{KeyIdentity, identified};
 use crate::params::Params;
 use crate::port::{Port, Type};
-use whorl_tfhe::Lwe;
 
 /// One encrypted value of a [`Type`], bit by bit. Clones are cheap.
 #[derive(Clone)]
@@ -75,22 +75,19 @@ impl Ciphertext {
         let Err(refusal) = port.check_type(self.ty) else {
             return Ok(self.clone());
         };
-        let Bits::Wires(wires) = self.bits() else {
-            return Err(refusal);
-        };
-        if !self.is_exact() || !port.ty().holds(self.ty, &self.bounds) {
+        let ty = port.ty();
+        if !self.is_exact() || !ty.holds(self.ty, &self.bounds) {
             return Err(refusal);
         }
-        let zero = Lwe::trivial(wire_dimension(self.identity.literal()), 0);
-        let extension = match wires.last() {
-            Some(sign) if self.ty.is_signed() => sign.clone(),
-            _ => zero.clone(),
-        };
-        let shift = port.ty().fraction_bits() - self.ty.fraction_bits();
-        let mut fitted = vec![zero; shift as usize];
-        fitted.extend_from_slice(wires);
-        fitted.resize(port.ty().width() as usize, extension);
-        Ok(Self::new(&self.identity, port.ty(), Bits::Wires(fitted)))
+        let shift = (ty.fraction_bits() - self.ty.fraction_bits()) as usize;
+        let set = self.identity.literal();
+        match self
+            .bits
+            .extended(set, shift, self.ty.is_signed(), ty.width() as usize)
+        {
+            Some(bits) => Ok(Self::new(&self.identity, ty, bits)),
+            None => Err(refusal),
+        }
     }
 
     /// How many of its bits are not encrypted, because the circuit that made them sets them to a constant.

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use whorl_tfhe::packing::PackedWires;
+
 use super::{Bits, Ciphertext, Naming, Offer};
 use crate::binding::place_offers;
 use crate::error::{Result, bail};
@@ -66,6 +68,39 @@ impl Ciphertexts {
         Self {
             naming: Naming::Outputs,
             ..Self::inputs(identity, ports, values)
+        }
+    }
+
+    /// A run's results, from the bits of all `ports` in a row.
+    #[allow(dead_code)]
+    pub(crate) fn packed_outputs(
+        identity: &KeyIdentity,
+        ports: &[Port],
+        packed: &PackedWires,
+    ) -> Self {
+        let mut values = Vec::with_capacity(ports.len());
+        let mut next = 0;
+        for port in ports {
+            let width = port.ty().width() as usize;
+            let bits = Bits::Results(packed.slice(next..next + width));
+            values.push(Ciphertext::new(identity, port.ty(), bits));
+            next += width;
+        }
+        Self::outputs(identity, ports, values)
+    }
+
+    /// The same names, types and bounds, with other bits under another key.
+    #[allow(dead_code)]
+    pub(crate) fn with_bits(&self, identity: &KeyIdentity, bits: Vec<Bits>) -> Self {
+        let value = |(old, bits): (&Ciphertext, Bits)| {
+            Ciphertext::new(identity, old.ty(), bits).with_bounds(old.bounds().clone())
+        };
+        Self {
+            identity: identity.clone(),
+            naming: self.naming,
+            ports: self.ports.clone(),
+            values: self.values.iter().zip(bits).map(value).collect(),
+            source: self.source.clone(),
         }
     }
 
@@ -148,30 +183,41 @@ impl From<Ciphertext> for Ciphertexts {
 }
 
 impl Stored for Ciphertexts {
-    const KIND: Kind = Kind::public("ciphertext", 1);
+    const KIND: Kind = Kind::public("ciphertext", 2);
 
     fn header(&self) -> Header {
+        let is_old = self
+            .values
+            .iter()
+            .all(|value| value.bits().fits_version_1());
         self.identity
             .header(Self::KIND)
+            .at_version(if is_old { 1 } else { Self::KIND.version })
             .with("role", &self.naming)
             .with("ports", &StoredPort::list(&self.ports))
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.values
-            .iter()
-            .try_for_each(|value| value.bits().write(body))
+        Bits::write_all(self.values.iter().map(Ciphertext::bits), body)
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let identity: KeyIdentity = KeyIdentity::read(body)?;
         let naming = body.detail("role")?;
         let ports = StoredPort::read(body, "ports")?;
-        let read = |port: &Port| {
-            let bits = Bits::read(body, identity.literal(), port.ty().width() as usize)?;
-            Ok(Ciphertext::new(&identity, port.ty(), bits).with_bounds(port.bounds().clone()))
-        };
-        let values = ports.iter().map(read).collect::<Result<_>>()?;
+        let widths: Vec<usize> = ports
+            .iter()
+            .map(|port| port.ty().width() as usize)
+            .collect();
+        let mut values = Vec::with_capacity(ports.len());
+        for (port, bits) in ports
+            .iter()
+            .zip(Bits::read_all(body, identity.literal(), &widths)?)
+        {
+            values.push(
+                Ciphertext::new(&identity, port.ty(), bits).with_bounds(port.bounds().clone()),
+            );
+        }
         Ok(Self {
             identity,
             naming,

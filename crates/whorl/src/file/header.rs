@@ -64,7 +64,6 @@ impl Header {
     }
 
     /// For a value that an older layout of its kind can hold, so that older releases read it too.
-    #[allow(dead_code)]
     pub fn at_version(self, version: u32) -> Self {
         Self { version, ..self }
     }

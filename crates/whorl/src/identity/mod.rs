@@ -1,14 +1,17 @@
 //! Which key something belongs to, for every scheme.
 
 mod encrypting;
+mod members;
 
 use std::fmt::Display;
 
 use whorl_math::random::SecretRng;
 use whorl_params::Literal;
+use whorl_program::message::{listed, shortened};
 use zeroize::Zeroizing;
 
 pub(crate) use encrypting::encrypting;
+pub(crate) use members::Members;
 
 use crate::error::{Error, ErrorKind, Result, bail};
 pub use crate::file::KeyId;
@@ -32,15 +35,21 @@ pub(crate) trait KeyParams: Clone {
 pub(crate) struct KeyIdentity<P = Params> {
     pub id: KeyId,
     pub params: P,
+    pub members: Members,
 }
 
 impl<P: KeyParams> KeyIdentity<P> {
+    pub fn new(id: KeyId, params: P) -> Self {
+        Self {
+            id,
+            params,
+            members: Members::default(),
+        }
+    }
+
     /// The identity of a new key.
     pub fn generate(params: &P) -> Result<Self> {
-        Ok(Self {
-            id: KeyId::random()?,
-            params: params.clone(),
-        })
+        Ok(Self::new(KeyId::random()?, params.clone()))
     }
 
     /// The identity of the key that `seed` stands for, and the generator to draw that key from.
@@ -58,10 +67,7 @@ impl<P: KeyParams> KeyIdentity<P> {
         let digest = derive("identity");
         let id = std::array::from_fn(|index| digest[index]);
 
-        let identity = Self {
-            id: KeyId::from_bytes(id),
-            params: params.clone(),
-        };
+        let identity = Self::new(KeyId::from_bytes(id), params.clone());
         (identity, SecretRng::from_secret_seed(&generator_seed))
     }
 
@@ -69,15 +75,26 @@ impl<P: KeyParams> KeyIdentity<P> {
         Ok(Self {
             id: file.key(),
             params: P::read(file)?,
+            members: Members::read(file)?,
         })
     }
 
     pub fn header(&self, kind: Kind) -> Header {
-        Header::new(kind, self.id, &self.params.stored())
+        self.members
+            .describe(Header::new(kind, self.id, &self.params.stored()))
     }
 
     /// Refuses a mismatch, naming both sides. After it, the sizes of both agree.
     pub fn check(&self, what: impl Display, other: &Self, other_what: impl Display) -> Result<()> {
+        if self.id != other.id && !self.members.names.is_empty() && !other.members.names.is_empty()
+        {
+            bail!(
+                KeyMismatch,
+                "key mismatch: {what} belongs to {}, but {other_what} belongs to {}",
+                self.described(),
+                other.described()
+            );
+        }
         self.id.check(&what, other.id, &other_what)?;
         if !self.params.same_as(&other.params) {
             bail!(
@@ -87,6 +104,22 @@ impl<P: KeyParams> KeyIdentity<P> {
             );
         }
         Ok(())
+    }
+
+    /// The party whose own key this is, if it is one.
+    pub fn own_party(&self) -> Option<&str> {
+        (*self.members.keys == [self.id]).then(|| self.members.names[0].as_str())
+    }
+
+    fn described(&self) -> String {
+        match self.own_party() {
+            Some(party) => format!("{}'s own key {}", shortened(party), self.id),
+            None => format!(
+                "the joint key of {} ({})",
+                listed(self.members.names.iter()),
+                self.id
+            ),
+        }
     }
 }
 

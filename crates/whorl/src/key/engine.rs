@@ -23,13 +23,7 @@ pub(crate) struct Engine<'a> {
 impl Engine<'_> {
     /// The caller has checked that the bits are this key's.
     pub fn wires(&self, bits: &Bits) -> Vec<Lwe> {
-        match bits {
-            Bits::Seeded(seeded) => (0..seeded.bodies.len())
-                .map(|bit| seeded.get(self.key.wire_dimension(), bit))
-                .collect(),
-            Bits::Packed(packed) => self.key.unpack(packed),
-            Bits::Wires(wires) => wires.clone(),
-        }
+        super::input_wires(self.key, self.params, bits, 1)
     }
 
     /// Bootstraps each input that repeats an earlier one or its complement.

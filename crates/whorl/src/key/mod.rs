@@ -1,6 +1,7 @@
 //! The keys for running circuits.
 
 mod engine;
+mod inputs;
 mod public;
 mod secret;
 mod server;
@@ -10,6 +11,7 @@ mod tests;
 use whorl_math::random::SecretRng;
 
 pub(crate) use engine::Engine;
+pub(crate) use inputs::input_wires;
 pub use public::PublicKey;
 pub use secret::SecretKey;
 pub(crate) use server::Material;

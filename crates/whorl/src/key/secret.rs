@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use whorl_math::random::SecretRng;
-use whorl_tfhe as tfhe;
+use whorl_params::Order;
+use whorl_tfhe::packing::PackedWires;
+use whorl_tfhe::{self as tfhe, SeededLwes};
 use zeroize::Zeroizing;
 
 use super::{PublicKey, ServerKey};
@@ -100,23 +102,50 @@ impl SecretKey {
     }
 
     pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
-        Bits::Seeded(
-            self.inner
-                .encrypt(&encode(bits, &self.identity.params), rng),
-        )
+        let (key, log2_sigma) = self.encrypting_key();
+        let messages = encode(bits, &self.identity.params);
+        Bits::Seeded(SeededLwes::encrypt(key, log2_sigma, &messages, rng))
     }
 
     /// The caller has checked that the bits are this key's.
     pub(crate) fn decrypt_bits(&self, bits: &Bits) -> Result<Vec<bool>> {
-        let dimension = self.inner.wire_key().len();
+        let params = &self.identity.params;
+        let mut variance = params.inner().wire_variance();
         let phases = Zeroizing::new(match bits {
-            Bits::Seeded(seeded) => (0..seeded.bodies.len())
-                .map(|bit| self.inner.phase(&seeded.get(dimension, bit)))
-                .collect(),
+            Bits::Seeded(seeded) => {
+                let (key, log2_sigma) = self.encrypting_key();
+                variance = variance.max((2.0 * log2_sigma).exp2());
+                (0..bits.len())
+                    .map(|bit| seeded.get(key.len(), bit).phase(key))
+                    .collect()
+            }
             Bits::Packed(packed) => packed.phases(&self.inner),
             Bits::Wires(wires) => wires.iter().map(|wire| self.inner.phase(wire)).collect(),
+            Bits::Results(packed) => self.phases(packed),
+            Bits::Rotated(packed, rotations) => {
+                variance = variance.max(rotations.variance(params));
+                self.phases(packed)
+            }
+            Bits::Member(..) => bail!(KeyMismatch, "the ciphertext is under a joint key"),
         });
-        decode(&phases, &self.identity.params)
+        decode(&phases, params, variance)
+    }
+
+    fn phases(&self, packed: &PackedWires) -> Vec<u32> {
+        (0..packed.len())
+            .map(|bit| self.inner.phase(&packed.wire(bit)))
+            .collect()
+    }
+
+    /// The key that fresh ciphertexts are under, with log2 σ of their noise.
+    fn encrypting_key(&self) -> (&[i8], f64) {
+        let set = self.identity.literal();
+        // A party's ring key is only one term of a joint key, so its own ciphertexts are under its LWE key.
+        if set.parties > 1 || set.order == Order::RotateThenSwitch {
+            (self.inner.lwe_key(), set.lwe_log2_sigma)
+        } else {
+            (self.inner.ring_key(), set.glwe_log2_sigma)
+        }
     }
 }
 

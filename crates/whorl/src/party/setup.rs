@@ -254,6 +254,6 @@ impl Session {
             })?,
             Order::RotateThenSwitch => bail!(Params, "{:?} needs at least 2 members", set.name),
         };
-        Ok(Owner { id, params })
+        Ok(Owner::new(id, params))
     }
 }
