@@ -136,7 +136,7 @@ def leaked() -> object:
         (traced(lambda a: a + i8(a)), "cast"),
         (traced(lambda a: u32(a) + 1), "result of function.*may not fit u8: cast"),
         (traced(lambda a: whorl.lookup(range(200), a)), "0 to 255, but the table has 200"),
-        (traced(lambda a: whorl.lookup(range(2**40), a)), "the limit for a list"),
+        (traced(lambda a: whorl.lookup(range(2**40), a)), "which is the limit"),
         (traced(lambda a: whorl.select(a, a, 0)), "x != 0"),
         (traced(lambda a: whorl.select(a > 0, a)), "if_false"),
         (traced(lambda a: None), "returns nothing"),

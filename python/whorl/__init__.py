@@ -5,13 +5,29 @@ from ._ciphertext import Ciphertext, Ciphertexts
 from ._circuit import Circuit, Stats, circuit, load
 from ._errors import Error, Warning
 from ._expression import Encrypted
-from ._functions import exact, lookup, maximum, minimum, round, select, signum, square, sum
+from ._functions import (
+    exact,
+    maximum,
+    minimum,
+    overflowing_add,
+    overflowing_mul,
+    overflowing_sub,
+    round,
+    select,
+    signum,
+    square,
+    sum,
+    wrapping,
+)
 from ._keys import PublicKey, SecretKey, ServerKey, keygen
+from ._lookup import lookup, updated
 from ._native import __version__
 from ._options import Progress
 from ._types import Type, bit, fixed, i8, i16, i32, i64, sint, u8, u16, u32, u64, uint
+from ._wraps import CheckedResult, Wrap, WrapWarning
 
 __all__ = [
+    "CheckedResult",
     "Ciphertext",
     "Ciphertexts",
     "Circuit",
@@ -24,6 +40,8 @@ __all__ = [
     "Stats",
     "Type",
     "Warning",
+    "Wrap",
+    "WrapWarning",
     "__version__",
     "bgv",
     "bit",
@@ -39,6 +57,9 @@ __all__ = [
     "lookup",
     "maximum",
     "minimum",
+    "overflowing_add",
+    "overflowing_mul",
+    "overflowing_sub",
     "party",
     "round",
     "search",
@@ -53,4 +74,6 @@ __all__ = [
     "u32",
     "u64",
     "uint",
+    "updated",
+    "wrapping",
 ]

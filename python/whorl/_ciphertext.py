@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from . import _native
 from ._errors import Error, checked, instance
-from ._expression import Encrypted, Expression, record
+from ._expression import Encrypted, clear_operand, operation
 from ._options import options
 from ._stored import Keyed
 from ._types import Type
 
 if TYPE_CHECKING:
     from ._keys import ServerKey
+    from ._native.integer import Evaluator, Operation
+
+# Each keeps the programs that were planned for one key's operators.
+_evaluators: "WeakKeyDictionary[ServerKey, Evaluator]" = WeakKeyDictionary()
 
 
 class Ciphertext(Encrypted, Keyed):
@@ -20,7 +25,6 @@ class Ciphertext(Encrypted, Keyed):
 
     _native_class = _native.Ciphertext
     _server: "ServerKey | None" = None
-    _is_exact = False
 
     @property
     def type(self) -> Type:
@@ -31,39 +35,33 @@ class Ciphertext(Encrypted, Keyed):
         """How many bits are not encrypted, because the circuit that made them sets them to a constant."""
         return int(self._handle.public_bits())
 
-    def _attached(self, server: "ServerKey | None", is_exact: bool) -> "Ciphertext":
+    def _attached(self, server: "ServerKey") -> "Ciphertext":
         copy = Ciphertext._wrap(self._handle)
-        copy._server, copy._is_exact = server, is_exact
+        copy._server = server
         return copy
 
-    def _apply(self, name: str, operands: Sequence[Any], type: Type | None) -> "Ciphertext":
-        ciphertexts = {id(value._handle): value for value in operands if isinstance(value, Ciphertext)}
-        server = attached_key(list(ciphertexts.values()))
-        trace = _native.Trace()
-        names = {identity: f"operand {number}" for number, identity in enumerate(ciphertexts, 1)}
-        terms = {
-            identity: trace.input(names[identity], value.type._tuple)
-            for identity, value in ciphertexts.items()
-        }
+    def _apply(self, operation: "Operation", operands: Sequence[Any]) -> list["Ciphertext"]:
+        server = attached_key([value for value in operands if isinstance(value, Ciphertext)])
+        natives = [each._handle if isinstance(each, Ciphertext) else clear_operand(each) for each in operands]
+        if server not in _evaluators:
+            _evaluators[server] = _native.integer.Evaluator(server._handle)
+        results = _evaluators[server].apply(operation, natives, options())
+        return [Ciphertext._wrap(result)._attached(server) for result in results]
 
-        def traced(value: Any) -> Any:
-            if not isinstance(value, Ciphertext):
-                return value
-            expression = Expression(trace, terms[id(value._handle)])
-            return record(trace, "exact", [expression]) if value._is_exact else expression
+    def _as_argument(self, server: "ServerKey", type: Type) -> "Ciphertext":
+        """Converts it as a call inside a circuit would. If it may not fit, the run refuses it by name."""
+        if self.type == type:
+            return self
+        attached = self._attached(server)
+        try:
+            return attached._apply(operation("convert", type), [attached])[0]
+        except Error:
+            return self
 
-        result = record(trace, name, list(map(traced, operands)), type)._term
-        program = trace.lower([("result", result)], False, options()).compile(
-            server._handle.params(), options()
-        )
-        inputs = _native.Ciphertexts(
-            [(names[identity], value._handle) for identity, value in ciphertexts.items()]
-        )
-        (output,) = server._handle.run(program, [inputs], options()).values()
-        return Ciphertext._wrap(output)._attached(server, result.is_exact)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return *super().__reduce__(), {"_is_exact": self._is_exact}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1 kept exactness in the pickle, and not in the ciphertext."""
+        if state.get("_is_exact"):
+            self._handle = _native.integer.made_exact(self._handle)
 
     def __repr__(self) -> str:
         return f"<Ciphertext {self.type} of key {self.key_id} ({self.params})>"

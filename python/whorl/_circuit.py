@@ -19,6 +19,7 @@ from ._options import ProgressSetting, options
 from ._ports import by_port
 from ._structure import filled, leaves
 from ._types import ListType, Type
+from ._wraps import CheckedResult
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,13 @@ class Circuit:
     def simulate(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs, on clear numbers, the very program that encryption would run."""
         lowering, values = self._bind(args, kwargs)
-        texts = lowering.program(None, None).simulate(_texts(values))
-        types = [type for _, type in leaves(lowering.result)]
-        return filled(lowering.result, [type._number(text) for type, text in zip(types, texts, strict=True)])
+        return lowering.simulate(_texts(values))
+
+    def simulate_checked(self, /, *args: Any, **kwargs: Any) -> CheckedResult:
+        """The result of `simulate`, and each wrap that happens on the way to it, with its line."""
+        lowering, values = self._bind(args, kwargs)
+        texts = _texts(values)
+        return CheckedResult(lowering.simulate(texts), lowering.wraps_on(texts))
 
     @checked
     def encrypt(self, key: EncryptionKey, /, *args: Any, **kwargs: Any) -> Ciphertexts:
@@ -111,7 +116,10 @@ class Circuit:
             lowering, inputs = self._for_names(args), [argument._handle for argument in args]
         else:
             lowering, values = self._bind(args, kwargs)
-            named = [(name, _ciphertext(name, type, value)._handle) for name, type, value in values]
+            named = [
+                (name, _ciphertext(name, type, value)._as_argument(server, type)._handle)
+                for name, type, value in values
+            ]
             inputs = [_native.Ciphertexts(named)] if named else []
         server._handle.check_inputs(lowering.circuit(threads), inputs)
         outputs = server._handle.run(lowering.program(server._handle.params(), threads), inputs, settings)
@@ -163,8 +171,8 @@ class Circuit:
             return self._fixed()
         key = repr(types)
         if key not in self._lowerings:
-            trace, outputs, result = self._function.trace(types)
-            self._lowerings[key] = Lowering((trace, outputs), result, self._signed_digits)
+            trace, result = self._function.trace(types)
+            self._lowerings[key] = Lowering(trace, result, self._signed_digits)
         return self._lowerings[key]
 
     def _for_names(self, offers: Sequence[Ciphertexts]) -> Lowering:

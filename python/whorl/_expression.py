@@ -1,20 +1,33 @@
 """Operators on encrypted values, and their recording while a function is traced."""
 
+import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Any, NoReturn
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
 from ._errors import Error, Misuse, described
 from ._types import Type, clear_number
 
-current_trace: ContextVar[_native.Trace | None] = ContextVar("current_trace", default=None)
+if TYPE_CHECKING:
+    from ._native.integer import Operation, Term, Trace, _Clear
+
+current_trace: "ContextVar[Trace | None]" = ContextVar("current_trace", default=None)
+
+# A wrap inside one of these, as in `np.sum(xs)`, is reported at the line that called it.
+_LIBRARIES = frozenset({"whorl", "numpy", "pandas", "functools", "statistics"})
 
 _Operator = Callable[["Encrypted", Any], Any]
 
 
 def _operator(name: str) -> tuple[_Operator, _Operator]:
-    return (lambda self, other: apply(name, [self, other]), lambda self, other: apply(name, [other, self]))
+    def operate(left: Any, right: Any) -> Any:
+        if isinstance(left, str) or isinstance(right, str):
+            raise Misuse("a value of type str has no arithmetic or order: compare text with ==", "Circuit")
+        return apply(name, [left, right])
+
+    return operate, lambda self, other: operate(other, self)
 
 
 class Encrypted:
@@ -28,7 +41,7 @@ class Encrypted:
         """The declared type or, for an exact value, the smallest that holds it."""
         raise NotImplementedError
 
-    def _apply(self, name: str, operands: Sequence[Any], type: Type | None) -> "Encrypted":
+    def _apply(self, operation: "Operation", operands: Sequence[Any]) -> Sequence["Encrypted"]:
         raise NotImplementedError
 
     __add__, __radd__ = _operator("add")
@@ -37,7 +50,6 @@ class Encrypted:
     __truediv__, __rtruediv__ = _operator("truediv")
     __floordiv__, __rfloordiv__ = _operator("floordiv")
     __mod__, __rmod__ = _operator("mod")
-    __pow__, __rpow__ = _operator("pow")
     __and__, __rand__ = _operator("and")
     __or__, __ror__ = _operator("or")
     __xor__, __rxor__ = _operator("xor")
@@ -51,6 +63,19 @@ class Encrypted:
 
     def __ne__(self, other: object) -> Any:
         return NotImplemented if other is None else apply("ne", [self, other])
+
+    def __pow__(self, exponent: Any, modulus: Any = None) -> Any:
+        if modulus is None:
+            return apply("pow", [self, exponent])
+        return apply("pow_mod", [self, exponent, modulus])
+
+    def __rpow__(self, base: Any, modulus: Any = None) -> Any:
+        return apply("pow", [base, self])
+
+    def __matmul__(self, other: Any) -> NoReturn:
+        raise Misuse("@ needs arrays on both sides, and this is one encrypted value: use *", "Circuit")
+
+    __rmatmul__ = __matmul__
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return self // other, self % other
@@ -92,21 +117,26 @@ class Encrypted:
     def __round__(self, digits: int | None = None) -> NoReturn:
         raise Misuse("round an encrypted value with whorl.round, which sends ties upward", "Circuit")
 
+    def __trunc__(self) -> NoReturn:
+        raise Misuse(
+            "drop an encrypted value's fraction with a cast, such as i32(x), which rounds down", "Circuit"
+        )
+
 
 class Expression(Encrypted):
     """A value of the function that is being traced."""
 
-    def __init__(self, trace: _native.Trace, term: _native.Term) -> None:
+    def __init__(self, trace: "Trace", term: "Term") -> None:
         self._trace, self._term = trace, term
 
     @property
     def type(self) -> Type:
         return Type(*self._term.type)
 
-    def _apply(self, name: str, operands: Sequence[Any], type: Type | None) -> "Expression":
+    def _apply(self, operation: "Operation", operands: Sequence[Any]) -> Sequence["Expression"]:
         if current_trace.get() is not self._trace:
             raise Error("a value is used outside the circuit function that made it: return it", "Circuit")
-        return record(self._trace, name, operands, type)
+        return record(self._trace, operation, operands)
 
     def __deepcopy__(self, memo: object) -> "Expression":
         return self
@@ -115,30 +145,53 @@ class Expression(Encrypted):
         return f"<encrypted {self.type}>"
 
 
-def record(trace: _native.Trace, name: str, operands: Sequence[Any], type: Type | None = None) -> Expression:
-    def native(operand: Any) -> _native.Term | int | float:
-        if isinstance(operand, Expression) and operand._trace is trace:
-            return operand._term
-        if isinstance(operand, Encrypted):
-            raise Error(
-                "a circuit function uses an encrypted value from outside: make it an argument", "Circuit"
-            )
-        number = clear_number(operand)
-        if number is None:
-            raise Misuse(f"an encrypted or clear number is needed, not {described(operand)}", "Circuit")
-        return number
-
-    return Expression(trace, trace.apply(name, list(map(native, operands)), type._tuple if type else None))
+def operation(name: str, type: Type | None = None, number: int = 0) -> "Operation":
+    """`number` is the position to round at, or the fields of a table's records."""
+    return _native.integer.Operation(name, type._tuple if type else None, number)
 
 
 def apply(name: str, operands: Sequence[Any], type: Type | None = None) -> Encrypted:
     """Records an operation of a circuit function, or runs one on ciphertexts."""
+    return apply_several(operation(name, type), operands)[0]
+
+
+def apply_several(operation: "Operation", operands: Sequence[Any]) -> list[Encrypted]:
+    """The same for an operation that may have several results."""
     trace = current_trace.get()
     if trace is not None:
-        return record(trace, name, operands, type)
+        return list(record(trace, operation, operands))
     for operand in operands:
         if isinstance(operand, Encrypted):
-            return operand._apply(name, operands, type)
+            return list(operand._apply(operation, operands))
     raise Misuse(
         "outside a circuit function, a clear number needs no type: encrypt it with key.encrypt(x, type)"
     )
+
+
+def record(trace: "Trace", operation: "Operation", operands: Sequence[Any]) -> list[Expression]:
+    natives = [traced_operand(trace, operand) for operand in operands]
+    return [Expression(trace, term) for term in trace.apply(operation, natives, *_users_line())]
+
+
+def traced_operand(trace: "Trace", operand: Any) -> "Term | _Clear":
+    if not isinstance(operand, Encrypted):
+        return clear_operand(operand)
+    if isinstance(operand, Expression) and operand._trace is trace:
+        return operand._term
+    raise Error("a circuit function uses an encrypted value from outside: make it an argument", "Circuit")
+
+
+def clear_operand(operand: Any) -> "_Clear":
+    if type(operand) is int or isinstance(operand, str):
+        return operand
+    number = clear_number(operand)
+    if number is None:
+        raise Misuse(f"an encrypted or clear number is needed, not {described(operand)}", "Circuit")
+    return (number.numerator, number.denominator) if isinstance(number, Fraction) else number
+
+
+def _users_line() -> tuple[str, int]:
+    frame = sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno

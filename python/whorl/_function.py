@@ -1,86 +1,90 @@
 """A Python function with whorl's types in its annotations, and its tracing."""
 
 import inspect
-import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _native
-from ._errors import Error, Misuse, described, instance
-from ._expression import Encrypted, Expression, current_trace, record
-from ._structure import is_sequence, leaves, mapped
-from ._types import ListType, Type
+from . import _containers, _native
+from ._annotations import DictType, Scope, shape_of
+from ._errors import Error, Misuse, described
+from ._expression import Expression, current_trace, operation, record, traced_operand
+from ._lists import with_encrypted_lists
+from ._structure import filled, is_sequence, leaves, mapped
+from ._types import MAX_LENGTH, ListType, Type
+from ._wraps import warn_of_wraps
+
+if TYPE_CHECKING:
+    from ._native.integer import Trace
 
 OUTPUT_NAME = "result"
+# As many as the operations on bits that a traced function may have.
+_MAX_BITS = 1 << 23
 
 Leaf = Callable[[str, Type, Any], Any]
 
-
-@dataclass(frozen=True)
-class _DictType:
-    """The keys are the value's own."""
-
-    item: Any
-
-
-def _shape(annotation: Any, what: str, scope: Callable[[str], Any]) -> Any:
-    """A Type, a ListType, a _DictType, or a tuple of shapes."""
-    if annotation is bool:
-        return Type(1)
-    if isinstance(annotation, typing.ForwardRef):
-        annotation = annotation.__forward_arg__
-    if isinstance(annotation, str):
-        return _shape(scope(annotation), what, scope)
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if isinstance(annotation, Type | ListType):
-        return annotation
-    if origin in (list, Sequence) or (origin is tuple and arguments[1:] == (...,)):
-        return ListType(_shape(arguments[0], what, scope), None)
-    if origin in (dict, Mapping):
-        return _DictType(_shape(arguments[-1], what, scope))
-    if origin is tuple:
-        return tuple(_shape(item, what, scope) for item in arguments)
-    if isinstance(annotation, tuple):
-        return tuple(_shape(item, what, scope) for item in annotation)
-    if isinstance(annotation, type) and issubclass(annotation, tuple) and hasattr(annotation, "_fields"):
-        return annotation(
-            *(_shape(item, what, scope) for item in inspect.get_annotations(annotation).values())
-        )
-    raise Misuse(f"{what} needs a type such as whorl.u32, whorl.sint(13), list[u8] or u8[4]", "Circuit")
+# Pickles of release 0.1 look for it here.
+_DictType = DictType
 
 
 def matched(shape: Any, value: Any, name: str, leaf: Leaf) -> Any:
     """`value` with `leaf(name, type, item)` for each item; refused unless it has the shape."""
     if isinstance(shape, Type):
         return leaf(name, shape, value)
-    if isinstance(shape, _DictType):
-        fields = instance(value, Mapping, name).items()  # type: ignore[type-abstract]
-        return {key: matched(shape.item, item, f"{name}.{key}", leaf) for key, item in fields}
+    if isinstance(shape, DictType):
+        entries = _containers.mapping(value, name).items()
+        return {key: matched(shape.item, item, f"{name}.{key}", leaf) for key, item in entries}
+    values = (
+        _containers.fields(value, shape._fields, name)
+        if hasattr(shape, "_fields")
+        else _items(shape, value, name)
+    )
+    shapes = [shape.item] * len(values) if isinstance(shape, ListType) else shape
+    items = []
+    for index, (inner, item) in enumerate(zip(shapes, values, strict=True)):
+        items.append(matched(inner, item, f"{name}[{index}]", leaf))
+    return items if isinstance(shape, ListType) else tuple.__new__(type(shape), items)
+
+
+def _items(shape: Any, value: Any, name: str) -> list[Any]:
+    """The items for a list or a plain tuple."""
     if not is_sequence(value):
         raise Misuse(f"{name} must be a list or tuple, not {described(value)}")
+    inner = [shape.item] if isinstance(shape, ListType) else shape
+    items = _containers.items(value, name, flat=all(isinstance(each, Type) for each in inner))
     length = shape.length if isinstance(shape, ListType) else len(shape)
-    if length not in (None, len(value)):
-        raise Error(f"{name} must have {length} values, not {len(value)}")
-    shapes = [shape.item] * len(value) if isinstance(shape, ListType) else shape
-    pairs = enumerate(zip(shapes, value, strict=True))
-    items = [matched(inner, item, f"{name}[{index}]", leaf) for index, (inner, item) in pairs]
-    if isinstance(shape, ListType):
-        return items
-    return type(shape)(*items) if hasattr(shape, "_fields") else tuple(items)
+    if length not in (None, len(items)):
+        raise Error(f"{name} must have {length} values, not {len(items)}")
+    return items
 
 
 def _expanded(shape: Any) -> Any:
     """The structure of a shape, with types for leaves; None if a length is left open."""
     if isinstance(shape, Type):
         return shape
-    if isinstance(shape, _DictType):
+    if isinstance(shape, DictType):
         return None
     if isinstance(shape, ListType):
         item = _expanded(shape.item)
         return None if item is None or shape.length is None else [item] * shape.length
     items = [_expanded(item) for item in shape]
-    return None if None in items else matched(shape, items, "", lambda _name, type, _item: type)
+    return None if None in items else tuple.__new__(type(shape), items)
+
+
+def _size(shape: Any, of_type: Callable[[Type], int]) -> int:
+    """The sum of `of_type` over a shape's values, where an open list has one item."""
+    if isinstance(shape, Type):
+        return of_type(shape)
+    if isinstance(shape, DictType | ListType):
+        return (getattr(shape, "length", None) or 1) * _size(shape.item, of_type)
+    return sum(_size(item, of_type) for item in shape)
+
+
+def _check_size(shape: Any, what: str) -> None:
+    values, bits = _size(shape, lambda _: 1), _size(shape, lambda type: type.width)
+    if values > MAX_LENGTH or bits >= _MAX_BITS:
+        limits = f"the limits are {MAX_LENGTH:,} values and under {_MAX_BITS:,} bits"
+        cure = "run a smaller circuit over the rows of a table"
+        raise Error(f"{what} come to {values:,} values of {bits:,} bits, and {limits}: {cure}", "Limit")
 
 
 class Signature:
@@ -131,59 +135,55 @@ class Signature:
 
 
 class Function:
-    def __init__(self, body: Callable[..., Any], local_names: Mapping[str, Any]) -> None:
+    def __init__(self, body: Callable[..., Any], callers_names: Mapping[str, Any]) -> None:
         name = getattr(body, "__name__", "the function")
-
-        def scope(annotation: str) -> Any:
-            try:
-                return eval(annotation, getattr(inspect.unwrap(body), "__globals__", {}), local_names)
-            except NameError as failure:
-                raise Misuse(
-                    f"the annotation {annotation} of {name} cannot be read: {failure}", "Circuit"
-                ) from None
-
+        scope = Scope.of_function(body, name, callers_names)
         signature = inspect.signature(body)
         shapes, parameters = {}, []
         for parameter in signature.parameters.values():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise Misuse(f"{name} cannot take {parameter}: take a list, such as list[u8]", "Circuit")
-            shapes[parameter.name] = _shape(
-                parameter.annotation, f"argument {parameter.name} of {name}", scope
-            )
+            what = f"argument {parameter.name} of {name}"
+            shapes[parameter.name] = shape_of(parameter.annotation, what, scope)
             parameters.append(parameter.replace(annotation=parameter.empty))
-        self._body, self.signature = body, Signature(name, inspect.Signature(parameters), shapes)
-        result = signature.return_annotation
-        result = scope(result) if isinstance(result, str) else result
-        is_open = any(result is plain for plain in (signature.empty, Any, dict, list, tuple))
-        self._result = None if is_open else _shape(result, f"the result of {name}", scope)
+        _check_size(tuple(shapes.values()), f"the arguments of {name}")
+        self._body = body
+        self.signature = Signature(name, inspect.Signature(parameters), shapes)
 
-    def inline(self, trace: _native.Trace, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        result = signature.return_annotation
+        result = scope.evaluate(result) if isinstance(result, str) else result
+        is_open = any(result is plain for plain in (signature.empty, Any, dict, list, tuple))
+        self._result = None if is_open else shape_of(result, f"the result of {name}", scope)
+
+    def inline(self, trace: "Trace", args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Calls the function within a trace, converting its arguments and result to their types."""
 
         def converted(name: str, type: Type, value: Any) -> Expression:
             try:
-                return record(trace, "convert", [value], type)
+                return record(trace, operation("convert", type), [value])[0]
             except Error as failure:
                 raise Error(f"{name} of {self.signature.name}: {failure}", failure.kind) from None
 
-        args, kwargs = self.signature.split(self.signature.bind(args, kwargs, converted))
+        arguments = with_encrypted_lists(self.signature.bind(args, kwargs, converted))
+        args, kwargs = self.signature.split(arguments)
         result = self._body(*args, **kwargs)
         if result is None:
             raise Error(f"{self.signature.name} returns nothing: return its result", "Circuit")
-        return result if self._result is None else matched(self._result, result, OUTPUT_NAME, converted)
+        if self._result is not None:
+            result = matched(self._result, result, OUTPUT_NAME, converted)
+        return with_encrypted_lists(result)
 
-    def trace(self, types: dict[str, Any]) -> tuple[_native.Trace, list[tuple[str, _native.Term]], Any]:
-        """The trace for arguments of these types, its outputs, and the structure of their types."""
-        trace = _native.Trace()
-
-        def output(_: str, value: Any) -> Encrypted:
-            return record(trace, "term", [value])
-
+    def trace(self, types: dict[str, Any]) -> tuple["Trace", Any]:
+        """The trace for arguments of these types, and the structure of its outputs' types."""
+        trace = _native.integer.Trace()
         arguments = mapped(lambda name, type: Expression(trace, trace.input(name, type._tuple)), types)
         token = current_trace.set(trace)
         try:
-            result = mapped(output, self.inline(trace, *self.signature.split(arguments)))
+            result = self.inline(trace, *self.signature.split(arguments))
         finally:
             current_trace.reset(token)
-        outputs = [(name, value._term) for name, value in leaves(result, OUTPUT_NAME)]
-        return trace, outputs, mapped(lambda _, value: value.type, result)
+        output_types = []
+        for name, value in leaves(result, OUTPUT_NAME):
+            output_types.append(Type(*trace.output(name, traced_operand(trace, value))))
+        warn_of_wraps(trace)
+        return trace, filled(result, output_types)

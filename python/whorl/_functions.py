@@ -1,73 +1,74 @@
 """The operations that have no operator. Given only clear numbers, they give a clear number."""
 
 import builtins
-import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from ._errors import Error, Misuse, checked, described, instance, whole
-from ._expression import Encrypted, apply
-from ._structure import filled, leaves
-from ._types import MAX_LENGTH, Type, clear_number
+from . import _containers
+from ._errors import Error, Misuse, checked, described, whole
+from ._expression import Encrypted, Expression, apply, apply_several, operation
+from ._lookup import matching_leaves
+from ._structure import filled, leaves, mapped
+from ._types import clear_number
 
 
-def _either(name: str, operands: Sequence[Any], plain: Callable[..., Any]) -> Any:
-    numbers = [clear_number(operand) for operand in operands]
+def _either(name: str, operands: Sequence[Any], plain: Callable[..., Any], number: int = 0) -> Any:
+    """The operation if any operand is encrypted, and otherwise `plain` of the clear numbers."""
     if any(isinstance(operand, Encrypted) for operand in operands):
-        return apply(name, operands)
-    for operand, number in zip(operands, numbers, strict=True):
-        if number is None:
+        results = apply_several(operation(name, None, number), operands)
+        return results[0] if len(results) == 1 else tuple(results)
+    numbers = [clear_number(operand) for operand in operands]
+    for operand, clear in zip(operands, numbers, strict=True):
+        if clear is None:
             raise Misuse(f"{name} needs encrypted or clear numbers, not {described(operand)}")
     return plain(*numbers)
 
 
 def _listed(values: Any, what: str) -> list[Any]:
-    if not isinstance(values, Iterable) or isinstance(values, Mapping):
-        raise Misuse(f"{what} must be a list of numbers, not {described(values)}")
-    listed = list(itertools.islice(values, MAX_LENGTH + 1))
-    if len(listed) > MAX_LENGTH:
-        raise Error(f"{what} has more than {MAX_LENGTH} values, the limit for a list", "Limit")
-    return listed
+    return _containers.items(values, what, any_order=True, flat=True)
 
 
-def _tournament(name: str, arguments: Sequence[Any], plain: Callable[..., Any]) -> Any:
+def _extreme(name: str, arguments: Sequence[Any], plain: Callable[..., Any]) -> Any:
     values = _listed(arguments[0], f"the one argument of {name}") if len(arguments) == 1 else list(arguments)
     if not values:
         raise Error(f"{name} needs at least one value")
-    while len(values) > 1:
-        winners = [_either(name, values[at : at + 2], plain) for at in range(0, len(values) - 1, 2)]
-        values = winners + values[2 * len(winners) :]
-    return values[0]
+    return _either(name, values, lambda *numbers: plain(numbers))
 
 
 @checked
 def maximum(*values: Any) -> Any:
     """The greatest of several values, or of one list."""
-    return _tournament("maximum", values, max)
+    return _extreme("maximum", values, max)
 
 
 @checked
 def minimum(*values: Any) -> Any:
     """The least of several values, or of one list."""
-    return _tournament("minimum", values, min)
+    return _extreme("minimum", values, min)
 
 
 @checked
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true` where the condition is 1, and `if_false` where it is 0. Both may be lists or tuples."""
-    chosen, other = leaves(if_true), leaves(if_false)
-    if [name for name, _ in chosen] != [name for name, _ in other]:
-        raise Error("the two sides of select must have the same shape", "Circuit")
-
-    def plain(truth: float, a: float, b: float) -> float:
-        if truth not in (0, 1):
-            raise Error(f"a condition must be 0 or 1, not {truth}: compare it, as in x != 0")
-        return a if truth else b
-
+    chosen = [leaf for _, leaf in leaves(if_true)]
+    other = matching_leaves(if_true, if_false, "the two sides of select")
     pairs = zip(chosen, other, strict=True)
-    return filled(if_true, [_either("select", [condition, a, b], plain) for (_, a), (_, b) in pairs])
+    if isinstance(condition, Encrypted):
+        return filled(if_true, [apply("select", [condition, a, b]) for a, b in pairs])
+    truth = clear_number(condition)
+    if truth not in (0, 1):
+        shown = described(condition) if truth is None else truth
+        raise Error(f"a condition must be 0 or 1, not {shown}: compare it, as in x != 0")
+    return filled(if_true, [_clear_choice(truth, a, b) for a, b in pairs])
+
+
+def _clear_choice(truth: Any, a: Any, b: Any) -> Any:
+    """Encrypted sides still meet in one type, whichever is taken."""
+    if isinstance(a, str) and isinstance(b, str):
+        return a if truth else b
+    return _either("select", [truth, a, b], lambda _, x, y: x if truth else y)
 
 
 @checked
@@ -80,6 +81,30 @@ def sum(values: Iterable[Any]) -> Any:
 def exact(value: Any) -> Any:
     """The same value without a declared type, so that arithmetic on it grows instead of wrapping."""
     return _either("exact", [value], lambda number: number)
+
+
+@checked
+def wrapping(value: Any) -> Any:
+    """The same value or values, with every wrap on the way to them marked as deliberate, as in a hash."""
+    return mapped(lambda _, item: apply("wrapping", [item]) if isinstance(item, Expression) else item, value)
+
+
+@checked
+def overflowing_add(a: Any, b: Any) -> Any:
+    """`a + b`, and 1 if that wrapped."""
+    return _either("overflowing_add", [a, b], lambda x, y: (x + y, 0))
+
+
+@checked
+def overflowing_sub(a: Any, b: Any) -> Any:
+    """`a - b`, and 1 if that wrapped."""
+    return _either("overflowing_sub", [a, b], lambda x, y: (x - y, 0))
+
+
+@checked
+def overflowing_mul(a: Any, b: Any) -> Any:
+    """`a * b`, and 1 if that wrapped."""
+    return _either("overflowing_mul", [a, b], lambda x, y: (x * y, 0))
 
 
 @checked
@@ -98,22 +123,12 @@ def square(value: Any) -> Any:
 def round(value: Any, position: int = 0) -> Any:
     """The nearest multiple of `2**position`, ties upward."""
 
-    def plain(number: float, position: int) -> Any:
+    position = whole(position, "the position", -1024, 1024)
+
+    def plain(number: float) -> Any:
         if isinstance(number, float) and not math.isfinite(number):
             raise Error(f"{number} cannot be rounded")
         step = Fraction(2) ** position
         return type(number)(math.floor(Fraction(number) / step + Fraction(1, 2)) * step)
 
-    return _either("round", [value, whole(position, "the position", -1024, 1024)], plain)
-
-
-@checked
-def lookup(table: Iterable[Any], index: Any, type: Type | None = None) -> Any:
-    """The entry of a clear table at an encrypted index. The table must cover all that the index can be.
-
-    The entries are exact integers unless they are given a `type`, which floats need.
-    """
-    entries = _listed(table, "the table")
-    if not isinstance(index, Encrypted):
-        return entries[whole(index, "the index", 0, len(entries) - 1)]
-    return apply("lookup", [index, *entries], None if type is None else instance(type, Type, "the type"))
+    return _either("round", [value], plain, position)

@@ -48,7 +48,7 @@ class ServerKey(Keyed):
             if ciphertext.key_id != self.key_id:
                 owners = f"belongs to key {ciphertext.key_id}, and the server key to {self.key_id}"
                 raise Error(f"the ciphertext {owners}: use keys from one keygen", "KeyMismatch")
-            return ciphertext._attached(self, ciphertext._is_exact)
+            return ciphertext._attached(self)
 
         return mapped(attached, values[0] if len(values) == 1 else values)
 

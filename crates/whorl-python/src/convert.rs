@@ -26,20 +26,36 @@ impl<T> OrRaise<T> for whorl::Result<T> {
     }
 }
 
-/// Width, whether signed, and fraction bits.
-pub type TypeTuple = (u32, bool, u32);
+/// Width, whether signed, fraction bits, and whether text.
+pub type TypeTuple = (u32, bool, u32, bool);
 
-pub fn type_from((width, signed, fraction): TypeTuple) -> Type {
-    if signed {
+pub fn type_from((width, is_signed, fraction_bits, is_text): TypeTuple) -> Type {
+    let whole = if is_text {
+        Type::text(width / 8)
+    } else if is_signed {
         Type::signed(width)
     } else {
         Type::unsigned(width)
-    }
-    .with_fraction_bits(fraction)
+    };
+    whole.with_fraction_bits(fraction_bits)
 }
 
 pub fn type_tuple(ty: Type) -> TypeTuple {
-    (ty.width(), ty.is_signed(), ty.fraction_bits())
+    (
+        ty.width(),
+        ty.is_signed(),
+        ty.fraction_bits(),
+        ty.text_bytes().is_some(),
+    )
+}
+
+/// A Python `int` of any size.
+pub fn integer_from(object: &Bound<'_, PyAny>) -> PyResult<Value> {
+    if let Ok(small) = object.extract::<i128>() {
+        return Ok(small.into());
+    }
+    let text: String = object.call_method1("__format__", ("#x",))?.extract()?;
+    text.parse().or_raise()
 }
 
 pub fn port_tuples(ports: &[Port]) -> Vec<(String, TypeTuple)> {

@@ -27,15 +27,14 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_function(wrap_pyfunction!(names::match_names, module)?)?;
     module.add_class::<call::Options>()?;
-    module.add_class::<trace::Trace>()?;
-    module.add_class::<trace::Term>()?;
     module.add_class::<circuit::Circuit>()?;
     module.add_class::<circuit::Program>()?;
     keys::register(module)?;
 
     type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
-    let features: [(&str, Register); 4] = [
+    let features: [(&str, Register); 5] = [
         ("bgv", bgv::register),
+        ("integer", trace::register),
         ("party", party::register),
         ("search", search::register),
         ("table", table::register),

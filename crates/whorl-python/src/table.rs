@@ -56,14 +56,14 @@ impl Columns {
     #[new]
     fn new(columns: Vec<(String, TypeTuple)>) -> Self {
         use whorl_program::port::{Port, Type};
-        let typed = |(name, (width, signed, fraction))| {
+        let typed = |(name, (width, signed, fraction, text))| {
             (
                 name,
                 Type {
                     width,
                     signed,
                     fraction,
-                    text: false,
+                    text,
                 },
             )
         };

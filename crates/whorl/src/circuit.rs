@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use whorl_compile::{circuit as inner, netlist};
 
+use crate::bounds::Bounds;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::file::{self, Header, Kind, Reader, Replace, Stored, Writer};
 use crate::identity::KeyId;
@@ -61,6 +62,16 @@ impl Circuit {
             outputs: outputs.into(),
             from_netlist,
             cycles: 1,
+        }
+    }
+
+    /// The same circuit, with this known of each output.
+    pub(crate) fn with_output_bounds(self, bounds: Vec<Bounds>) -> Self {
+        let outputs = self.outputs.iter().zip(bounds);
+        let outputs = outputs.map(|(port, bounds)| port.clone().with_bounds(bounds));
+        Self {
+            outputs: outputs.collect(),
+            ..self
         }
     }
 
@@ -218,9 +229,14 @@ impl Stored for Circuit {
     const KIND: Kind = Kind::public("circuit", 1);
 
     fn header(&self) -> Header {
-        Header::new(Self::KIND, KeyId::NONE, &())
+        let header = Header::new(Self::KIND, KeyId::NONE, &())
             .with("netlist", &self.from_netlist)
-            .with("cycles", &self.cycles)
+            .with("cycles", &self.cycles);
+        let bounds: Vec<&Bounds> = self.outputs.iter().map(Port::bounds).collect();
+        if bounds.iter().all(|bounds| bounds.is_default()) {
+            return header;
+        }
+        header.with("bounds", &bounds)
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -235,7 +251,15 @@ impl Stored for Circuit {
         for port in circuit.inputs().iter().chain(circuit.outputs()) {
             port.ty().check().map_err(|error| body.damaged(error))?;
         }
-        Ok(circuit)
+        let Some(bounds) = body.detail::<Option<Vec<Bounds>>>("bounds")? else {
+            return Ok(circuit);
+        };
+        let fits = |(port, bounds): (&Port, &Bounds)| port.ty().holds(port.ty(), bounds);
+        let outputs = circuit.outputs();
+        if bounds.len() != outputs.len() || !outputs.iter().zip(&bounds).all(fits) {
+            return Err(body.damaged("its outputs' ranges do not fit their types"));
+        }
+        Ok(circuit.with_output_bounds(bounds))
     }
 }
 

@@ -58,6 +58,11 @@ impl Value {
         }
     }
 
+    /// The numerator and the denominator, which is a power of ten.
+    pub(crate) fn ratio(&self) -> (BigInt, BigInt) {
+        (self.scaled.clone(), BigInt::from(10).pow(self.places))
+    }
+
     /// `units / 2^fraction`.
     pub(crate) fn from_units(units: BigInt, fraction: u32) -> Self {
         let spare = units

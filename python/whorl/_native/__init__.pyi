@@ -3,7 +3,9 @@ from typing import Any, TypeAlias
 
 from typing_extensions import Self
 
-_Type: TypeAlias = tuple[int, bool, int]
+from . import integer as integer
+
+_Type: TypeAlias = tuple[int, bool, int, bool]
 
 __version__: str
 bgv: Any
@@ -30,19 +32,6 @@ class Params:
     def __init__(self, name_or_path: str) -> None: ...
     def name(self) -> str: ...
     def to_json(self) -> str: ...
-
-class Term:
-    @property
-    def type(self) -> _Type: ...
-    @property
-    def is_exact(self) -> bool: ...
-
-class Trace:
-    def input(self, name: str, ty: _Type) -> Term: ...
-    def apply(self, name: str, operands: Sequence[Term | int | float], ty: _Type | None) -> Term: ...
-    def lower(
-        self, outputs: Sequence[tuple[str, Term]], signed_digits: bool, options: Options
-    ) -> Circuit: ...
 
 class _Stored:
     def save(self, path: str) -> None: ...

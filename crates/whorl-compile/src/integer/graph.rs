@@ -5,7 +5,9 @@ use std::sync::Arc;
 use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 
-use super::range::{Range, exact_log2, is_negative, power_of_two, wrapped};
+use super::custom::CustomCall;
+use super::dictionary::Dictionary;
+use super::range::{Range, exact_log2, floor_divide, is_negative, power_of_two, wrapped};
 
 /// A node's place in its graph. Operands come before their users.
 pub type Id = usize;
@@ -15,8 +17,7 @@ pub enum Op {
     /// The input bits from position `first` on.
     Input {
         first: usize,
-        width: u32,
-        signed: bool,
+        range: Range,
     },
     Constant(BigInt),
     Add(Id, Id),
@@ -46,6 +47,12 @@ pub enum Op {
         width: u32,
         signed: bool,
     },
+    /// The bits of a record from position `first` on, as many as `range` needs. They lie in that range.
+    Field {
+        value: Id,
+        first: u32,
+        range: Range,
+    },
     Less(Id, Id),
     Equal(Id, Id),
     Select {
@@ -67,10 +74,24 @@ pub enum Op {
         index: Id,
         entries: Arc<[BigInt]>,
     },
+    /// Like `Lookup`, among encrypted entries.
+    Read {
+        index: Id,
+        entries: Arc<[Id]>,
+    },
+    /// The key's range holds all the dictionary's keys.
+    Find {
+        key: Id,
+        dictionary: Arc<Dictionary>,
+    },
+    Custom(CustomCall),
 }
 
 /// A number of low bits that stands for the exact value.
 pub const ALL_BITS: u32 = u32::MAX;
+
+/// By gates, a large clear table takes about one bootstrap for this many of its bits.
+const TABLE_BITS_PER_OPERATION: u64 = 64;
 
 impl Op {
     /// Each operand, with how many of its low bits decide the low `wanted` bits of the result.
@@ -104,9 +125,19 @@ impl Op {
             } => {
                 vec![(condition, ALL_BITS), (if_true, wanted), (if_false, wanted)]
             }
-            Absolute(value) | Signum(value) | Lookup { index: value, .. } => {
-                vec![(value, ALL_BITS)]
+            Field {
+                value,
+                first,
+                ref range,
+            } => vec![(value, first + wanted.min(range.width()))],
+            Absolute(value) | Signum(value) => vec![(value, ALL_BITS)],
+            Lookup { index, .. } | Find { key: index, .. } => vec![(index, ALL_BITS)],
+            Read { index, ref entries } => {
+                let mut operands = vec![(index, ALL_BITS)];
+                operands.extend(entries.iter().map(|&entry| (entry, wanted)));
+                operands
             }
+            Custom(ref call) => call.operands.clone(),
             Round { value, position } => vec![(value, wanted.max(position))],
         }
     }
@@ -146,14 +177,15 @@ impl Graph {
         self.work
     }
 
-    pub fn input(&mut self, width: u32, signed: bool) -> Id {
+    pub fn has_custom_calls(&self) -> bool {
+        self.nodes.iter().any(|(op, _)| matches!(op, Op::Custom(_)))
+    }
+
+    /// The next `width` input bits, whose value is known to lie in `range`.
+    pub fn input(&mut self, width: u32, range: Range) -> Id {
         let first = self.input_bits;
         self.input_bits += width as usize;
-        self.push(Op::Input {
-            first,
-            width,
-            signed,
-        })
+        self.push(Op::Input { first, range })
     }
 
     pub fn constant(&mut self, value: impl Into<BigInt>) -> Id {
@@ -213,7 +245,24 @@ impl Graph {
                 value,
                 width,
                 signed,
-            } if Range::of_bits(width, signed).holds(self.range(value)) => value,
+            } if self.range(value).fits(width, signed) => value,
+            Field {
+                value,
+                first,
+                ref range,
+            } => {
+                let bits = self.constant_value(value)? >> first;
+                self.constant(wrapped(&bits, range.width(), range.is_signed()))
+            }
+            Read { index, ref entries } => {
+                let reachable = &entries[self.range(index).positions()];
+                let is_one_entry = reachable.iter().all(|&entry| entry == reachable[0]);
+                is_one_entry.then_some(reachable[0])?
+            }
+            Find {
+                key,
+                ref dictionary,
+            } => self.constant(dictionary.get(self.constant_value(key)?).clone()),
             Select {
                 condition,
                 if_true,
@@ -239,7 +288,7 @@ impl Graph {
         let of = |id: Id| self.range(id);
         let truth = |always: bool, never: bool| Range::new(u8::from(always), u8::from(!never));
         match *op {
-            Input { width, signed, .. } => Range::of_bits(width, signed),
+            Input { ref range, .. } | Field { ref range, .. } => range.clone(),
             Constant(ref value) => Range::around([value]),
             Add(a, b) => Range::new(&of(a).low + &of(b).low, &of(a).high + &of(b).high),
             Subtract(a, b) => Range::new(&of(a).low - &of(b).high, &of(a).high - &of(b).low),
@@ -294,11 +343,15 @@ impl Graph {
             Round { value, position } => {
                 of(value).map(|end| (end + power_of_two(position - 1)) >> position << position)
             }
-            Lookup { index, ref entries } => {
-                let at =
-                    |end: &BigInt| usize::try_from(end).expect("the index lies within the entries");
-                Range::around(&entries[at(&of(index).low)..=at(&of(index).high)])
+            Lookup { index, ref entries } => Range::around(&entries[of(index).positions()]),
+            Read { index, ref entries } => {
+                let ranges = entries[of(index).positions()]
+                    .iter()
+                    .map(|&entry| of(entry));
+                Range::around(ranges.flat_map(|range| [&range.low, &range.high]))
             }
+            Find { ref dictionary, .. } => dictionary.range(),
+            Custom(ref call) => Range::of_bits(call.result.width, call.result.signed),
         }
     }
 
@@ -311,9 +364,20 @@ impl Graph {
             },
             Op::Quotient(a, b) | Op::Remainder(a, b) => width(a) * width(b),
             Op::ShiftLeftBy { .. } | Op::ShiftRightBy { .. } => 8 * u64::from(range.width()),
-            Op::Lookup { ref entries, .. } => entries.len() as u64 * u64::from(range.width()) / 8,
+            Op::Lookup { ref entries, .. } => {
+                entries.len() as u64 * u64::from(range.width()) / TABLE_BITS_PER_OPERATION
+            }
+            Op::Read { ref entries, .. } => entries.len() as u64 * u64::from(range.width()),
+            Op::Find {
+                key,
+                ref dictionary,
+            } => {
+                let record_bits = width(key) + u64::from(range.width());
+                dictionary.records.len() as u64 * record_bits / TABLE_BITS_PER_OPERATION
+                    + record_bits
+            }
             Op::Less(a, b) | Op::Equal(a, b) => width(a).max(width(b)),
-            Op::Constant(_) | Op::Wrap { .. } => 1,
+            Op::Constant(_) | Op::Wrap { .. } | Op::Field { .. } => 1,
             _ => range.width().into(),
         }
     }
@@ -326,14 +390,9 @@ fn quotient_range(dividend: &Range, divisor: &Range) -> Range {
     } else if divisor.holds_zero() {
         dividend.hull(&Range::new(-1, 0))
     } else {
-        let floor = |end: &BigInt| {
-            if is_negative(end) {
-                !(!end / &divisor.low)
-            } else {
-                end / &divisor.low
-            }
-        };
-        dividend.map(floor).hull(&Range::new(0, 0))
+        dividend
+            .map(|end| floor_divide(end, &divisor.low))
+            .hull(&Range::new(0, 0))
     }
 }
 

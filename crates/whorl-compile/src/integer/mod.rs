@@ -5,17 +5,31 @@
 //! neither lowering computes a bit that is known or unused.
 
 mod binary;
+mod custom;
+mod dictionary;
 mod digits;
+mod evaluate;
 mod graph;
 mod plan;
 mod range;
+mod ratio;
 #[cfg(test)]
 mod tests;
 mod trace;
 mod typing;
+mod wraps;
 
+/// The adder tree and the comparator, for circuits that are built as logic.
+pub mod words {
+    pub use super::binary::{extreme, sum};
+}
+
+pub use custom::Custom;
+pub use range::Range;
+pub use ratio::Ratio;
 pub use trace::{Binary, Form, Trace, Unary};
-pub use typing::{MAX_WIDTH, Operand, Term};
+pub use typing::{MAX_TEXT_BYTES, MAX_WIDTH, Operand, Term};
+pub use wraps::{Occurrence, PossibleWrap, SourceLine, Warning};
 
 /// Why an operation was refused. The text names the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

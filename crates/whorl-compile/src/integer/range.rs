@@ -1,8 +1,10 @@
 //! The least and greatest value that a node can take.
 
+use std::ops::RangeInclusive;
+
 use num_bigint::{BigInt, Sign};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     pub low: BigInt,
     pub high: BigInt,
@@ -22,6 +24,17 @@ pub fn exact_log2(value: &BigInt) -> Option<u32> {
 
 pub fn is_negative(value: &BigInt) -> bool {
     value.sign() == Sign::Minus
+}
+
+/// The quotient, rounded down. The divisor is not 0.
+pub fn floor_divide(dividend: &BigInt, divisor: &BigInt) -> BigInt {
+    let toward_zero = dividend / divisor;
+    let is_exact = &toward_zero * divisor == *dividend;
+    if is_exact || is_negative(dividend) == is_negative(divisor) {
+        toward_zero
+    } else {
+        toward_zero - 1
+    }
 }
 
 /// `value` modulo 2^width, read as unsigned or in two's complement.
@@ -49,13 +62,13 @@ impl Range {
 
     /// The smallest range that holds `values`, of which there is at least one.
     pub fn around<'a>(values: impl IntoIterator<Item = &'a BigInt>) -> Self {
-        let values: Vec<_> = values.into_iter().collect();
-        let ends = values
-            .iter()
-            .copied()
-            .min()
-            .zip(values.iter().copied().max());
-        let (low, high) = ends.expect("there is a value");
+        let mut values = values.into_iter();
+        let mut low = values.next().expect("there is a value");
+        let mut high = low;
+        for value in values {
+            low = low.min(value);
+            high = high.max(value);
+        }
         Self::new(low.clone(), high.clone())
     }
 
@@ -78,6 +91,21 @@ impl Range {
         };
         (magnitude(&self.low).max(magnitude(&self.high)) as u32 + u32::from(self.is_signed()))
             .max(1)
+    }
+
+    /// Whether a type of this width and sign holds every value.
+    pub fn fits(&self, width: u32, signed: bool) -> bool {
+        match (signed, self.is_signed()) {
+            (false, true) => false,
+            (true, false) => self.high.bits() < width.into(),
+            _ => self.width() <= width,
+        }
+    }
+
+    /// The places in a list that an index of this range can name.
+    pub fn positions(&self) -> RangeInclusive<usize> {
+        let position = |end: &BigInt| usize::try_from(end).expect("the index lies within the list");
+        position(&self.low)..=position(&self.high)
     }
 
     pub fn holds(&self, other: &Self) -> bool {

@@ -620,8 +620,10 @@ fn fixed_point_results_are_rounded_down() {
         expect(Binary::Divide, &b.operand, &|x, y| divide(&(4 * x), y));
         expect(Binary::FloorDivide, &b.operand, &|x, y| 4 * divide(x, y));
         expect(Binary::Add, &Operand::Integer(1.into()), &|x, _| x + 4);
-        expect(Binary::Multiply, &Operand::Real(0.7), &|x, _| (x * 3) >> 2);
-        expect(Binary::Less, &Operand::Real(1.5), &|x, _| {
+        expect(Binary::Multiply, &Operand::Float(0.7), &|x, _| {
+            floor_divide(&(x * 7), &10.into())
+        });
+        expect(Binary::Less, &Operand::Float(1.5), &|x, _| {
             (x < &6.into()).into()
         });
         expect(Binary::Power, &Operand::Integer(2.into()), &|x, _| {
@@ -655,7 +657,7 @@ fn refusals_name_the_cure() {
             "in the range 1 to 256, may not fit u8",
         ),
         (
-            trace.binary(Binary::Add, &a, &Operand::Real(1.0)),
+            trace.binary(Binary::Add, &a, &Operand::Float(1.0)),
             "1.0 is a float",
         ),
         (trace.binary(Binary::Divide, &a, &a), "//"),

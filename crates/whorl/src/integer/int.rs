@@ -2,35 +2,33 @@
 
 use std::{fmt, ops, ptr};
 
-use num_bigint::BigInt;
-use whorl_compile::integer::{self as inner, Binary, Term, Unary};
+use whorl_compile::integer as inner;
 
-use super::Builder;
+use super::builder::Builder;
+use super::operation::{Argument, Operation};
+use super::trace::{Term, Trace};
 use crate::error::{Result, bail};
-use crate::{Type, Value};
+use crate::port::Type;
+use crate::value::Value;
 
 /// An encrypted integer or fixed-point number of a [`Builder`]'s circuit.
 ///
 /// It has `+ - * / % & | ^ << >>`, with clear numbers on either side, and unary `-` and `!`. Unlike
 /// Rust's integers, `/` rounds down and `%` has the divisor's sign; `x / 0` has all bits set and `x % 0` is
 /// `x`. A shift by the width or more, or by an encrypted negative amount, gives 0 (or −1 for `>>` of a
-/// negative value). Fixed-point products and quotients are rounded down to the type's last bit.
+/// negative value). Fixed-point products and quotients are rounded down to the type's last bit; a
+/// clear factor or divisor is not rounded first.
 #[derive(Clone, Copy)]
 pub struct Int<'a> {
     pub(super) builder: &'a Builder,
     /// `None` after a mistake, which the builder keeps.
-    pub(super) term: Option<Term>,
+    pub(super) term: Option<inner::Term>,
 }
 
 /// An [`Int`] or a clear number: any primitive integer, a [`Value`], or an `f64` beside a fixed-point number.
+/// Beside a text, a `&str`.
 #[derive(Clone, Debug)]
-pub struct Operand<'a>(Source<'a>);
-
-#[derive(Clone, Debug)]
-enum Source<'a> {
-    Encrypted(Int<'a>),
-    Clear(inner::Operand),
-}
+pub struct Operand<'a>(Argument<Int<'a>>);
 
 macro_rules! methods {
     ($($(#[$doc:meta])* $name:ident => $operation:ident;)+) => {$(
@@ -38,7 +36,7 @@ macro_rules! methods {
         #[must_use]
         #[track_caller]
         pub fn $name(self, other: impl Into<Operand<'a>>) -> Self {
-            self.builder.binary(Binary::$operation, self.into(), other.into())
+            self.builder.record(Operation::$operation, [self.into(), other.into()])
         }
     )+};
 }
@@ -55,19 +53,45 @@ impl<'a> Int<'a> {
     /// Under [`Form::SignedDigits`](super::Form::SignedDigits) these are PARMESAN's growing integers.
     #[must_use]
     #[doc(alias = "growing")]
+    #[track_caller]
     pub fn exact(self) -> Self {
-        Self {
-            term: self.term.map(Term::into_exact),
-            ..self
-        }
+        self.unary(Operation::Exact)
+    }
+
+    /// The same value, with every wrap on the way to it marked as deliberate, as in a hash. Neither
+    /// [`Builder::warnings`] nor [`Builder::wraps_on`] reports those.
+    #[must_use]
+    #[track_caller]
+    pub fn wrapping(self) -> Self {
+        self.unary(Operation::Wrapping)
+    }
+
+    /// `self + other`, and 1 if that wrapped.
+    #[must_use]
+    #[track_caller]
+    pub fn overflowing_add(self, other: impl Into<Operand<'a>>) -> (Self, Self) {
+        self.overflowing(Operation::OverflowingAdd, other.into())
+    }
+
+    /// `self - other`, and 1 if that wrapped.
+    #[must_use]
+    #[track_caller]
+    pub fn overflowing_sub(self, other: impl Into<Operand<'a>>) -> (Self, Self) {
+        self.overflowing(Operation::OverflowingSubtract, other.into())
+    }
+
+    /// `self * other`, and 1 if that wrapped.
+    #[must_use]
+    #[track_caller]
+    pub fn overflowing_mul(self, other: impl Into<Operand<'a>>) -> (Self, Self) {
+        self.overflowing(Operation::OverflowingMultiply, other.into())
     }
 
     /// Rounds down to the type's fraction bits, and wraps to its width.
     #[must_use]
     #[track_caller]
     pub fn cast(self, ty: Type) -> Self {
-        self.builder
-            .record(&[self.into()], |trace, value| trace.cast(&value[0], ty.0))
+        self.unary(Operation::Cast(ty))
     }
 
     methods! {
@@ -94,23 +118,21 @@ impl<'a> Int<'a> {
     #[track_caller]
     pub fn select(self, if_true: impl Into<Operand<'a>>, if_false: impl Into<Operand<'a>>) -> Self {
         let operands = [self.into(), if_true.into(), if_false.into()];
-        self.builder.record(&operands, |trace, values| {
-            trace.select(&values[0], &values[1], &values[2])
-        })
+        self.builder.record(Operation::Select, operands)
     }
 
     /// The magnitude; that of a signed type's least value wraps to itself.
     #[must_use]
     #[track_caller]
     pub fn abs(self) -> Self {
-        self.unary(Unary::Absolute)
+        self.unary(Operation::Absolute)
     }
 
     /// −1, 0 or 1.
     #[must_use]
     #[track_caller]
     pub fn signum(self) -> Self {
-        self.unary(Unary::Signum)
+        self.unary(Operation::Signum)
     }
 
     /// The same as `self * self`, which costs less than another product.
@@ -125,79 +147,52 @@ impl<'a> Int<'a> {
     #[track_caller]
     pub fn pow(self, exponent: u32) -> Self {
         self.builder
-            .binary(Binary::Power, self.into(), exponent.into())
+            .record(Operation::Power, [self.into(), exponent.into()])
+    }
+
+    /// `self` to a clear power, modulo `modulus`, which must be unable to be 0. Nothing wraps on the way.
+    #[must_use]
+    #[track_caller]
+    pub fn pow_mod(self, exponent: impl Into<Value>, modulus: impl Into<Operand<'a>>) -> Self {
+        let operands = [self.into(), exponent.into().into(), modulus.into()];
+        self.builder.record(Operation::PowerModulo, operands)
     }
 
     /// The nearest multiple of 2^position, ties upward. Position 0 rounds a fixed-point number to a whole one.
     #[must_use]
     #[track_caller]
     pub fn round(self, position: i32) -> Self {
-        self.builder.record(&[self.into()], |trace, value| {
-            trace.round(&value[0], position)
-        })
-    }
-
-    /// The entry of a clear table of integers at the index `self`. The table must cover all that `self` can be.
-    #[must_use]
-    #[track_caller]
-    pub fn lookup(self, table: impl IntoIterator<Item = impl Into<Operand<'a>>>) -> Self {
-        self.entry(table.into_iter().map(Into::into), None)
-    }
-
-    /// Like [`Self::lookup`], for entries of a declared type, which may be fixed-point.
-    #[must_use]
-    #[track_caller]
-    pub fn lookup_as(
-        self,
-        table: impl IntoIterator<Item = impl Into<Operand<'a>>>,
-        ty: Type,
-    ) -> Self {
-        self.entry(table.into_iter().map(Into::into), Some(ty))
+        self.unary(Operation::Round(position))
     }
 
     #[track_caller]
-    fn entry(self, table: impl Iterator<Item = Operand<'a>>, ty: Option<Type>) -> Self {
-        let operands: Vec<_> = std::iter::once(self.into()).chain(table).collect();
-        self.builder.record(&operands, |trace, values| {
-            trace.lookup(&values[1..], &values[0], ty.map(|ty| ty.0))
-        })
+    fn unary(self, operation: Operation) -> Self {
+        self.builder.record(operation, [self.into()])
     }
 
     #[track_caller]
-    fn unary(self, operation: Unary) -> Self {
-        self.builder.record(&[self.into()], |trace, value| {
-            trace.unary(operation, &value[0])
-        })
-    }
-}
-
-impl Builder {
-    #[track_caller]
-    fn binary(&self, operation: Binary, a: Operand<'_>, b: Operand<'_>) -> Int<'_> {
-        self.record(&[a, b], |trace, values| {
-            let is_fixed =
-                |value: &_| matches!(value, inner::Operand::Encrypted(term) if term.ty().fraction > 0);
-            let is_whole = operation == Binary::Divide && !values.iter().any(is_fixed);
-            trace.binary(if is_whole { Binary::FloorDivide } else { operation }, &values[0], &values[1])
-        })
+    fn overflowing(self, operation: Operation, other: Operand<'a>) -> (Self, Self) {
+        let results = self
+            .builder
+            .record_several(operation, [self.into(), other], 2);
+        (results[0], results[1])
     }
 }
 
 impl Operand<'_> {
-    pub(super) fn within(&self, builder: &Builder) -> Result<inner::Operand> {
-        match &self.0 {
-            Source::Clear(number) => Ok(number.clone()),
-            Source::Encrypted(Int {
-                builder: own,
-                term: Some(term),
-            }) if ptr::eq(*own, builder) => Ok((*term).into()),
-            Source::Encrypted(_) => {
-                bail!(
-                    Circuit,
-                    "a value from another builder is used: declare it as an input"
-                )
-            }
+    /// This operand as an argument for the builder's trace.
+    pub(super) fn within(&self, builder: &Builder, trace: &Trace) -> Result<Argument<Term>> {
+        if let Some(int) = self.0.encrypted()
+            && (int.term.is_none() || !ptr::eq(int.builder, builder))
+        {
+            bail!(
+                Circuit,
+                "a value from another builder is used: declare it as an input"
+            );
         }
+        Ok(self
+            .0
+            .map(|int| trace.own(int.term.expect("it was checked above"))))
     }
 }
 
@@ -209,7 +204,7 @@ impl fmt::Debug for Int<'_> {
 
 impl<'a> From<Int<'a>> for Operand<'a> {
     fn from(value: Int<'a>) -> Self {
-        Self(Source::Encrypted(value))
+        Self(Argument::Encrypted(value))
     }
 }
 
@@ -221,18 +216,19 @@ impl<'a> From<&Int<'a>> for Operand<'a> {
 
 impl From<f64> for Operand<'_> {
     fn from(number: f64) -> Self {
-        Self(Source::Clear(inner::Operand::Real(number)))
+        Self(Argument::Float(number))
     }
 }
 
 impl From<Value> for Operand<'_> {
     fn from(value: Value) -> Self {
-        match value.to_signed_bytes() {
-            Some(bytes) => Self(Source::Clear(inner::Operand::Integer(
-                BigInt::from_signed_bytes_le(&bytes),
-            ))),
-            None => value.to_f64().into(),
-        }
+        Self(Argument::Number(value))
+    }
+}
+
+impl From<&str> for Operand<'_> {
+    fn from(text: &str) -> Self {
+        Self(Argument::Text(text.into()))
     }
 }
 
@@ -240,7 +236,7 @@ macro_rules! clear_integers {
     ($($integer:ty),+) => {$(
         impl From<$integer> for Operand<'_> {
             fn from(integer: $integer) -> Self {
-                Self(Source::Clear(inner::Operand::Integer(integer.into())))
+                Self(Argument::Number(integer.into()))
             }
         }
     )+};
@@ -256,7 +252,7 @@ macro_rules! operators {
             type Output = Self;
             #[track_caller]
             fn $method(self, other: T) -> Self {
-                self.builder.binary(Binary::$operation, self.into(), other.into())
+                self.builder.record(Operation::$operation, [self.into(), other.into()])
             }
         }
 
@@ -274,7 +270,7 @@ macro_rules! operators {
             type Output = Int<'a>;
             #[track_caller]
             fn $method(self, other: Int<'a>) -> Int<'a> {
-                other.builder.binary(Binary::$operation, self.into(), other.into())
+                other.builder.record(Operation::$operation, [self.into(), other.into()])
             }
         }
     )+};
@@ -297,7 +293,7 @@ impl ops::Neg for Int<'_> {
     type Output = Self;
     #[track_caller]
     fn neg(self) -> Self {
-        self.unary(Unary::Negate)
+        self.unary(Operation::Negate)
     }
 }
 
@@ -305,6 +301,6 @@ impl ops::Not for Int<'_> {
     type Output = Self;
     #[track_caller]
     fn not(self) -> Self {
-        self.unary(Unary::Not)
+        self.unary(Operation::Not)
     }
 }

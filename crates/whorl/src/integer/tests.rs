@@ -1,5 +1,5 @@
-use super::{Builder, Form, Int};
-use crate::{ErrorKind, Options, Program, Type, Value};
+use super::{Builder, Evaluator, Form, Int};
+use crate::{Ciphertext, Circuit, ErrorKind, Options, Params, Program, Type, Value};
 
 const FORMS: [Form; 2] = [Form::TwosComplement, Form::SignedDigits];
 
@@ -122,4 +122,135 @@ fn the_first_mistake_is_reported_with_its_line() {
             .to_string()
             .contains("another builder")
     );
+}
+
+#[test]
+fn a_widened_wrap_is_warned_of_and_found_with_its_line() {
+    let builder = Builder::new();
+    let [a, b] = ["a", "b"].map(|name| builder.input(name, Type::signed(8)));
+    let (product, line) = (a * b, line!());
+    builder.output("product", product.cast(Type::signed(16)));
+    builder.output("hash", (a * 31 + b).wrapping().cast(Type::signed(16)));
+
+    let warnings = builder.warnings();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    assert_eq!((warnings[0].file(), warnings[0].line()), (file!(), line));
+    assert!(
+        warnings[0]
+            .to_string()
+            .contains("cast an operand to i16 first")
+    );
+
+    assert_eq!(builder.wraps_on(&[5.into(), 6.into()]).unwrap(), []);
+    let wraps = builder.wraps_on(&[100.into(), 3.into()]).unwrap();
+    let expected = format!(
+        "{}:{line}: the product 300 does not fit i8, and wraps to 44",
+        file!()
+    );
+    assert_eq!(
+        wraps.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [expected]
+    );
+}
+
+#[test]
+fn overflow_is_reported_as_by_rusts_integers() {
+    let builder = Builder::new();
+    let [a, b] = ["a", "b"].map(|name| builder.input(name, Type::signed(8)));
+    let results = [
+        a.overflowing_add(b),
+        a.overflowing_sub(b),
+        a.overflowing_mul(b),
+    ];
+    for (index, (value, wrapped)) in results.into_iter().enumerate() {
+        builder.output(&format!("value{index}"), value);
+        builder.output(&format!("wrapped{index}"), wrapped);
+    }
+    let values = [i8::MIN, -127, -12, -1, 0, 1, 11, 64, i8::MAX];
+    for program in FORMS.map(|form| compiled(&builder, form)) {
+        for (a, b) in values.into_iter().flat_map(|a| values.map(|b| (a, b))) {
+            let expected = [
+                a.overflowing_add(b),
+                a.overflowing_sub(b),
+                a.overflowing_mul(b),
+            ];
+            let expected = expected.map(|(value, wrapped)| [Value::from(value), wrapped.into()]);
+            assert_eq!(
+                program.simulate(&[a.into(), b.into()]).unwrap(),
+                expected.concat()
+            );
+        }
+    }
+}
+
+#[test]
+fn lists_and_dictionaries_take_an_encrypted_index() {
+    let builder = Builder::new();
+    let list = ["a", "b", "c"].map(|name| builder.input(name, Type::signed(8)));
+    let index = builder.input("index", Type::unsigned(8)).min(2);
+    let key = builder.input("key", Type::unsigned(64));
+    builder.output("read", index.lookup(list));
+    builder.output("largest", builder.maximum(index.update(list, -100)));
+    builder.output("value", key.lookup_key([(u64::MAX, -5), (77, 300)], 9));
+    let record = key.lookup_record([(77, [1, -2]), (78, [3, 4])], [list[0], list[1]]);
+    builder.output("field", record[1]);
+    builder.output("known", key.is_in([0, 77]));
+    for program in FORMS.map(|form| compiled(&builder, form)) {
+        let run = |index: u8, key: u64| {
+            let inputs = [(-3).into(), 50.into(), 7.into(), index.into(), key.into()];
+            program.simulate(&inputs).unwrap()
+        };
+        assert_eq!(run(0, u64::MAX), [-3, 50, -5, 50, 0].map(Value::from));
+        assert_eq!(run(1, 77), [50, 7, 300, -2, 1].map(Value::from));
+        assert_eq!(run(200, 0), [7, 50, 9, 50, 1].map(Value::from));
+    }
+}
+
+#[test]
+fn exact_results_stay_exact_through_files_and_operators() {
+    let options = Options::new().threads(1).insecure(true);
+    let params = Params::preset("toy").unwrap();
+    let (secret, server) = crate::keygen(&params, &options).unwrap();
+    let builder = Builder::new();
+    builder.output("is_large", builder.input("x", Type::unsigned(8)).gt(100));
+    let saved = builder
+        .finish(Form::default(), &options)
+        .unwrap()
+        .to_bytes();
+    let program = Circuit::from_bytes(&saved)
+        .unwrap()
+        .compile(&params, &options)
+        .unwrap();
+    let input = secret.encrypt(200, Type::unsigned(8)).unwrap();
+    let result = server.run(&program, &[input.into()], &options).unwrap();
+    let result = Ciphertext::from_bytes(&result.to_bytes()).unwrap();
+
+    let evaluator = Evaluator::new(&server);
+    let one = evaluator.attach(&result, &options);
+    for _ in 0..3 {
+        let three = (&one + &one + &one).finish().unwrap();
+        assert_eq!(
+            (secret.decrypt(&three).unwrap(), three.ty()),
+            (3.into(), Type::unsigned(2))
+        );
+    }
+    assert_eq!(evaluator.programs_kept(), 2);
+    let refused = (one.cast(Type::unsigned(8)) + 256) * 2;
+    assert!(
+        refused
+            .finish()
+            .unwrap_err()
+            .to_string()
+            .contains("256 does not fit u8")
+    );
+}
+
+#[test]
+fn a_saved_circuit_says_which_preset_it_needs() {
+    let builder = Builder::new();
+    builder.output("y", builder.input("x", Type::unsigned(4)) + 1);
+    for form in FORMS {
+        let saved = builder.finish(form, &Options::new()).unwrap().to_bytes();
+        assert_eq!(Circuit::from_bytes(&saved).unwrap().form(), form);
+    }
 }

@@ -30,6 +30,13 @@ pub struct Networks {
     pub comparator: Network,
 }
 
+impl Networks {
+    pub const RIPPLES: Self = Self {
+        adder: Network::RIPPLE,
+        comparator: Network::RIPPLE,
+    };
+}
+
 /// The carry into each position, and the one out of the last.
 pub fn carries(
     gates: &mut dyn Gates,

@@ -1,7 +1,7 @@
 //! The gates that operations on bits are made of, each about one bootstrap in either form.
 
 use super::carry::Networks;
-use crate::logic::Signal;
+use crate::logic::{Logic, Signal};
 
 pub const FALSE: Signal = Signal::FALSE;
 pub const TRUE: Signal = Signal::TRUE;
@@ -18,6 +18,13 @@ pub struct Word {
 }
 
 impl Word {
+    pub fn unsigned(bits: Vec<Signal>) -> Self {
+        Self {
+            bits,
+            signed: false,
+        }
+    }
+
     pub fn sign(&self) -> Signal {
         self.bits
             .last()
@@ -62,6 +69,11 @@ pub trait Gates {
     fn arrival(&self, bit: Signal) -> u32;
 
     fn networks(&self) -> Networks;
+
+    /// The logic that the gates go into; `None` where they go straight into a program.
+    fn logic(&mut self) -> Option<&mut Logic> {
+        None
+    }
 
     fn new_mux(&mut self, select: Signal, if_true: Signal, if_false: Signal) -> Signal {
         let differ = self.parity(&[if_true, if_false]);

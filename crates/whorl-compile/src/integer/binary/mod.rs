@@ -2,6 +2,7 @@
 
 pub(super) mod carry;
 mod divide;
+mod find;
 pub(super) mod gates;
 mod heap;
 mod lookup;
@@ -10,6 +11,7 @@ pub(super) mod operation;
 
 use self::carry::{Network, Networks};
 use self::gates::{FALSE, Gates, TRUE, Word};
+use self::heap::Heap;
 use super::graph::{Graph, Id};
 use super::plan::Plan;
 use crate::logic::{Logic, Node, Signal};
@@ -23,10 +25,7 @@ const WORTHWHILE: f64 = 0.85;
 pub fn lower(graph: &Graph, outputs: &[(Id, u32)], threads: usize) -> (Logic, Vec<Signal>) {
     let plan = Plan::new(graph, outputs, 0);
     let attempt = |networks| Attempt::new(&plan, outputs, networks, threads.max(1));
-    let mut best = attempt(Networks {
-        adder: Network::RIPPLE,
-        comparator: Network::RIPPLE,
-    });
+    let mut best = attempt(Networks::RIPPLES);
     let adders = [
         Network::RIPPLE,
         Network::Paired(1),
@@ -49,6 +48,35 @@ pub fn lower(graph: &Graph, outputs: &[(Id, u32)], threads: usize) -> (Logic, Ve
     (best.logic, best.outputs)
 }
 
+/// The sum of at least one value modulo 2^width, by one full adder for each bit that is added.
+pub fn sum(logic: &mut Logic, values: &[Vec<Signal>], signed: bool, width: usize) -> Vec<Signal> {
+    let mut heap = Heap::new(width, 0.into());
+    for bits in values {
+        let bits = bits.clone();
+        heap.put_word(&Word { bits, signed }, 0, false);
+    }
+    heap.total(&mut LogicGates::new(logic, Networks::RIPPLES))
+}
+
+/// The greatest or the least of at least one value of one width, by a balanced tree.
+pub fn extreme(
+    logic: &mut Logic,
+    values: &[Vec<Signal>],
+    signed: bool,
+    greatest: bool,
+) -> Vec<Signal> {
+    if let [value] = values {
+        return value.clone();
+    }
+    let (left, right) = values.split_at(values.len() / 2);
+    let [a, b] = [left, right].map(|half| Word {
+        bits: extreme(logic, half, signed, greatest),
+        signed,
+    });
+    let mut gates = LogicGates::new(logic, Networks::RIPPLES);
+    operation::extreme(&mut gates, &a, &b, greatest, a.bits.len())
+}
+
 /// One lowering, with its estimated time in units of a lone bootstrap.
 struct Attempt {
     logic: Logic,
@@ -60,11 +88,8 @@ struct Attempt {
 
 impl Attempt {
     fn new(plan: &Plan, outputs: &[(Id, u32)], networks: Networks, threads: usize) -> Self {
-        let mut gates = LogicGates {
-            logic: Logic::default(),
-            networks,
-            costs: Vec::new(),
-        };
+        let mut logic = Logic::default();
+        let mut gates = LogicGates::new(&mut logic, networks);
         let inputs: Vec<_> = (0..plan.graph.input_bits())
             .map(|_| gates.logic.input())
             .collect();
@@ -85,7 +110,7 @@ impl Attempt {
             .sum();
         let busy_time = BATCHED_COST * levels.iter().sum::<usize>() as f64 / threads as f64;
         Self {
-            logic: gates.logic,
+            logic,
             outputs,
             time,
             busy_time,
@@ -100,13 +125,21 @@ struct Cost {
     is_bootstrap: bool,
 }
 
-struct LogicGates {
-    logic: Logic,
+struct LogicGates<'a> {
+    logic: &'a mut Logic,
     networks: Networks,
     costs: Vec<Cost>,
 }
 
-impl LogicGates {
+impl<'a> LogicGates<'a> {
+    fn new(logic: &'a mut Logic, networks: Networks) -> Self {
+        Self {
+            logic,
+            networks,
+            costs: Vec::new(),
+        }
+    }
+
     fn record(&mut self, result: Signal, operands: &[Signal], is_bootstrap: bool) -> Signal {
         let latest = operands
             .iter()
@@ -146,7 +179,7 @@ impl LogicGates {
     }
 }
 
-impl Gates for LogicGates {
+impl Gates for LogicGates<'_> {
     fn new_majority(&mut self, a: Signal, b: Signal, c: Signal) -> Signal {
         let result = match c {
             FALSE => self.logic.and(a, b),
@@ -169,5 +202,9 @@ impl Gates for LogicGates {
 
     fn networks(&self) -> Networks {
         self.networks
+    }
+
+    fn logic(&mut self) -> Option<&mut Logic> {
+        Some(self.logic)
     }
 }

@@ -6,7 +6,7 @@ use super::divide::Division;
 use super::gates::{FALSE, Gates, Word, constant};
 use super::heap::Heap;
 use super::multiply::{self, Place};
-use super::{carry, lookup};
+use super::{carry, find, lookup};
 use crate::integer::graph::{Id, Op};
 use crate::integer::plan::{Linear, Plan};
 use crate::integer::range::is_negative;
@@ -29,7 +29,10 @@ pub fn compute(
         Op::Input { first, .. } => inputs[first..first + width].to_vec(),
         Op::Constant(ref value) => each_bit(&|_, at| constant(value.bit(at as u64))),
         Op::Wrap { value, .. } => words[value].low(width),
-        Op::ShiftRight(value, by) => each_bit(&|_, at| words[value].bit(at + by as usize)),
+        Op::ShiftRight(value, by)
+        | Op::Field {
+            value, first: by, ..
+        } => each_bit(&|_, at| words[value].bit(at + by as usize)),
         Op::And(a, b) => each_bit(&|gates, at| gates.and(words[a].bit(at), words[b].bit(at))),
         Op::Or(a, b) => each_bit(&|gates, at| gates.or(words[a].bit(at), words[b].bit(at))),
         Op::Xor(a, b) => each_bit(&|gates, at| gates.parity(&[words[a].bit(at), words[b].bit(at)])),
@@ -68,11 +71,8 @@ pub fn compute(
             &words[if_false],
             width,
         ),
-        ref op @ (Op::Maximum(a, b) | Op::Minimum(a, b)) => {
-            let take_b =
-                carry::less(gates, &words[a], &words[b]).inverted_if(matches!(op, Op::Minimum(..)));
-            select(gates, take_b, &words[b], &words[a], width)
-        }
+        Op::Maximum(a, b) => extreme(gates, &words[a], &words[b], true, width),
+        Op::Minimum(a, b) => extreme(gates, &words[a], &words[b], false, width),
         Op::Absolute(value) => carry::negate_if(gates, &words[value], words[value].sign(), width),
         Op::Signum(value) => Word {
             bits: vec![gates.any(&words[value].bits), words[value].sign()],
@@ -99,6 +99,25 @@ pub fn compute(
         Op::Lookup { index, ref entries } => {
             lookup::lookup(gates, &words[index].bits, entries, width)
         }
+        Op::Read { index, ref entries } => {
+            let last = *plan.graph.range(index).positions().end();
+            let entries = entries[..=last]
+                .iter()
+                .map(|&entry| words[entry].low(width));
+            read(gates, &words[index].bits, entries.collect())
+        }
+        Op::Find {
+            key,
+            ref dictionary,
+        } => find::find(gates, &words[key], dictionary, width),
+        Op::Custom(ref call) => {
+            let bits_of = |&(operand, width): &(Id, u32)| words[operand].low(width as usize);
+            let operands: Vec<_> = call.operands.iter().map(bits_of).collect();
+            let logic = gates
+                .logic()
+                .expect("signed digits refuse custom operations");
+            call.function.lower(logic, &operands)[..width].to_vec()
+        }
     };
     Word {
         bits,
@@ -116,6 +135,35 @@ pub fn select(
     (0..width)
         .map(|position| gates.mux(condition, if_true.bit(position), if_false.bit(position)))
         .collect()
+}
+
+/// The greater or the lesser of two values.
+pub fn extreme(
+    gates: &mut dyn Gates,
+    a: &Word,
+    b: &Word,
+    greatest: bool,
+    width: usize,
+) -> Vec<Signal> {
+    let take_b = carry::less(gates, a, b).inverted_if(!greatest);
+    select(gates, take_b, b, a, width)
+}
+
+/// A tree of selections, one level for each bit of the index.
+fn read(gates: &mut dyn Gates, index: &[Signal], mut entries: Vec<Vec<Signal>>) -> Vec<Signal> {
+    for &bit in index {
+        let mut chosen = Vec::new();
+        for pair in entries.chunks(2) {
+            let sides = pair[0].iter().zip(&pair[pair.len() - 1]);
+            chosen.push(
+                sides
+                    .map(|(&even, &odd)| gates.mux(bit, odd, even))
+                    .collect(),
+            );
+        }
+        entries = chosen;
+    }
+    entries.swap_remove(0)
 }
 
 fn sum(gates: &mut dyn Gates, linear: Linear, words: &[Word], width: usize) -> Vec<Signal> {
