@@ -49,15 +49,20 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
 }
 
 /// The most memory that this process has held, where the system tells.
+#[cfg(unix)]
 pub fn peak_memory() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(
-        1024 * status
-            .split_once("VmHWM:")?
-            .1
-            .split_whitespace()
-            .next()?
-            .parse::<u64>()
-            .ok()?,
-    )
+    use nix::sys::resource::{UsageWho, getrusage};
+
+    let unit_bytes = if cfg!(target_vendor = "apple") {
+        1
+    } else {
+        1024
+    };
+    let units = getrusage(UsageWho::RUSAGE_SELF).ok()?.max_rss();
+    Some(u64::try_from(units).ok()? * unit_bytes)
+}
+
+#[cfg(not(unix))]
+pub fn peak_memory() -> Option<u64> {
+    None
 }

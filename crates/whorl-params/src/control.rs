@@ -1,4 +1,4 @@
-//! Circuit bootstrapping: the second ring, in which the server makes controls, with its noise and its costs.
+//! Circuit bootstrapping: the second ring, in which the server makes controls, and its noise.
 //!
 //! A *control* is a GGSW sample of one bit, and a *row* is a GLWE sample with a value in each coefficient. A CMux lets
 //! a control choose between two rows. Wires become controls by a quiet blind rotation, a trace that clears all but one
@@ -65,23 +65,8 @@ pub struct ControlNoise {
 pub struct CmuxNoise {
     /// From the gadget's rounding. It is Gaussian, and passes only if the control is set.
     pub rounding: f64,
-    /// From the control's own errors: the `product` term of [`log2_heavy_tail`](crate::noise::log2_heavy_tail).
+    /// From the control's own errors, one for each level, times the phase of the digits. Such products have a heavy tail.
     pub control: f64,
-}
-
-/// Times on one thread, in batched bootstraps of the base set.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ControlCost {
-    /// One rotation, with its one or two controls, in a batch of eight or more.
-    pub promote_batched: f64,
-    pub promote_alone: f64,
-    pub cmux: f64,
-    /// A CMux between two clear rows.
-    pub cmux_of_clear: f64,
-    /// One crossing of the bridge, which serves a row's even or its odd coefficients.
-    pub bridge: f64,
-    /// One automorphism of a lift. Evenly spaced wires take one each.
-    pub lift_wire: f64,
 }
 
 /// How far apart the exponents of a rotation lie, so that each level of the gadget has a coefficient of its own.
@@ -206,20 +191,6 @@ impl ControlSet {
             rank,
         }
     }
-
-    /// Measured under `gate` by the `controls` benchmark of `whorl-tfhe`, and linear in the gadget's levels.
-    pub fn cost(&self, gadget: Gadget) -> ControlCost {
-        let levels = gadget.levels as f64;
-        let promote_batched = 2.35 + 0.15 * levels;
-        ControlCost {
-            promote_batched,
-            promote_alone: promote_batched + 1.6,
-            cmux: (1.0 + levels) / 420.0,
-            cmux_of_clear: 1.0 / 400.0,
-            bridge: 1.0 / 230.0,
-            lift_wire: 1.0 / 250.0,
-        }
-    }
 }
 
 impl ControlNoise {
@@ -239,6 +210,12 @@ impl ControlNoise {
         }
     }
 
+    /// The part of [`CmuxNoise::control`] that really comes from one error a level, and so has the heavy tail. The
+    /// rest, 5% under `gate`, is Gaussian. A failure bound need not make the distinction.
+    pub fn heavy_part(&self, gadget: Gadget) -> f64 {
+        gadget.levels as f64 * digit_moment(gadget) * (1.0 + self.ring.norm) * self.rotation
+    }
+
     /// The most for two clear rows whose values are multiples of 2^-`gadget.bits()`. Only the body has digits, and
     /// they are known, so this noise is Gaussian too.
     pub fn cmux_of_clear(&self, gadget: Gadget) -> CmuxNoise {
@@ -254,7 +231,6 @@ impl ControlNoise {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::noise::{gaussian_equivalent, log2_heavy_tail, log2_tail};
 
     #[test]
     fn only_the_values_of_a_set_decide_whether_it_has_a_control_ring() {
@@ -265,37 +241,5 @@ mod tests {
         assert!(whole_key + control.stored_bytes() < 39_000_000);
         set.lwe_dimension += 3;
         assert_eq!(ControlSet::of(&set), None);
-    }
-
-    #[test]
-    fn the_heavy_tail_matches_its_closed_form() {
-        // With two degrees of freedom the product is a Laplace variable: P(|x| > t) = exp(−√2·t/σ).
-        for sigmas in [5.0, 20.0, 63.0, 200.0] {
-            let exact = -2f64.sqrt() * sigmas / std::f64::consts::LN_2;
-            assert!((log2_heavy_tail(sigmas, 0.0, 1.0, 2.0) - exact).abs() < 0.01);
-        }
-        // With very many it is Gaussian.
-        assert!((log2_heavy_tail(13.0, 0.5, 0.5, 1e8) - log2_tail(13.0)).abs() < 0.01);
-    }
-
-    #[test]
-    fn the_gaussian_equivalent_never_understates_the_tail() {
-        let allowed = 1.0 / 13.1087f64.powi(2);
-        let mut finite = 0;
-        for freedom in [2.0, 6.0, 16.0, 100.0, 5000.0] {
-            for share in [0.001, 0.005, 0.01, 0.03, 0.1, 0.3, 0.9] {
-                let product = share * allowed;
-                let gaussian = allowed - gaussian_equivalent(product, freedom, 1.0);
-                if gaussian >= 0.0 {
-                    let failure = log2_heavy_tail(1.0, gaussian, product, freedom);
-                    assert!(
-                        (-170.0..=-128.0).contains(&failure),
-                        "{freedom} {share}: {failure}"
-                    );
-                    finite += 1;
-                }
-            }
-        }
-        assert!(finite > 20);
     }
 }

@@ -1,9 +1,8 @@
-//! Parameter files: one JSON object, read field by field so that each error can name its field.
+//! Parameter files: one JSON object. Each error names its field.
 
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{Error, Gadget, KeySwitch, Literal};
+use crate::{Error, Literal};
 
 const VERSION: u64 = 1;
 
@@ -17,97 +16,34 @@ pub(crate) fn write(set: &Literal) -> String {
 
 pub(crate) fn read(text: &str) -> Result<Literal, Error> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let Value::Object(fields) =
+    let Value::Object(mut fields) =
         serde_json::from_str(text).map_err(|error| Error::Syntax(error.to_string()))?
     else {
         return Err(Error::Syntax("expected a JSON object".into()));
     };
-    let mut file = Fields {
-        prefix: String::new(),
-        fields,
-    };
-    if file.fields.contains_key("version") {
-        let version: u64 = file.take("version")?;
-        if version != VERSION {
-            return Err(Error::field(
-                "version",
-                format!("is {version}, but this release reads version {VERSION}"),
-            ));
-        }
+    if let Some(version) = fields
+        .remove("version")
+        .filter(|version| *version != VERSION)
+    {
+        let version = printable(&version.to_string());
+        let problem = format!("is {version}, but this release reads version {VERSION}");
+        return Err(Error::field("version", problem));
     }
-    let set = Literal {
-        name: file.take("name")?,
-        lwe_dimension: file.take("lwe_dimension")?,
-        lwe_log2_sigma: file.take("lwe_log2_sigma")?,
-        glwe_rank: file.take("glwe_rank")?,
-        polynomial_size: file.take("polynomial_size")?,
-        glwe_log2_sigma: file.take("glwe_log2_sigma")?,
-        ring_secret: file.take("ring_secret")?,
-        rotation: file.take("rotation")?,
-        rotation_gadget: file.nested("rotation_gadget", gadget)?,
-        key_switch: file.nested("key_switch", |switch| {
-            Ok(KeySwitch {
-                gadget: switch.nested("gadget", gadget)?,
-                shared: switch.take("shared")?,
-                word_bits: switch.take("word_bits")?,
-            })
-        })?,
-        order: file.take("order")?,
-        table_bits: file.take("table_bits")?,
-        max_squared_weight: file.take("max_squared_weight")?,
-        parties: file.take("parties")?,
-    };
-    file.finish(set)
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(by_field)
 }
 
-fn gadget(fields: &mut Fields) -> Result<Gadget, Error> {
-    Ok(Gadget {
-        base_log: fields.take("base_log")?,
-        levels: fields.take("levels")?,
-    })
-}
-
-struct Fields {
-    prefix: String,
-    fields: Map<String, Value>,
-}
-
-impl Fields {
-    fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, Error> {
-        let path = format!("{}{name}", self.prefix);
-        let value = self
-            .fields
-            .remove(name)
-            .ok_or_else(|| Error::field(&path, "is missing"))?;
-        serde_json::from_value(value).map_err(|error| {
-            Error::field(
-                &path,
-                format!("cannot be read: {}", printable(&error.to_string())),
-            )
-        })
-    }
-
-    fn nested<T>(
-        &mut self,
-        name: &str,
-        read: impl Fn(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut inner = Self {
-            prefix: format!("{}{name}.", self.prefix),
-            fields: self.take(name)?,
-        };
-        let value = read(&mut inner)?;
-        inner.finish(value)
-    }
-
-    fn finish<T>(self, value: T) -> Result<T, Error> {
-        match self.fields.keys().next() {
-            Some(name) => Err(Error::field(
-                &(self.prefix + &printable(name)),
-                "is not a field of a parameter set",
-            )),
-            None => Ok(value),
-        }
+/// Serde's complaint, as one about the field that it concerns.
+fn by_field(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    let path = printable(&error.path().to_string());
+    let message = printable(&error.inner().to_string());
+    if let Some(name) = message.strip_prefix("missing field ") {
+        // The path leads to the object that lacks it, and is a lone dot for the whole file.
+        let field = format!("{path}.{}", name.trim_matches('`'));
+        Error::field(field.trim_start_matches('.'), "is missing")
+    } else if message.starts_with("unknown field ") {
+        Error::field(&path, "is not a field of a parameter set")
+    } else {
+        Error::field(&path, format!("cannot be read: {message}"))
     }
 }
 

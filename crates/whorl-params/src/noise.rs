@@ -214,53 +214,6 @@ pub fn log2_tail(kappa: f64) -> f64 {
     -kappa * kappa / (2.0 * LN_2) - (kappa * (PI / 2.0).sqrt()).log2()
 }
 
-/// log2 of the probability that a CMux result's noise passes `margin`.
-///
-/// A bootstrapped control has one Gaussian error for each level, which a CMux multiplies by the Gaussian phase of its
-/// digits. Given the controls, the noise is therefore Gaussian with the variance `gaussian + product·χ²/freedom`, where
-/// `freedom` is the number of those errors: the levels times the distinct controls on the path.
-pub fn log2_heavy_tail(margin: f64, gaussian: f64, product: f64, freedom: f64) -> f64 {
-    /// Terms this many bits below the largest add nothing.
-    const NEGLIGIBLE: f64 = 40.0;
-    if product == 0.0 {
-        return log2_tail(margin / gaussian.sqrt());
-    }
-    // The integral runs over u = ln(χ²/freedom), in steps finer than its peak is at a rate of 2^-128.
-    let shape = freedom / 2.0;
-    let step = 0.5 / (shape + 100.0).sqrt();
-    let log_scale = shape * shape.ln() - libm::lgamma(shape) + step.ln();
-    let mut u = -10.0 / shape.sqrt();
-    let mut total = f64::NEG_INFINITY;
-    loop {
-        let log2_density = (log_scale + shape * (u - u.exp())) / LN_2;
-        let term = log2_density + log2_tail(margin / (gaussian + product * u.exp()).sqrt());
-        // Past the mean the density falls, and it bounds every later term.
-        if u > 0.0 && (log2_density < total - NEGLIGIBLE || !term.is_finite()) {
-            return total.min(0.0);
-        }
-        total = total.max(term) + (-(total - term).abs()).exp2().ln_1p() / LN_2;
-        u += step;
-    }
-}
-
-/// The variance of a Gaussian that does as much harm, at a failure rate of 2^-128, as the `product` term of
-/// [`log2_heavy_tail`]. It is infinite where this bound says nothing.
-///
-/// `weight_per_margin` is the term's weight in a sum, over the error that the sum forgives. The results add over
-/// independent terms, because they are cumulant generating functions at the one point where a full Gaussian is tight.
-pub fn gaussian_equivalent(product: f64, freedom: f64, weight_per_margin: f64) -> f64 {
-    /// The square of the 13.11 standard deviations that a Gaussian passes with probability 2^-128.
-    const SQUARED_SIGMAS: f64 = 171.84;
-    let share = (SQUARED_SIGMAS * weight_per_margin).powi(2) * product / freedom;
-    if product == 0.0 || share == 0.0 {
-        product
-    } else if share < 1.0 {
-        product * -(-share).ln_1p() / share
-    } else {
-        f64::INFINITY
-    }
-}
-
 /// The second moment of a balanced digit.
 pub fn digit_moment(gadget: Gadget) -> f64 {
     (power_of_two(2 * gadget.base_log as i32) + 2.0) / 12.0

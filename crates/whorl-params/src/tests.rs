@@ -323,6 +323,18 @@ fn an_inconsistent_file_is_refused_by_name() {
             .to_string()
             .starts_with("`secure` is not a field")
     );
+    for (given, typed, cause) in [
+        (
+            "\"word_bits\"",
+            "\"wordbits\"",
+            "`key_switch.wordbits` is not a field",
+        ),
+        ("\"shared\": true,", "", "`key_switch.shared` is missing"),
+        ("\"table_bits\": 2,", "", "`table_bits` is missing"),
+    ] {
+        let error = Params::from_json(&gate().to_json().replace(given, typed)).unwrap_err();
+        assert!(error.to_string().starts_with(cause), "{error}");
+    }
     for text in ["", "[]", "{", &"[".repeat(100_000)] {
         assert!(matches!(Params::from_json(text), Err(Error::Syntax(_))));
     }

@@ -4,6 +4,7 @@
 //! been checked by `whorl-params`, and lengths and key identities by the caller.
 
 pub mod control;
+pub mod experiment;
 pub mod ggsw;
 pub mod glwe;
 pub mod leveled;

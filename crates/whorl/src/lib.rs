@@ -38,6 +38,7 @@ mod identity;
 mod key;
 mod notice;
 mod options;
+mod parameter_set;
 mod port;
 mod program;
 mod value;

@@ -1,9 +1,11 @@
 //! `whorl params`.
 
+mod measure;
+
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
-use whorl::params::{self, Method, Params, Search, Sigma, Summary};
+use serde_json::Value;
+use whorl::params::{self, Method, Params, Search, Summary};
 
 use crate::failure::Outcome;
 use crate::ui::{self, Ui};
@@ -30,22 +32,8 @@ enum Command {
     },
     /// Find the fastest set for a precision, a weight, a security level and a failure rate
     Search(SearchArgs),
-    /// Run bootstraps at the largest allowed weights, and set their noise beside the model's
-    Measure(MeasureArgs),
-}
-
-#[derive(clap::Args)]
-struct MeasureArgs {
-    /// A preset's name or a parameter file
-    #[arg(value_name = "P")]
-    params: PathBuf,
-    /// The number of bootstraps
-    #[arg(long, value_name = "N", default_value_t = 2000)]
-    #[arg(value_parser = clap::value_parser!(u32).range(8..=10_000_000))]
-    samples: u32,
-    /// Write a histogram of the errors against the predicted curve, as SVG
-    #[arg(long, value_name = "FILE")]
-    plot: Option<PathBuf>,
+    /// Run bootstraps, CMux chains and packing at their limits, and set their noise beside the model's
+    Measure(measure::Args),
 }
 
 #[derive(clap::Args)]
@@ -113,65 +101,8 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             ui.result(json(&summary), summary)
         }
         Command::Search(args) => search(args, ui),
-        Command::Measure(args) => measure(args, ui),
+        Command::Measure(args) => measure::run(args, ui),
     }
-}
-
-fn measure(args: MeasureArgs, ui: &Ui) -> Outcome {
-    let params = Params::find(&args.params)?;
-    let found = params.measure(args.samples as usize, &ui.options())?;
-    let stage = |sigma: Sigma| json!({ "predicted_sigma": sigma.predicted, "measured_sigma": sigma.measured });
-    let json = json!({
-        "params": params.name(),
-        "samples": found.samples,
-        "squared_weight": found.squared_weight,
-        "predicted_sigma": found.at_rotation.predicted,
-        "measured_sigma": found.at_rotation.measured,
-        "errors": found.errors,
-        "predicted_errors": found.predicted_errors,
-        "fresh_errors": found.fresh_errors,
-        "kappa": found.kappa,
-        "log2_failure_at_99": found.log2_failure_at_99,
-        "rotation": stage(found.rotation),
-        "key_switch": stage(found.key_switch),
-        "modulus_switch": stage(found.modulus_switch),
-    });
-    let row = |name: &str,
-               Sigma {
-                   predicted,
-                   measured,
-                   ..
-               }| {
-        [
-            name.into(),
-            format!("{predicted:.3e}"),
-            format!("{measured:.3e}"),
-            format!("{:.3}", measured / predicted),
-        ]
-    };
-    let table = ui::columns(&[
-        ["σ", "predicted", "measured", "ratio"].map(String::from),
-        row("left by rotation", found.rotation),
-        row("key switch", found.key_switch),
-        row("modulus switch", found.modulus_switch),
-        row("input of rotation", found.at_rotation),
-    ]);
-    let text = format!(
-        "{}: {} bootstraps at squared weight {}\n{table}\
-         wrong entries read: {} ({:.1} predicted); wrong fresh results: {}\n\
-         κ = {:.2}; failure at the upper 99% limit of σ: 2^{:.1}",
-        params.name(),
-        found.samples,
-        found.squared_weight,
-        found.errors,
-        found.predicted_errors,
-        found.fresh_errors,
-        found.kappa,
-        found.log2_failure_at_99,
-    );
-    // The figures come first, so that a bad path does not lose a long run.
-    ui.result(json, text)?;
-    Ok(args.plot.map_or(Ok(()), |path| found.save_svg(path))?)
 }
 
 fn search(args: SearchArgs, ui: &Ui) -> Outcome {
@@ -185,11 +116,10 @@ fn search(args: SearchArgs, ui: &Ui) -> Outcome {
                 .map_or(u64::MAX, |megabytes| megabytes.saturating_mul(1_000_000)),
         )
         .name(&args.name);
-    let params = args
-        .rotation
-        .into_iter()
-        .fold(search, Search::method)
-        .run()?;
+    let params = match args.rotation {
+        Some(method) => search.method(method).run()?,
+        None => search.run()?,
+    };
     let summary = params.summary();
     match args.out {
         Some(path) => params.save(path)?,

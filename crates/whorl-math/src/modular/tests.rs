@@ -189,36 +189,3 @@ fn values_are_taken_at_the_stated_points() {
         }
     }
 }
-
-/// Bluestein's method needs at least two power-of-two transforms of 2m − 1 points.
-#[test]
-#[ignore = "a measurement: run with --release and --nocapture"]
-fn measure_against_bluestein() {
-    let microseconds = |factors: &[u64]| {
-        let ring = Cyclotomic::new(factors);
-        let q = prime_below(48, ring.root_order());
-        let transform = Transform::new(&ring, q, Backend::detect());
-        let mut data = residues(q, ring.degree(), false, &mut MaskRng::new(&[4; 32], 0));
-        let once = |_| {
-            let start = std::time::Instant::now();
-            transform.forward(&mut data);
-            start.elapsed().as_secs_f64() * 1e6
-        };
-        (0..30).map(once).fold(f64::INFINITY, f64::min)
-    };
-    for factors in [
-        &[5, 17, 257][..],
-        &[31, 601],
-        &[127, 337],
-        &[11, 101, 41],
-        &[19, 37, 73],
-        &[32768],
-    ] {
-        let m: u64 = factors.iter().product();
-        let (ours, theirs) = (
-            microseconds(factors),
-            2.0 * microseconds(&[2 * (2 * m - 1).next_power_of_two()]),
-        );
-        println!("m = {m}: {ours:.0} µs; Bluestein's two transforms alone: {theirs:.0} µs");
-    }
-}

@@ -57,7 +57,7 @@ impl Form {
     pub fn params(self) -> Params {
         match self {
             Self::TwosComplement => Params::default(),
-            Self::SignedDigits => Params::preset("lut5").expect("lut5 is a preset"),
+            Self::SignedDigits => Params::built_in("lut5"),
         }
     }
 }

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use whorl_params::control::ControlSet;
 use whorl_params::noise;
+use whorl_tfhe::experiment::lookups::{self, Sample, Subject};
 use whorl_tfhe::multikey::Rehearsal;
 use whorl_tfhe::{Backend, SecretKey, SecretRng, ServerKey, StoredServerKey};
 
-use super::experiment::{self, Sample, Subject};
-use super::{Params, plot};
+use super::{Params, Stage, plot, stages};
 use crate::error::{Result, bail};
 use crate::file::AtomicFile;
-use crate::key::system_rng;
+use crate::identity::system_rng;
 use crate::options::Options;
 
 const SAMPLES: std::ops::RangeInclusive<usize> = 8..=10_000_000;
@@ -41,6 +42,8 @@ pub struct Measurement {
     pub fresh_errors: usize,
     /// The failure rate of Gaussian noise at the upper 99% confidence limit of the measured σ.
     pub log2_failure_at_99: f64,
+    /// Circuit bootstraps, CMux and packing, as far as the set has them.
+    pub stages: Vec<Stage>,
     params: Params,
     errors_at_rotation: Vec<f64>,
 }
@@ -58,6 +61,7 @@ pub struct Sigma {
 impl Params {
     /// Makes keys, runs from 8 to 10,000,000 bootstraps and reads their errors. The keys are then dropped.
     ///
+    /// Where the set has circuit bootstrapping, each of the three gadgets gets a twelfth as many rotations.
     /// A multi-key set is measured with as many parties as it allows.
     pub fn measure(&self, samples: usize, options: &Options) -> Result<Measurement> {
         self.measure_with(Backend::detect(), samples, &mut system_rng()?, options)
@@ -78,12 +82,16 @@ impl Params {
                 SAMPLES.end()
             );
         }
-        let (set, threads) = (self.0.literal(), options.thread_count());
+        let set = self.inner().literal();
+        let threads = options.thread_count();
         options.check_secure(self.name(), self.is_secure())?;
+        let control_bytes =
+            ControlSet::of(set).map_or(0, |set| set.stored_bytes() + set.prepared_bytes());
         options.check_memory(
             "the server key",
-            set.sizes().server_key + set.sizes().prepared_key,
+            set.sizes().server_key + set.sizes().prepared_key + control_bytes,
         )?;
+        let progress = |done| options.report("bootstraps", done as u64, samples as u64);
         if set.parties > 1 {
             let joint = Rehearsal::new(backend, set, set.parties, rng, threads);
             let subject = Subject {
@@ -91,33 +99,28 @@ impl Params {
                 lwe_key: &joint.lwe_key,
                 ring_key: &joint.ring_key,
             };
-            return Ok(Measurement::new(
-                self,
-                &experiment::run(subject, samples, rng, options)?,
-            ));
+            let found = lookups::run(subject, samples, rng, threads, progress)?;
+            return Ok(Measurement::new(self, &found, Vec::new()));
         }
         let secret = SecretKey::generate(set, rng);
-        let server = ServerKey::prepare_for(
-            backend,
-            set,
-            &StoredServerKey::generate(&secret, rng, threads),
-            threads,
-        );
+        let stored = StoredServerKey::generate(&secret, rng, threads);
+        let server = ServerKey::prepare_for(backend, set, &stored, threads);
         let subject = Subject {
             server: &server,
             lwe_key: secret.lwe_key(),
             ring_key: secret.ring_key(),
         };
-        Ok(Measurement::new(
-            self,
-            &experiment::run(subject, samples, rng, options)?,
-        ))
+        let found = lookups::run(subject, samples, rng, threads, progress)?;
+        let stages = stages::measure(self, &secret, &server, samples, rng, options)?;
+        Ok(Measurement::new(self, &found, stages))
     }
 }
 
 impl Measurement {
-    fn new(params: &Params, samples: &[Sample]) -> Self {
-        let (set, model, count) = (&params.0, params.0.noise(), samples.len() as f64);
+    fn new(params: &Params, samples: &[Sample], stages: Vec<Stage>) -> Self {
+        let set = params.inner();
+        let model = set.noise();
+        let count = samples.len() as f64;
         let margin = noise::margin(set.table_bits);
         let errors =
             |stage: fn(&Sample) -> f32| samples.iter().map(move |sample| f64::from(stage(sample)));
@@ -144,6 +147,7 @@ impl Measurement {
             log2_failure_at_99: noise::log2_tail(
                 kappa * lowest_percentile_of_variance(count).sqrt(),
             ),
+            stages,
             params: params.clone(),
             errors_at_rotation: errors(|sample| sample.at_rotation).collect(),
         }
@@ -151,16 +155,14 @@ impl Measurement {
 
     /// A histogram of the errors at the rotation against the predicted curve, as SVG.
     pub fn to_svg(&self) -> String {
-        let set = &self.params.0;
+        let set = self.params.inner();
         // A set's name is checked to hold nothing that XML would read as markup.
         let title = format!(
             "{}: {} bootstraps at squared weight {}",
             set.name, self.samples, self.squared_weight
         );
-        let (step, margin) = (
-            0.5 / set.polynomial_size as f64,
-            noise::margin(set.table_bits),
-        );
+        let step = 0.5 / set.polynomial_size as f64;
+        let margin = noise::margin(set.table_bits);
         plot::histogram(
             &title,
             &self.errors_at_rotation,

@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use whorl_params::search::{self, Request};
 
-use super::{Params, refusal};
 use crate::error::{Error, Result, bail};
+use crate::parameter_set::{Params, refusal};
 
 /// What a parameter set must provide. By default it is secure and for one key.
 ///
@@ -102,7 +102,9 @@ impl Search {
 
     /// Finds the fastest set by the cost model. If there is none, the error says which constraint binds.
     pub fn run(&self) -> Result<Params> {
-        search::search(&self.0).map(Params).map_err(refusal)
+        search::search(&self.0)
+            .map(Params::from_inner)
+            .map_err(refusal)
     }
 }
 

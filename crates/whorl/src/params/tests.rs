@@ -2,7 +2,7 @@ use whorl_params::{Gadget, KeySwitch, Literal, Order, RingSecret, Rotation, pres
 use whorl_tfhe::{Backend, SecretRng};
 
 use super::*;
-use crate::Options;
+use crate::{ErrorKind, Options};
 
 fn measure(params: &Params, backend: Backend, samples: usize) -> Measurement {
     let options = Options::new().threads(2).insecure(true);
@@ -23,47 +23,87 @@ fn toy() -> Literal {
     }
 }
 
-fn assert_within_a_tenth(name: &str, found: &Measurement) {
+/// `tolerance` is for the standard deviations.
+fn assert_bootstraps_within(tolerance: f64, name: &str, found: &Measurement) {
     for sigma in [
         found.rotation,
         found.key_switch,
         found.modulus_switch,
         found.at_rotation,
     ] {
+        let ratio = sigma.measured / sigma.predicted;
+        assert!((ratio - 1.0).abs() < tolerance, "{name}: {sigma:?}");
+    }
+    assert_eq!((found.errors, found.fresh_errors), (0, 0), "{name}");
+}
+
+/// Allows three and a half standard errors, and 5% for the key. The variance of a CMux is as uncertain as the errors
+/// of its `controls` are few, however many coefficients are read.
+fn assert_stages_as_predicted(controls: usize, found: &Measurement) {
+    for stage in &found.stages {
+        let independent = if stage.name.contains("CMux") {
+            (2 * controls).min(stage.samples)
+        } else {
+            stage.samples
+        };
+        let within = |ratio: f64, spread: f64| {
+            (ratio - 1.0).abs() < 0.05 + 3.5 * (spread / independent as f64).sqrt()
+        };
         assert!(
-            (sigma.measured / sigma.predicted - 1.0).abs() < 0.1,
-            "{name}: {sigma:?}"
+            within(stage.measured_variance / stage.predicted_variance, 2.0)
+                && within(
+                    stage.measured_kurtosis / stage.predicted_kurtosis,
+                    24.0 / 9.0
+                ),
+            "{stage:?}"
         );
     }
 }
 
+fn secure_presets() -> Vec<Params> {
+    let all = presets::all().into_iter();
+    all.map(|preset| Params::from_inner(preset.params))
+        .filter(Params::is_secure)
+        .collect()
+}
+
 #[test]
 fn the_main_presets_have_the_predicted_noise() {
-    for name in ["gate", "lut5"] {
+    for (name, stages) in [("gate", 18), ("lut5", 1)] {
         let found = measure(&Params::preset(name).unwrap(), Backend::detect(), 480);
-        assert_within_a_tenth(name, &found);
-        assert_eq!(
-            (found.samples, found.errors, found.fresh_errors),
-            (480, 0, 0)
+        assert_bootstraps_within(0.1, name, &found);
+        assert_stages_as_predicted(40, &found);
+        assert_eq!((found.samples, found.stages.len()), (480, stages));
+    }
+}
+
+/// The rotation's variance is proportional to its steps, so a short LWE key tests every other number of a preset.
+#[test]
+fn every_secure_preset_has_the_predicted_noise_with_a_short_lwe_key() {
+    for params in secure_presets() {
+        let short = Literal {
+            lwe_dimension: 48 / params.parties(),
+            ..params.inner().literal().clone()
+        };
+        let found = measure(
+            &Params::from_literal(short).unwrap(),
+            Backend::detect(),
+            128,
         );
+        assert_bootstraps_within(0.25, params.name(), &found);
+        assert_stages_as_predicted(0, &found);
     }
 }
 
 #[test]
 #[ignore = "takes hours"]
 fn every_secure_preset_keeps_its_failure_bound_on_every_backend() {
-    for summary in list()
-        .into_iter()
-        .filter(|summary| summary.secure && summary.lwe.is_some())
-    {
+    for params in secure_presets() {
         for backend in Backend::available() {
-            let found = measure(&Params::preset(&summary.name).unwrap(), backend, 10_000);
-            assert_within_a_tenth(&summary.name, &found);
-            assert!(
-                found.log2_failure_at_99 <= -128.0 && found.errors == 0,
-                "{}",
-                summary.name
-            );
+            let found = measure(&params, backend, 10_000);
+            assert_bootstraps_within(0.1, params.name(), &found);
+            assert_stages_as_predicted(840, &found);
+            assert!(found.log2_failure_at_99 <= -128.0, "{}", params.name());
         }
     }
 }
@@ -129,7 +169,8 @@ fn every_term_of_the_model_is_met() {
         ),
     ];
     for (name, set) in sets {
-        assert_within_a_tenth(
+        assert_bootstraps_within(
+            0.1,
             name,
             &measure(&Params::from_literal(set).unwrap(), Backend::detect(), 1000),
         );
@@ -193,7 +234,10 @@ fn measuring_is_refused_before_any_key_is_made() {
 #[test]
 fn a_planner_gets_exactly_the_stated_weight_and_failure_rate() {
     for preset in presets::all() {
-        let (set, budget) = (preset.params.clone(), Params(preset.params).budget());
+        let (set, budget) = (
+            preset.params.clone(),
+            Params::from_inner(preset.params).budget(),
+        );
         assert_eq!(
             budget.max_weight(set.table_bits),
             set.max_squared_weight,

@@ -9,7 +9,7 @@ use whorl_tfhe as tfhe;
 use whorl_tfhe::glwe::RingKey;
 
 use crate::error::{Result, bail};
-use crate::key::{Owner, system_rng};
+use crate::identity::{KeyIdentity, system_rng};
 use crate::{Options, SecretKey, ServerKey};
 
 fn check_bits(bits: u32) -> Result<()> {
@@ -22,7 +22,7 @@ fn check_bits(bits: u32) -> Result<()> {
 /// An encrypted integer modulo 2^bits, held as that multiple of 2^-bits on the torus.
 #[derive(Clone, Debug)]
 pub struct Lwe {
-    owner: Owner,
+    owner: KeyIdentity,
     sample: tfhe::Lwe,
     bits: u32,
     /// What the integer can be, before it is reduced.
@@ -33,7 +33,7 @@ pub struct Lwe {
 
 impl Lwe {
     fn independent(
-        owner: &Owner,
+        owner: &KeyIdentity,
         sample: tfhe::Lwe,
         bits: u32,
         range: RangeInclusive<i64>,
@@ -166,7 +166,7 @@ pub struct Table {
 #[derive(Clone, Debug)]
 enum Entries {
     Clear(Vec<u32>),
-    Encrypted(Box<Owner>, Vec<u64>),
+    Encrypted(Box<KeyIdentity>, Vec<u64>),
 }
 
 impl Table {

@@ -8,7 +8,7 @@ use whorl_tfhe::glwe::RingKey;
 
 use crate::SecretKey;
 use crate::error::{Result, bail};
-use crate::key::{Owner, system_rng};
+use crate::identity::{KeyIdentity, system_rng};
 
 const MAX_SIZE: usize = 1 << 16;
 
@@ -92,7 +92,7 @@ fn padded<T: Copy + Default>(
 /// An encrypted polynomial of torus points, each in units of 2^-64. Its noise is not tracked.
 #[derive(Clone, Debug)]
 pub struct Glwe {
-    owner: Owner,
+    owner: KeyIdentity,
     words: Vec<u64>,
 }
 
@@ -124,7 +124,7 @@ impl Glwe {
 /// An encrypted polynomial of small integers, on the gadget of the key's rotation.
 #[derive(Clone, Debug)]
 pub struct Ggsw {
-    owner: Owner,
+    owner: KeyIdentity,
     words: Vec<u64>,
 }
 
@@ -165,7 +165,7 @@ impl Ggsw {
         })
     }
 
-    fn times(&self, owner: &Owner, samples: &[u64]) -> Result<Vec<u64>> {
+    fn times(&self, owner: &KeyIdentity, samples: &[u64]) -> Result<Vec<u64>> {
         self.owner.check("one factor", owner, "the other")?;
         let set = self.owner.literal();
         Ok(

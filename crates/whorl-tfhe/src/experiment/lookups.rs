@@ -1,19 +1,19 @@
 //! Bootstraps under a known key, with the phase read after every stage (Klemsa's thesis, §4.5).
 
-use whorl_math::random::Source;
+use whorl_math::parallel;
+use whorl_math::random::{SecretRng, Source};
 use whorl_math::torus::Word;
 use whorl_params::Order;
-use whorl_tfhe::{Lwe, SecretRng, ServerKey, Table, Threading, Workspace, parallel};
 
-use crate::error::Result;
-use crate::options::Options;
+use super::{noiseless_zero, rounded_phase};
+use crate::{Lwe, ServerKey, Table, Threading, Workspace};
 
 /// The wires of one chain: two groups of four.
 const BATCH: usize = 8;
 
 /// A server key with the secrets under it. For several parties they are the joint keys.
 #[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
+pub struct Subject<'a> {
     pub server: &'a ServerKey,
     pub lwe_key: &'a [i8],
     pub ring_key: &'a [i8],
@@ -21,7 +21,7 @@ pub(super) struct Subject<'a> {
 
 /// The errors of one bootstrap, on a torus of length 1.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sample {
+pub struct Sample {
     pub key_switch: f32,
     pub modulus_switch: f32,
     /// All that the rotation sees: the weighted sum's error and the lookup's own.
@@ -32,34 +32,32 @@ pub(super) struct Sample {
 }
 
 /// Runs `count` bootstraps, each on a sum of earlier results with the largest squared weight that the set allows.
-pub(super) fn run(
+///
+/// `progress` is told how many are done, and may end the experiment.
+pub fn run<E>(
     subject: Subject,
     count: usize,
     rng: &mut SecretRng,
-    options: &Options,
-) -> Result<Vec<Sample>> {
+    threads: usize,
+    mut progress: impl FnMut(usize) -> Result<(), E>,
+) -> Result<Vec<Sample>, E> {
     // A chain's first batch is spent on getting bootstrapped wires, so a short run takes few chains.
-    let threads = options.thread_count().min(count.div_ceil(4 * BATCH));
+    let threads = threads.min(count.div_ceil(4 * BATCH));
     let mut chains: Vec<Chain> = (0..threads)
         .map(|_| Chain::new(subject, rng.split()))
         .collect();
+    let advance = |chains: &mut [Chain]| {
+        parallel::for_each(chains.iter_mut(), threads, |(), chain| chain.advance());
+    };
+    progress(0)?;
+    advance(&mut chains);
     let mut samples = Vec::with_capacity(count + threads * BATCH);
-    for round in 0.. {
-        options.report("bootstraps", samples.len().min(count) as u64, count as u64)?;
-        if samples.len() >= count {
-            break;
-        }
-        parallel::for_each(chains.iter_mut(), threads, |(): &mut (), chain| {
-            chain.advance()
-        });
-        samples.extend(
-            chains
-                .iter()
-                .filter(|_| round > 0)
-                .flat_map(|chain| chain.samples),
-        );
+    while samples.len() < count {
+        advance(&mut chains);
+        samples.extend(chains.iter().flat_map(|chain| chain.samples));
+        samples.truncate(count);
+        progress(samples.len())?;
     }
-    samples.truncate(count);
     Ok(samples)
 }
 
@@ -82,16 +80,12 @@ impl<'a> Chain<'a> {
         } else {
             subject.lwe_key
         };
-        let mut noiseless_zero = |_| {
-            let mut wire = Lwe::trivial(wire_key.len(), 0);
-            rng.fill_uniform(&mut wire.mask);
-            wire.body = wire.phase(wire_key).negated();
-            wire
-        };
         Self {
             subject,
             weights: orthogonal_weights(set.max_squared_weight),
-            wires: (0..BATCH).map(&mut noiseless_zero).collect(),
+            wires: (0..BATCH)
+                .map(|_| noiseless_zero(wire_key, &mut rng))
+                .collect(),
             table: (0..1 << (set.table_bits - 1))
                 .map(|_| random_slot(set.table_bits, &mut rng))
                 .collect(),
@@ -114,7 +108,8 @@ impl<'a> Chain<'a> {
             inputs = self.switch_key(&inputs);
         }
         for (index, input) in inputs.iter().enumerate() {
-            let rounded = self.rounded_phase(input);
+            let switched = server.plan().switch_modulus(input, set.polynomial_size);
+            let rounded = rounded_phase(&switched, lwe_key, set.polynomial_size);
             self.samples[index].modulus_switch = difference(rounded, input.phase(lwe_key));
             self.samples[index].at_rotation = difference(rounded, expected[index]);
             self.messages[index] = self.entry_at(rounded);
@@ -132,9 +127,9 @@ impl<'a> Chain<'a> {
         if set.order == Order::RotateThenSwitch {
             let rotated = std::mem::take(&mut self.wires);
             self.wires = self.switch_key(&rotated);
-            self.samples
-                .iter_mut()
-                .for_each(|sample| sample.result += sample.key_switch);
+            for sample in &mut self.samples {
+                sample.result += sample.key_switch;
+            }
         }
     }
 
@@ -160,16 +155,6 @@ impl<'a> Chain<'a> {
             sample.key_switch = difference(after.phase(lwe_key), before.phase(ring_key));
         }
         after
-    }
-
-    /// The middle of the step of 1/2N to which the modulus switch takes a sample.
-    fn rounded_phase(&self, input: &Lwe) -> u32 {
-        let Subject {
-            server, lwe_key, ..
-        } = self.subject;
-        let size = server.literal().polynomial_size;
-        let step = server.plan().switch_modulus(input, size).phase(lwe_key);
-        (step << (31 - size.ilog2())).plus(u32::power(size.ilog2() + 2))
     }
 
     fn entry_at(&self, phase: u32) -> u32 {

@@ -1,15 +1,15 @@
-//! What `whorl params list` and `show` print, for every scheme.
+//! The facts by which to choose a parameter set, in one form for every scheme.
 
 use std::fmt::{self, Display};
-use std::path::Path;
 
 use serde_json::{Map, Value, json};
+use whorl_params::control::ControlSet;
 use whorl_params::cost::Cost;
+use whorl_params::packing::Packing;
 use whorl_params::security::{Attacks, Security};
 use whorl_params::{RingSecret, presets};
 
 use super::Params;
-use crate::Result;
 
 /// The kind of computation that a parameter set serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,43 +65,18 @@ pub struct KeySummary {
     pub secret: String,
 }
 
-/// Every preset of every scheme, the secure ones first.
-pub fn list() -> Vec<Summary> {
-    let bootstrapped = presets::all()
-        .into_iter()
-        .map(|preset| Params(preset.params).summary());
-    let mut summaries: Vec<Summary> = bootstrapped.chain(other_schemes()).collect();
-    summaries.sort_by_key(|summary| !summary.secure);
-    summaries
-}
-
-/// A preset of any scheme or, failing that, a parameter file for TFHE or BGV.
-pub fn show(name_or_path: impl AsRef<Path>) -> Result<Summary> {
-    let path = name_or_path.as_ref();
-    if let Some(params) = path.to_str().and_then(presets::get) {
-        return Ok(Params(params).summary());
-    }
-    match other_schemes()
-        .into_iter()
-        .find(|summary| path.as_os_str() == summary.name.as_str())
-    {
-        Some(summary) => Ok(summary),
-        None if path.exists() => super::verdict::summary_of_file(path),
-        None => Params::find(path).map(|params| params.summary()),
-    }
-}
-
-/// The presets that are not [`Params`].
-pub(super) fn other_schemes() -> Vec<Summary> {
-    [crate::search::summaries(), crate::bgv::summaries()].concat()
-}
-
 impl Params {
     /// Its security, failure rate, key sizes and expected time.
     pub fn summary(&self) -> Summary {
         let set = &self.0;
-        let (security, sizes, cost, noise) =
-            (set.security(), set.sizes(), Cost::of(set), set.noise());
+        let security = set.security();
+        let sizes = set.sizes();
+        let cost = Cost::of(set);
+        let noise = set.noise();
+        let control = ControlSet::of(set);
+        let packing = Packing::of(set);
+        let further_bytes = control.as_ref().map_or(0, ControlSet::stored_bytes)
+            + packing.as_ref().map_or(0, Packing::stored_bytes);
         let preset = presets::all()
             .into_iter()
             .find(|preset| preset.params == *set);
@@ -135,10 +110,11 @@ impl Params {
                 log2_sigma: set.glwe_log2_sigma,
                 secret: ring_secret.into(),
             }),
-            server_key_bytes: Some(sizes.server_key),
+            server_key_bytes: Some(sizes.server_key + further_bytes),
             batched_ms: Some(cost.batched_ms),
             details: json!({
                 "latency_ms": cost.latency_ms,
+                "small_server_key_bytes": sizes.server_key,
                 "prepared_key_bytes": sizes.prepared_key,
                 "public_key_bytes": sizes.public_key,
                 "wire_bytes": sizes.wire,
@@ -160,9 +136,21 @@ impl Params {
                 "rotation_gadget": set.rotation_gadget,
                 "key_switch": set.key_switch,
                 "order": set.order,
+                "circuit_bootstrapping": control.map_or(json!(false), |control| control_facts(&control)),
+                "packed_word_bits": packing.map_or(json!(false), |packing| json!(packing.word_bits)),
             }),
         }
     }
+}
+
+fn control_facts(control: &ControlSet) -> Value {
+    json!({
+        "glwe_rank": control.glwe_rank,
+        "polynomial_size": control.polynomial_size,
+        "log2_sigma": control.log2_sigma,
+        "key_weight": control.key_weight,
+        "prepared_key_bytes": control.prepared_bytes(),
+    })
 }
 
 fn attacks(attacks: &Attacks) -> Value {
@@ -217,7 +205,7 @@ impl Display for Summary {
         for (name, value) in self.fields() {
             let text = plain(&value);
             if !text.is_empty() {
-                writeln!(f, "{name:20}{text}")?;
+                writeln!(f, "{name:24}{text}")?;
             }
         }
         Ok(())
