@@ -6,6 +6,7 @@
 mod bootstraps;
 mod integers;
 mod netlists;
+mod peer;
 mod turns;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -15,10 +16,14 @@ fn main() -> Result {
     if parts.is_empty() {
         parts = vec!["bootstraps".into(), "integers".into()];
     }
+    let peer = peer::Peer::start()?;
     println!("| Work | TFHE-rs | whorl | Ratio |\n|---|---|---|---|");
-    parts.iter().try_for_each(|part| match part.as_str() {
-        "bootstraps" => bootstraps::compare(),
-        "integers" => integers::compare(),
-        path => netlists::compare(path),
-    })
+    for part in &parts {
+        match part.as_str() {
+            "bootstraps" => bootstraps::compare(&peer)?,
+            "integers" => integers::compare(&peer)?,
+            path => netlists::compare(&peer, path)?,
+        }
+    }
+    Ok(())
 }

@@ -2,34 +2,52 @@
 
 use std::time::Instant;
 
-use tfhe_rs::Task;
+use crate::Result;
 
-pub fn seconds(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64()
+/// Work that can be repeated. It gives the seconds that one operation took.
+pub type Task<'a> = Box<dyn FnMut() -> Result<f64> + 'a>;
+
+/// A task whose `work` does that many operations.
+pub fn timed(operations: usize, mut work: impl FnMut() -> Result + 'static) -> Task<'static> {
+    Box::new(move || {
+        let start = Instant::now();
+        work()?;
+        Ok(start.elapsed().as_secs_f64() / operations as f64)
+    })
 }
 
-/// Each task's time in each round, divided by the operations that it does.
-/// With `warm`, each timed run follows an untimed one, so that no task starts on another's cache.
-pub fn take<const N: usize>(
-    rounds: usize,
-    warm: bool,
-    mut tasks: [(&mut Task, usize); N],
-) -> [Vec<f64>; N] {
+/// The task with an untimed run before each timed one, so that it does not start on another's cache.
+pub fn warmed(mut task: Task) -> Task {
+    Box::new(move || {
+        task()?;
+        task()
+    })
+}
+
+/// Each task's time in each round.
+pub fn take<const N: usize>(rounds: usize, mut tasks: [Task; N]) -> Result<[Vec<f64>; N]> {
     let mut times = [const { Vec::new() }; N];
     for _ in 0..rounds {
-        for ((task, operations), times) in tasks.iter_mut().zip(&mut times) {
-            if warm {
-                task();
-            }
-            times.push(seconds(task) / *operations as f64);
+        for (task, times) in tasks.iter_mut().zip(&mut times) {
+            times.push(task()?);
         }
     }
+    Ok(times)
+}
+
+/// Of two ways in which the peer can do some work, the times of the faster.
+pub fn faster(ways: [(&str, Vec<f64>); 2]) -> Vec<f64> {
+    let [first, second] = ways;
+    let (name, times) = if median(&first.1) < median(&second.1) {
+        first
+    } else {
+        second
+    };
+    eprintln!("TFHE-rs is faster with {name}.");
     times
 }
 
-pub fn median(values: &[f64]) -> f64 {
+fn median(values: &[f64]) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[sorted.len() / 2]

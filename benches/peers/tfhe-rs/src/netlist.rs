@@ -21,7 +21,7 @@ pub struct Netlist {
 
 impl Netlist {
     pub fn new(text: &str, inputs: &[bool]) -> Self {
-        let (client, server) = crate::boolean_keys(0);
+        let (client, server) = crate::work::boolean_keys(&DEFAULT_PARAMETERS_KS_PBS);
         let mut lines = text
             .lines()
             .map(|line| line.split_whitespace().collect::<Vec<_>>())
