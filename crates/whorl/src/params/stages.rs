@@ -15,8 +15,8 @@ use crate::options::Options;
 const SAMPLES_PER_ROTATION: usize = 12;
 /// How often each control serves in a chain.
 const MOST_USES_OF_A_CONTROL: usize = 100;
-/// Enough for a standard error of 2% in the variance.
-const PACKED_WIRES: usize = 4096;
+/// The wires that are packed take at most this much memory.
+const PACKED_BYTES: u64 = 64 << 20;
 const GAUSSIAN_KURTOSIS: f64 = 3.0;
 
 /// The noise of one step of circuit bootstrapping or of packing, on a torus of length 1.
@@ -79,7 +79,8 @@ pub(super) fn measure(
         stages.push(Stage::gaussian("lift", model.lift, subject.lift()));
         stages.push(Stage::gaussian("bridge", model.bridge, subject.bridge()));
     }
-    let found = experiment::packing(secret, PACKED_WIRES, rng, threads);
+    let wires = samples.min((PACKED_BYTES / secret.literal().sizes().wire) as usize);
+    let found = experiment::packing(secret, wires, rng, threads);
     if let Some((packing, found)) = Packing::of(secret.literal()).zip(found) {
         stages.push(Stage::gaussian("packing", packing.variance(), found));
     }

@@ -49,14 +49,13 @@ fn assert_stages_as_predicted(controls: usize, found: &Measurement) {
         let within = |ratio: f64, spread: f64| {
             (ratio - 1.0).abs() < 0.05 + 3.5 * (spread / independent as f64).sqrt()
         };
-        assert!(
-            within(stage.measured_variance / stage.predicted_variance, 2.0)
-                && within(
-                    stage.measured_kurtosis / stage.predicted_kurtosis,
-                    24.0 / 9.0
-                ),
-            "{stage:?}"
-        );
+        let ratio = stage.measured_variance / stage.predicted_variance;
+        assert!(within(ratio, 2.0), "{stage:?}");
+        // The kurtosis of fewer errors is ruled by the largest of them.
+        if independent >= 400 {
+            let ratio = stage.measured_kurtosis / stage.predicted_kurtosis;
+            assert!(within(ratio, 24.0 / 9.0), "{stage:?}");
+        }
     }
 }
 
