@@ -49,7 +49,10 @@ impl Packing {
             norm: keys.ring_norm,
         };
         let steps = set.polynomial_size.ilog2() as usize;
-        let merging_variance = steps as f64 * ring.switch(set.glwe_rank, ring.norm, gadget);
+        // A step works on half the difference of two samples, so the first of its two digits has half the usual moment.
+        let step = 0.75 * ring.product(set.glwe_rank, gadget)
+            + ring.norm * rounding_variance(gadget.bits());
+        let merging_variance = steps as f64 * step;
 
         // The bodies absorb the share of the masks' rounding that the key's mean accounts for.
         let shared_spread = if set.key_switch.shared {
