@@ -1,38 +1,29 @@
-//! Reduced ordered decision diagrams of truth tables and small netlists (Chillotti et al., Lemma 5.5).
-
-use rustc_hash::FxHashMap;
+//! Decision diagrams of truth tables and small netlists as branching programs (Chillotti et al., Lemma 5.5).
 
 use super::layers::Wire;
 use super::lookup::check_table;
 use super::program::{Branching, Machine, Reads};
 use super::{Error, Limits, MAX_INPUTS, Numbering};
-use crate::logic::{Logic, Node, Signal};
+use crate::logic::{Bdd, Logic, Node, Signal};
 use whorl_program::port::Port;
 
 /// The operations allowed for each node of the limit, so that refusal is quick.
-const WORK_PER_NODE: usize = 2;
+const STEPS_PER_NODE: usize = 2;
+
+/// A signal has 31 bits for its node, whatever the limit is raised to.
+const MAX_NODES: usize = 1 << 30;
 
 impl Branching {
     /// The function whose outputs at the inputs x are the bits of `rows[x]`, both lowest bit first.
     pub fn from_truth_table(rows: &[u64], outputs: usize, limits: &Limits) -> Result<Self, Error> {
         check_table(rows, outputs, 64)?;
         let inputs = rows.len().ilog2() as usize;
-        let mut diagram = Diagram::new(limits);
-        let mut roots = Vec::new();
-        for output in 0..outputs {
-            let mut edges: Vec<Signal> = rows
-                .iter()
-                .map(|row| Signal::FALSE.inverted_if(row >> output & 1 == 1))
-                .collect();
-            for level in (0..inputs).rev() {
-                edges = edges
-                    .chunks(2)
-                    .map(|pair| diagram.node(level, pair[0], pair[1]))
-                    .collect::<Result<_, _>>()?;
-            }
-            roots.push(edges[0]);
-        }
-        diagram.into_program(&roots, (0..inputs).rev().collect(), inputs)
+        let highest_first = (0..inputs).rev().collect();
+        Self::from_bdd(highest_first, inputs, limits, |bdd, _| {
+            (0..outputs)
+                .map(|output| column_diagram(bdd, rows, output))
+                .collect()
+        })
     }
 
     /// The diagram of a netlist's outputs, in the best of a few orders of its inputs. `ports` are
@@ -43,8 +34,8 @@ impl Branching {
         ports: &[Port],
         limits: &Limits,
     ) -> Result<Self, Error> {
-        if logic.inputs() > MAX_INPUTS {
-            let inputs = logic.inputs();
+        let inputs = logic.inputs();
+        if inputs > MAX_INPUTS {
             return Err(Error::Invalid(format!(
                 "a diagram has at most {MAX_INPUTS} inputs, not {inputs}"
             )));
@@ -53,172 +44,34 @@ impl Branching {
             let (logic, outputs) = logic.in_gates(outputs, 1);
             return Self::from_logic(&logic, &outputs, ports, limits);
         }
-        let (needed, met) = cone(logic, outputs);
-        let mut weight = vec![0; logic.inputs()];
-        for port in ports {
-            port.positions
-                .iter()
-                .enumerate()
-                .for_each(|(bit, &position)| weight[position as usize] = bit);
-        }
-        let mut by_weight = met.clone();
-        by_weight.sort_by_key(|&input| (weight[input], input));
-        let reversed = |order: &[usize]| order.iter().rev().copied().collect();
-        let mut orders = Numbering::new();
-        for order in [reversed(&by_weight), by_weight, reversed(&met), met] {
-            orders.number(order);
-        }
-
-        let attempts = orders.values.into_iter().map(|order: Vec<usize>| {
-            let mut diagram = Diagram::new(limits);
-            let roots = diagram.add_logic(logic, outputs, &needed, &order)?;
-            diagram.into_program(&roots, order, logic.inputs())
-        });
-        let gates = |attempt: &Result<Self, Error>| {
-            attempt
-                .as_ref()
-                .map_or(u64::MAX, |found| found.cost().gates)
+        let attempts = input_orders(logic, outputs, ports)
+            .into_iter()
+            .map(|order| {
+                Self::from_bdd(order, inputs, limits, |bdd, order| {
+                    logic_diagrams(bdd, logic, outputs, order)
+                })
+            });
+        let gates = |attempt: &Result<Self, Error>| match attempt {
+            Ok(found) => found.cost().gates,
+            Err(_) => u64::MAX,
         };
         attempts
             .min_by_key(gates)
             .expect("there is at least one order")
     }
-}
 
-/// The nodes that the outputs depend on, and their inputs in the order that a depth-first walk meets them.
-fn cone(logic: &Logic, outputs: &[Signal]) -> (Vec<bool>, Vec<usize>) {
-    let (mut needed, mut inputs) = (vec![false; logic.nodes().len()], Vec::new());
-    let mut stack: Vec<Signal> = outputs.iter().rev().copied().collect();
-    while let Some(signal) = stack.pop() {
-        if !std::mem::replace(&mut needed[signal.node()], true) {
-            match logic.nodes()[signal.node()] {
-                Node::Input(index) => inputs.push(index as usize),
-                _ => stack.extend(logic.operands(signal.node()).rev()),
-            }
-        }
-    }
-    (needed, inputs)
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Operation {
-    And,
-    Xor,
-}
-
-/// Nodes as (level, low, high) with complemented edges; `low` is never inverted. Node 0 is false.
-struct Diagram<'a> {
-    nodes: Numbering<(u16, Signal, Signal)>,
-    results: FxHashMap<(Operation, Signal, Signal), Signal>,
-    limits: &'a Limits,
-}
-
-impl<'a> Diagram<'a> {
-    fn new(limits: &'a Limits) -> Self {
-        let mut nodes = Numbering::new();
-        nodes.number((u16::MAX, Signal::FALSE, Signal::FALSE));
-        Self {
-            nodes,
-            results: FxHashMap::default(),
-            limits,
-        }
-    }
-
-    fn node(&mut self, level: usize, low: Signal, high: Signal) -> Result<Signal, Error> {
-        if low == high {
-            return Ok(low);
-        }
-        let invert = low.is_inverted();
-        let node = self.nodes.number((
-            level as u16,
-            low.inverted_if(invert),
-            high.inverted_if(invert),
-        ));
-        self.limits.check_states(self.nodes.values.len())?;
-        Ok(Signal::new(node as usize, invert))
-    }
-
-    fn level(&self, edge: Signal) -> usize {
-        self.nodes.values[edge.node()].0.into()
-    }
-
-    /// The function with the variable of `level` set to 0 and to 1.
-    fn cofactors(&self, edge: Signal, level: usize) -> [Signal; 2] {
-        let (own_level, low, high) = self.nodes.values[edge.node()];
-        let children = [low, high].map(|child| child.inverted_if(edge.is_inverted()));
-        if usize::from(own_level) == level {
-            children
-        } else {
-            [edge; 2]
-        }
-    }
-
-    /// Recurses once a level, so at most [`MAX_INPUTS`] deep.
-    fn apply(&mut self, operation: Operation, a: Signal, b: Signal) -> Result<Signal, Error> {
-        let (a, b) = (a.min(b), a.max(b));
-        match operation {
-            Operation::And if a == Signal::FALSE || a == !b => return Ok(Signal::FALSE),
-            Operation::And if a == Signal::TRUE || a == b => return Ok(b),
-            Operation::Xor if a.node() == 0 => return Ok(b.inverted_if(a.is_inverted())),
-            Operation::Xor if a.node() == b.node() => return Ok(Signal::FALSE.inverted_if(a != b)),
-            _ => {}
-        }
-        if let Some(&known) = self.results.get(&(operation, a, b)) {
-            return Ok(known);
-        }
-        self.limits
-            .check_states(self.results.len() / WORK_PER_NODE)?;
-        let level = self.level(a).min(self.level(b));
-        let ([a0, a1], [b0, b1]) = (self.cofactors(a, level), self.cofactors(b, level));
-        let (low, high) = (
-            self.apply(operation, a0, b0)?,
-            self.apply(operation, a1, b1)?,
-        );
-        let result = self.node(level, low, high)?;
-        self.results.insert((operation, a, b), result);
-        Ok(result)
-    }
-
-    fn add_logic(
-        &mut self,
-        logic: &Logic,
-        outputs: &[Signal],
-        needed: &[bool],
-        order: &[usize],
-    ) -> Result<Vec<Signal>, Error> {
-        let mut level_of = vec![0; logic.inputs()];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(level, &input)| level_of[input] = level);
-        let read = |edges: &[Signal], signal: Signal| {
-            edges[signal.node()].inverted_if(signal.is_inverted())
-        };
-        let mut edges = Vec::with_capacity(needed.len());
-        for (node, &needed) in logic.nodes().iter().zip(needed) {
-            edges.push(match *node {
-                Node::Input(input) if needed => {
-                    self.node(level_of[input as usize], Signal::FALSE, Signal::TRUE)?
-                }
-                Node::And(a, b) if needed => {
-                    self.apply(Operation::And, read(&edges, a), read(&edges, b))?
-                }
-                Node::Xor(a, b) if needed => {
-                    self.apply(Operation::Xor, read(&edges, a), read(&edges, b))?
-                }
-                _ => Signal::FALSE,
-            });
-        }
-        Ok(outputs.iter().map(|&output| read(&edges, output)).collect())
-    }
-
-    /// An edge that skips levels waits in a state at each; those states cost no gate.
-    fn into_program(
-        self,
-        roots: &[Signal],
+    /// The program for the diagrams that `build` makes, whose level `i` reads input `order[i]`.
+    fn from_bdd(
         order: Vec<usize>,
         inputs: usize,
-    ) -> Result<Branching, Error> {
+        limits: &Limits,
+        build: impl FnOnce(&mut Bdd, &[usize]) -> Option<Vec<Signal>>,
+    ) -> Result<Self, Error> {
+        let limit = limits.max_states.min(MAX_NODES);
+        let mut bdd = Bdd::new(limit, STEPS_PER_NODE * (limit + 1));
+        let roots = build(&mut bdd, &order).ok_or(Error::TooManyStates { limit })?;
+
+        // An edge that skips levels waits in a state at each; those states cost no gate.
         let mut states = Numbering::new();
         let starts = roots.iter().map(|&root| states.number((0, root))).collect();
         let mut machine = Machine {
@@ -226,14 +79,87 @@ impl<'a> Diagram<'a> {
             ..Machine::default()
         };
         while let Some(&(level, edge)) = states.values.get(machine.next.len()) {
-            self.limits.check_states(states.values.len())?;
+            limits.check_states(states.values.len())?;
             let below = order.len().min(level + 1);
-            machine.next.push(
-                self.cofactors(edge, level)
-                    .map(|child| states.number((below, child))),
-            );
+            let children = bdd.cofactors(edge, level);
+            machine
+                .next
+                .push(children.map(|child| states.number((below, child))));
             machine.answers.push(Wire::of_bit(edge == Signal::TRUE));
         }
-        Branching::new(machine, inputs, Reads::Listed(order), self.limits)
+        Branching::new(machine, inputs, Reads::Listed(order), limits)
     }
+}
+
+/// The diagram of one bit of the rows, with the highest index bit at level 0.
+fn column_diagram(bdd: &mut Bdd, rows: &[u64], output: usize) -> Option<Signal> {
+    let bit = |row: &u64| Signal::constant(row >> output & 1 == 1);
+    let mut edges: Vec<Signal> = rows.iter().map(bit).collect();
+    for level in (0..rows.len().ilog2() as usize).rev() {
+        edges = edges
+            .chunks(2)
+            .map(|pair| bdd.decision(level, pair[0], pair[1]))
+            .collect::<Option<_>>()?;
+    }
+    Some(edges[0])
+}
+
+/// The inputs in use, by their weight in their ports and as a walk meets them, each both ways.
+fn input_orders(logic: &Logic, outputs: &[Signal], ports: &[Port]) -> Vec<Vec<usize>> {
+    let as_met = inputs_depth_first(logic, outputs);
+    let mut weights = vec![0; logic.inputs()];
+    for port in ports {
+        for (bit, &position) in port.positions.iter().enumerate() {
+            weights[position as usize] = bit;
+        }
+    }
+    let mut by_weight = as_met.clone();
+    by_weight.sort_by_key(|&input| (weights[input], input));
+
+    let mut orders = Numbering::new();
+    for order in [by_weight, as_met] {
+        orders.number(order.iter().rev().copied().collect());
+        orders.number(order);
+    }
+    orders.values
+}
+
+fn inputs_depth_first(logic: &Logic, outputs: &[Signal]) -> Vec<usize> {
+    let mut seen = vec![false; logic.nodes().len()];
+    let mut inputs = Vec::new();
+    let mut stack: Vec<Signal> = outputs.iter().rev().copied().collect();
+    while let Some(signal) = stack.pop() {
+        if seen[signal.node()] {
+            continue;
+        }
+        seen[signal.node()] = true;
+        if let Node::Input(index) = logic.nodes()[signal.node()] {
+            inputs.push(index as usize);
+        }
+        stack.extend(logic.operands(signal.node()).rev());
+    }
+    inputs
+}
+
+/// The diagram of each output of logic that has no wide operation.
+fn logic_diagrams(
+    bdd: &mut Bdd,
+    logic: &Logic,
+    outputs: &[Signal],
+    order: &[usize],
+) -> Option<Vec<Signal>> {
+    let mut level_of = vec![0; logic.inputs()];
+    for (level, &input) in order.iter().enumerate() {
+        level_of[input] = level;
+    }
+    let mut edges = Vec::with_capacity(logic.nodes().len());
+    for (node, used) in logic.nodes().iter().zip(logic.nodes_in_use(outputs)) {
+        edges.push(match *node {
+            Node::Input(input) if used => bdd.variable(level_of[input as usize])?,
+            Node::And(a, b) if used => bdd.and(a.translated(&edges), b.translated(&edges))?,
+            Node::Xor(a, b) if used => bdd.xor(a.translated(&edges), b.translated(&edges))?,
+            _ => Signal::FALSE,
+        });
+    }
+    Some(outputs.iter().map(|bit| bit.translated(&edges)).collect())
 }

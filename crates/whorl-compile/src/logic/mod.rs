@@ -3,6 +3,7 @@
 //! Tables, products and other wide [`Operation`]s stay whole in the graph, so that the planner can
 //! choose between gates and CMux for each.
 
+mod bdd;
 mod copy;
 mod operation;
 
@@ -11,10 +12,21 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use self::bdd::Bdd;
 pub use self::copy::Subcircuit;
 pub(crate) use self::copy::operand_pattern;
 use self::operation::Calls;
 pub use self::operation::{Call, Operation};
+
+/// The truth table of each of six variables: bit `row` of word `i` is bit `i` of `row`.
+pub(crate) const VARIABLES: [u64; 6] = [
+    0xaaaa_aaaa_aaaa_aaaa,
+    0xcccc_cccc_cccc_cccc,
+    0xf0f0_f0f0_f0f0_f0f0,
+    0xff00_ff00_ff00_ff00,
+    0xffff_0000_ffff_0000,
+    0xffff_ffff_0000_0000,
+];
 
 /// A node's value or its complement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -198,28 +210,34 @@ impl Logic {
         gate.into_iter().flatten().chain(wide.iter().copied())
     }
 
-    /// For each node, whether any of `outputs` depends on it.
-    pub fn nodes_in_use(&self, outputs: &[Signal]) -> Vec<bool> {
-        let mut used = vec![false; self.nodes.len()];
+    /// For each node, how often it is read: as one of `outputs`, or by a gate or call that they depend on.
+    pub fn fanouts(&self, outputs: &[Signal]) -> Vec<u32> {
+        let mut fanouts = vec![0; self.nodes.len()];
         for signal in outputs {
-            used[signal.node()] = true;
+            fanouts[signal.node()] += 1;
         }
-        let mut call_is_used = vec![false; self.calls().len()];
+        let mut counted_call = None;
         for index in (0..self.nodes.len()).rev() {
-            if !used[index] {
+            if fanouts[index] == 0 {
                 continue;
             }
             if let Node::Wide { call, .. } = self.nodes[index] {
-                if call_is_used[call as usize] {
+                if counted_call == Some(call) {
                     continue;
                 }
-                call_is_used[call as usize] = true;
+                counted_call = Some(call);
             }
             for operand in self.operands(index) {
-                used[operand.node()] = true;
+                fanouts[operand.node()] += 1;
             }
         }
-        used
+        fanouts
+    }
+
+    /// For each node, whether any of `outputs` depends on it.
+    pub fn nodes_in_use(&self, outputs: &[Signal]) -> Vec<bool> {
+        let fanouts = self.fanouts(outputs);
+        fanouts.into_iter().map(|fanout| fanout > 0).collect()
     }
 
     /// The number of AND and XOR nodes that `outputs` depend on. Wide operations are not counted.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Logic, Signal};
+use whorl_program::program::{Bit, Builder, OverBudget};
 
 /// A function from bits to bits that is worth keeping whole until planning.
 ///
@@ -30,6 +31,29 @@ pub trait Operation: Any + Debug + Send + Sync {
 
     /// Builds it from gates that suit `threads` threads, and perhaps from smaller operations.
     fn gates(&self, logic: &mut Logic, operands: &[Signal], threads: usize) -> Vec<Signal>;
+
+    /// Roughly the bootstraps that [`Self::gates`] takes. Without it, the planner builds them and counts.
+    fn estimated_bootstraps(&self) -> Option<f64> {
+        None
+    }
+
+    /// Builds it from controls and CMux, or gives `None` if it has no such form. The budget has controls.
+    ///
+    /// An operand lies at 1/4 or 1/2, and is fit for [`Builder::digits`]. A constant is a sum with no
+    /// terms. A result may lie at either, and be as noisy as a refresh allows.
+    fn cmux(
+        &self,
+        _builder: &mut Builder,
+        _operands: &[Bit],
+    ) -> Option<Result<Vec<Bit>, OverBudget>> {
+        None
+    }
+
+    /// The operands that [`Self::cmux`] moves as data, rather than turns into controls. They arrive at
+    /// 1/4, with the noise of a few gate outputs at most.
+    fn data_operands(&self) -> Range<usize> {
+        0..0
+    }
 
     /// All that tells it from others of its kind.
     fn save(&self) -> Vec<u64>;

@@ -1,282 +1,347 @@
 //! Writes a cover out as sums and lookups, counting noise exactly and refreshing where it runs out.
 
-use super::choices::{Choices, Item, NONE, Recipe};
-use super::cover::{Cover, FINER};
-use super::plan::{Plan, Step};
-use super::shape::Shapes;
+use rustc_hash::FxHashMap;
+
+use super::choices::{Choices, HALF, Item, QUARTER, Recipe, WideUse, encoding_for};
+use super::cover::Cover;
+use super::draft::{Draft, DraftCall, DraftLookup, WireSource};
+use super::shape::ShapeLibrary;
+use crate::logic::Signal;
+use crate::operations::TruthTable;
 use whorl_program::budget::Budget;
+use whorl_program::cancel::{Cancel, Cancelled};
+use whorl_program::program::Bit;
 use whorl_program::sum::{Sum, Wire, torus};
 
-pub fn emit<'a>(cover: &Cover<'a>, budget: &'a Budget, inputs: usize) -> Plan<'a> {
+/// The noisiest bit at 1/4 that is offered to a circuit bootstrap as it is. Doubled to 1/2, as one bit
+/// of each pair must be, this still leaves room for the other.
+const MAX_CONTROL_WEIGHT: u64 = 3;
+
+pub fn emit<'a>(
+    cover: &Cover<'a>,
+    budget: &'a Budget,
+    inputs: usize,
+    cancel: Cancel,
+) -> Result<Draft<'a>, Cancelled> {
     let choices = cover.choices;
-    let (fresh, finest) = (
-        choices.fresh_level(),
-        choices.level_bits[choices.fresh_level()],
-    );
+    let fresh = choices.fresh();
     let mut emitter = Emitter {
         choices,
         cover,
-        plan: Plan::new(budget, &choices.shapes, inputs, finest),
+        draft: Draft::new(budget, &choices.shapes, inputs, choices.finest_bits()),
         forms: vec![None; choices.forms()],
-        gates: vec![(0, NONE); choices.gates.len()],
+        lookup_bits: lookup_encodings(cover),
+        lookup_wires: vec![None; choices.lookups.len()],
+        control_bits: FxHashMap::default(),
     };
-    emitter.encode_gates();
-    emitter.share(0, fresh, Sum::default());
-    choices
-        .inputs
-        .iter()
-        .for_each(|&(node, input)| emitter.share(node, fresh, Wire(input).into()));
-    for node in 0..choices.fanouts.len() {
-        (0..=fresh)
-            .rev()
-            .for_each(|level| emitter.emit_form(node, level));
+    emitter.share(0, fresh, &Sum::default());
+    for &(node, input) in &choices.inputs {
+        emitter.share(node, fresh, &Wire(input).into());
     }
-    for signal in &choices.outputs {
-        let bit = emitter.form(choices.form(signal.node(), fresh));
-        let bit = if signal.is_inverted() {
-            (-bit).shifted(torus(1, finest))
-        } else {
-            bit.clone()
-        };
-        emitter.plan.outputs.push(bit);
+    let mut wide_uses = choices.wide_uses.iter().peekable();
+    for node in 0..choices.nodes() {
+        cancel.check()?;
+        if let Some(wide) = wide_uses.next_if(|wide| wide.call.first_node == node) {
+            emitter.emit_wide(wide);
+        }
+        for encoding in (0..=fresh).rev() {
+            emitter.emit_form(node, encoding);
+        }
     }
-    emitter.plan
+    for &output in &choices.outputs {
+        let bit = emitter.bit(output.node(), fresh);
+        emitter.draft.outputs.push(with_sign_of(output, bit).sum);
+    }
+    Ok(emitter.draft)
+}
+
+/// A signal's bit, given its node's.
+fn with_sign_of(signal: Signal, bit: Bit) -> Bit {
+    if signal.is_inverted() {
+        Bit::new((-&bit.sum).shifted(torus(1, bit.bits)), bit.bits)
+    } else {
+        bit
+    }
+}
+
+/// A recipe's weights and constant count multiples of `1 / 2^bits`.
+fn weight_bits(choices: &Choices, form: Item, recipe: &Recipe) -> u32 {
+    if recipe.is_product {
+        2
+    } else {
+        choices.unit_bits_of(form)
+    }
+}
+
+/// For each lookup, the unit bits of the coarsest encoding that serves all its readers. A finer one
+/// would have to be multiplied, noise and all.
+fn lookup_encodings(cover: &Cover) -> Vec<u32> {
+    let choices = cover.choices;
+    let mut unit_bits = vec![0; choices.lookups.len()];
+    for form in 0..choices.forms() as Item {
+        if let Some(recipe) = cover.recipe_in_use(form)
+            && let Some(lookup) = choices.lookup_index(recipe.first_item())
+        {
+            let encoding = encoding_for(recipe.weights()[0], weight_bits(choices, form, recipe));
+            unit_bits[lookup] = choices.unit_bits[encoding].max(unit_bits[lookup]);
+        }
+    }
+    unit_bits
+}
+
+/// `Σ weight·item / 2^bits`.
+#[derive(Clone, Copy)]
+struct WeightedItems<'a> {
+    items: &'a [Item],
+    weights: &'a [i8],
+    bits: u32,
 }
 
 struct Emitter<'a, 'b> {
     choices: &'a Choices,
     cover: &'b Cover<'a>,
-    plan: Plan<'a>,
+    draft: Draft<'a>,
+    /// The quietest sum so far for each form in use.
     forms: Vec<Option<Sum>>,
-    /// Each gate's encoding, and its wire once it has one.
-    gates: Vec<(u32, u32)>,
+    lookup_bits: Vec<u32>,
+    lookup_wires: Vec<Option<Wire>>,
+    /// The bit that each node's control is made from. It never changes, so that controls are shared.
+    control_bits: FxHashMap<usize, Bit>,
 }
 
 impl<'a> Emitter<'a, '_> {
     fn form(&self, form: Item) -> &Sum {
-        self.forms[form as usize]
-            .as_ref()
-            .expect("a cover's operands come first")
+        let sum = self.forms[form as usize].as_ref();
+        sum.expect("a cover's operands come first")
     }
 
-    fn bits_of(&self, form: Item) -> u32 {
-        self.choices.level_bits[form as usize % self.choices.levels()]
+    fn known_form(&self, node: usize, encoding: usize) -> Option<&Sum> {
+        self.forms[self.choices.form(node, encoding) as usize].as_ref()
     }
 
-    fn recipe(&self, form: Item) -> Option<&'a Recipe> {
-        let pick = self.cover.pick(form);
-        (self.cover.readers(form) > 0 && pick != FINER && pick != NONE)
-            .then(|| &self.choices.recipes[pick as usize])
+    fn bit(&self, node: usize, encoding: usize) -> Bit {
+        let sum = self.form(self.choices.form(node, encoding));
+        Bit::new(sum.clone(), self.choices.unit_bits[encoding])
     }
 
-    /// A recipe's weights and constant count multiples of `1 / 2^bits`.
-    fn weight_bits(&self, form: Item, recipe: &Recipe) -> u32 {
-        if recipe.is_product {
-            2
-        } else {
-            self.bits_of(form)
+    /// Offers a node's form to its own encoding and the coarser ones, which take it if it is quieter.
+    fn share(&mut self, node: usize, encoding: usize, sum: &Sum) {
+        let choices = self.choices;
+        for coarser in 0..=encoding {
+            let form = choices.form(node, coarser);
+            if self.cover.readers(form) == 0 {
+                continue;
+            }
+            let (from_bits, to_bits) = (choices.unit_bits[encoding], choices.unit_bits[coarser]);
+            let offered = self.draft.coarsened(sum, from_bits, to_bits);
+            let known = &mut self.forms[form as usize];
+            let is_noisier = |known: &Sum| known.squared_weight() > offered.squared_weight();
+            if known.as_ref().is_none_or(is_noisier) {
+                *known = Some(offered);
+            }
         }
     }
 
-    /// Gives each gate the coarsest encoding, and so the least noise, that serves all its readers.
-    fn encode_gates(&mut self) {
-        for form in 0..self.choices.forms() as Item {
-            let Some(recipe) = self.recipe(form) else {
+    fn emit_form(&mut self, node: usize, encoding: usize) {
+        let form = self.choices.form(node, encoding);
+        let Some(recipe) = self.cover.recipe_in_use(form) else {
+            return;
+        };
+        self.emit_lookup(recipe.first_item(), node);
+        let bits = self.choices.unit_bits_of(form);
+        let terms = WeightedItems {
+            items: recipe.items(),
+            weights: recipe.weights(),
+            bits: weight_bits(self.choices, form, recipe),
+        };
+        let constant = torus(recipe.constant.into(), terms.bits);
+        // A form must stay quiet enough to be refreshed, by a 1-bit table on its multiple at 1/2.
+        let can_be_refreshed = |draft: &Draft, sum: &Sum| {
+            draft.fits(&draft.coarsened(sum, bits, 1), 1) && draft.is_short(sum)
+        };
+        let Some(from_finer) = self.known_form(node, encoding) else {
+            let sum = self.fitted_sum(terms, can_be_refreshed).shifted(constant);
+            self.share(node, encoding, &sum);
+            return;
+        };
+        // The cover had a reason to pass the finer form by: this one is ready sooner. So it is
+        // taken even if noisier, while it leaves half of a table's room to other terms.
+        let tolerated = from_finer
+            .squared_weight()
+            .max(self.draft.allowed(bits) / 2);
+        let own = self.sum_of(terms).shifted(constant);
+        if own.squared_weight() <= tolerated && can_be_refreshed(&self.draft, &own) {
+            self.share(node, encoding, &own);
+            self.forms[form as usize] = Some(own);
+        }
+    }
+
+    /// Gives the item a wire, if it is a lookup that has none yet.
+    fn emit_lookup(&mut self, item: Item, node: usize) {
+        let choices = self.choices;
+        let Some(index) = choices.lookup_index(item) else {
+            return;
+        };
+        if self.lookup_wires[index].is_some() {
+            return;
+        }
+        let choice = &choices.lookups[index];
+        let shape = &choices.shapes[choice.shape];
+        let terms = WeightedItems {
+            items: choices.operands_of(choice),
+            weights: &shape.weights,
+            bits: shape.bits,
+        };
+        let source = WireSource::Lookup(DraftLookup {
+            sum: self.fitted_sum(terms, |draft, sum| draft.fits(sum, shape.bits)),
+            shape: choice.shape,
+            node,
+            equal: None,
+        });
+        self.lookup_wires[index] = Some(self.draft.push(source, self.lookup_bits[index]));
+    }
+
+    fn emit_wide(&mut self, wide: &'a WideUse) {
+        let choices = self.choices;
+        let call = &wide.call;
+        let data_operands = call.operation.data_operands();
+        let mut operands = Vec::with_capacity(call.operands.len());
+        for (position, &operand) in call.operands.iter().enumerate() {
+            let bit = if data_operands.contains(&position) {
+                self.bit(operand.node(), choices.fresh())
+            } else {
+                self.control_bit(operand.node())
+            };
+            operands.push(with_sign_of(operand, bit));
+        }
+
+        let position = self.draft.wires.len();
+        // A table can hold its outputs in any encoding, so it takes the coarsest that serves.
+        let is_table = call.operation_as::<TruthTable>().is_some();
+        let mut outputs = Vec::with_capacity(call.nodes().len());
+        for node in call.nodes() {
+            let is_read = |&encoding: &usize| self.cover.readers(choices.form(node, encoding)) > 0;
+            let Some(finest_read) = (0..choices.encodings()).rfind(is_read) else {
+                outputs.push(None);
                 continue;
             };
-            if let Some(gate) = (recipe.items[0] as usize).checked_sub(self.choices.forms()) {
-                let bits = self.choices.level_bits[self
-                    .choices
-                    .level_for(recipe.weights[0], self.weight_bits(form, recipe))];
-                self.gates[gate].0 = bits.max(self.gates[gate].0);
+            let encoding = if is_table {
+                finest_read
+            } else {
+                choices.fresh()
+            };
+            let wire = self
+                .draft
+                .push(WireSource::Wide, choices.unit_bits[encoding]);
+            self.share(node, encoding, &wire.into());
+            outputs.push(Some(wire));
+        }
+        self.draft.calls.push(DraftCall {
+            call,
+            operands,
+            position,
+            outputs,
+        });
+    }
+
+    /// A node's bit at 1/4 where that is at hand and quiet, since a pair of controls needs one such.
+    fn control_bit(&mut self, node: usize) -> Bit {
+        if let Some(bit) = self.control_bits.get(&node) {
+            return bit.clone();
+        }
+        let bit = match (self.known_form(node, QUARTER), self.known_form(node, HALF)) {
+            (Some(sum), _) if sum.squared_weight() <= MAX_CONTROL_WEIGHT => {
+                Bit::new(sum.clone(), 2)
+            }
+            (Some(sum), None) => Bit::new(self.draft.coarsened(sum, 2, 1), 1),
+            _ => self.bit(node, HALF),
+        };
+        self.control_bits.insert(node, bit.clone());
+        bit
+    }
+
+    fn sum_of(&self, terms: WeightedItems) -> Sum {
+        let lookup = self.choices.lookup_index(terms.items[0]);
+        let lookup_sum = lookup.and_then(|index| self.lookup_wires[index].map(Sum::from));
+        let mut fixed = Vec::with_capacity(terms.items.len());
+        let mut of_either_sign = Vec::new();
+        for (position, (&item, &weight)) in terms.items.iter().zip(terms.weights).enumerate() {
+            let (sum, unit_bits) = match (lookup, &lookup_sum) {
+                (Some(index), Some(sum)) if position == 0 => (sum, self.lookup_bits[index]),
+                _ => (self.form(item), self.choices.unit_bits_of(item)),
+            };
+            let factor = (i32::from(weight) << unit_bits) >> terms.bits;
+            // A bit at 1/2 is its own negative, but its terms need not be.
+            if unit_bits == 1 && !self.draft.is_plain_xor(sum) {
+                of_either_sign.push((sum, factor));
+            } else {
+                fixed.push((sum, factor));
             }
         }
-    }
-
-    /// Offers a node's form to its own level and the coarser ones, which take it if it is quieter.
-    fn share(&mut self, node: usize, level: usize, sum: Sum) {
-        let choices = self.choices;
-        for coarser in
-            (0..=level).filter(|&coarser| self.cover.readers(choices.form(node, coarser)) > 0)
-        {
-            let scaled = self.plan.combine([(
-                &sum,
-                1 << (choices.level_bits[level] - choices.level_bits[coarser]),
-            )]);
-            let form = &mut self.forms[choices.form(node, coarser) as usize];
-            if form
-                .as_ref()
-                .is_none_or(|old| scaled.squared_weight() < old.squared_weight())
-            {
-                *form = Some(scaled);
-            }
+        let mut total = self.draft.combine(fixed);
+        for (sum, factor) in of_either_sign {
+            total = self.draft.xor(&total, sum, factor);
         }
-    }
-
-    fn emit_form(&mut self, node: usize, level: usize) {
-        let form = self.choices.form(node, level);
-        let Some(recipe) = self.recipe(form) else {
-            return;
-        };
-        let (bits, weight_bits) = (self.bits_of(form), self.weight_bits(form, recipe));
-        self.emit_gate(recipe.items[0]);
-        let constant = torus(recipe.constant.into(), weight_bits);
-        // A form must stay quiet enough to be refreshed, by a 1-bit table on its multiple at 1/2.
-        let fits = |plan: &Plan, sum: &Sum| {
-            plan.fits(&plan.combine([(sum, 1 << (bits - 1))]), 1) && plan.is_short(sum)
-        };
-        if self.forms[form as usize].is_some() {
-            let own = self
-                .weighted(recipe.operands(), &recipe.weights, weight_bits)
-                .shifted(constant);
-            // The cover had a reason to pass the finer form by: this one is ready sooner.
-            if own.squared_weight()
-                <= self
-                    .form(form)
-                    .squared_weight()
-                    .max(self.plan.allowed(bits) / 2)
-                && fits(&self.plan, &own)
-            {
-                self.share(node, level, own.clone());
-                self.forms[form as usize] = Some(own);
-            }
-            return;
-        }
-        let sum = self
-            .fitted(recipe.operands(), &recipe.weights, weight_bits, fits)
-            .shifted(constant);
-        self.share(node, level, sum);
-    }
-
-    fn emit_gate(&mut self, item: Item) {
-        let Some(gate) = self.choices.gate(item) else {
-            return;
-        };
-        let index = item as usize - self.choices.forms();
-        if self.gates[index].1 == NONE {
-            let shape = &self.choices.shapes[gate.shape];
-            let sum = self.fitted(
-                self.choices.gate_operands(gate),
-                &shape.weights,
-                shape.bits,
-                |plan, sum| plan.fits(sum, shape.bits),
-            );
-            self.gates[index].1 = self.plan.steps.len() as u32;
-            self.plan.push(
-                Step {
-                    sum,
-                    shape: gate.shape,
-                    equal: None,
-                },
-                self.gates[index].0,
-            );
-        }
-    }
-
-    /// `Σ weight·item / 2^bits`.
-    fn weighted(&self, items: &[Item], weights: &[i8], bits: u32) -> Sum {
-        let gate = (items[0] as usize)
-            .checked_sub(self.choices.forms())
-            .map(|gate| self.gates[gate]);
-        let gate = gate.map(|(unit_bits, wire)| (Sum::from(Wire(wire)), unit_bits));
-        let terms = items
-            .iter()
-            .zip(weights)
-            .enumerate()
-            .map(|(index, (&item, &weight))| {
-                let (sum, unit_bits) = match &gate {
-                    Some((wire, unit_bits)) if index == 0 => (wire, *unit_bits),
-                    _ => (self.form(item), self.bits_of(item)),
-                };
-                (
-                    sum,
-                    (i32::from(weight) << unit_bits) >> bits,
-                    unit_bits == 1 && !self.plan.is_plain_xor(sum),
-                )
-            });
-        let fixed = self.plan.combine(
-            terms
-                .clone()
-                .filter(|&(.., free_sign)| !free_sign)
-                .map(|(sum, factor, _)| (sum, factor)),
-        );
-        terms
-            .filter(|&(.., free_sign)| free_sign)
-            .fold(fixed, |total, (sum, factor, _)| {
-                self.plan.xor(&total, sum, factor)
-            })
+        total
     }
 
     /// The same, with operands refreshed until it `fits`. Fresh operands always do, but where two
     /// are one wire; the program's builder then has the last word.
-    fn fitted(
-        &mut self,
-        items: &[Item],
-        weights: &[i8],
-        bits: u32,
-        fits: impl Fn(&Plan, &Sum) -> bool,
-    ) -> Sum {
+    fn fitted_sum(&mut self, terms: WeightedItems, fits: impl Fn(&Draft, &Sum) -> bool) -> Sum {
         let mut refreshed = 0u32;
         loop {
-            let mut sum = self.weighted(items, weights, bits);
-            if bits == 1 {
-                sum = self
-                    .plan
-                    .quietened(&sum, self.plan.steps.len(), self.plan.allowed(1));
+            let mut sum = self.sum_of(terms);
+            if terms.bits == 1 {
+                let draft = &self.draft;
+                sum = draft.quietened(&sum, draft.wires.len(), draft.allowed(1));
             }
-            if fits(&self.plan, &sum) {
+            if fits(&self.draft, &sum) {
                 return sum;
             }
-            let relief = |&index: &usize| {
-                let (form, levels) = (items[index], self.choices.levels() as Item);
-                let noise = self.form(form).squared_weight() as f32
-                    * f32::from(weights[index]).powi(2)
-                    * 4f32.powi(self.bits_of(form) as i32);
-                let readers: u32 = (0..levels)
-                    .map(|level| self.cover.readers(form - form % levels + level))
-                    .sum();
-                let is_wire = self.form(form).terms().len() <= 1;
-                if is_wire {
-                    0.0
-                } else {
-                    noise * (readers as f32).sqrt()
-                }
+            let can_refresh = |&position: &usize| {
+                let is_form = self.choices.lookup_index(terms.items[position]).is_none();
+                is_form && refreshed >> position & 1 == 0
             };
-            let open = (0..items.len()).filter(|&index| {
-                refreshed >> index & 1 == 0 && self.choices.gate(items[index]).is_none()
-            });
-            let Some(index) = open.max_by(|a, b| relief(a).total_cmp(&relief(b))) else {
+            let gain = |at: usize| self.gain_of_refresh(terms.items[at], terms.weights[at]);
+            let positions = (0..terms.items.len()).filter(can_refresh);
+            let Some(best) = positions.max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else {
                 return sum;
             };
-            refreshed |= 1 << index;
-            self.refresh(items[index]);
+            refreshed |= 1 << best;
+            self.refresh(terms.items[best]);
         }
+    }
+
+    /// The noise that this term brings to its sum, raised for a node with many readers, who gain too.
+    fn gain_of_refresh(&self, form: Item, weight: i8) -> f32 {
+        let sum = self.form(form);
+        if sum.terms().len() <= 1 {
+            return 0.0;
+        }
+        let scale = f32::from(weight).powi(2) * 4f32.powi(self.choices.unit_bits_of(form) as i32);
+        let readers = self.cover.readers_of_node(self.choices.node_of(form));
+        sum.squared_weight() as f32 * scale * (readers as f32).sqrt()
     }
 
     /// Replaces a node's forms by one new wire.
     fn refresh(&mut self, form: Item) {
-        let (choices, node) = (self.choices, form as usize / self.choices.levels());
-        let known = || {
-            (0..choices.fresh_level())
-                .filter(|&level| self.forms[choices.form(node, level) as usize].is_some())
-        };
-        let (Some(coarsest), Some(finest)) = (known().next(), known().next_back()) else {
+        let choices = self.choices;
+        let node = choices.node_of(form);
+        let is_known = |&encoding: &usize| self.known_form(node, encoding).is_some();
+        let coarsest = (0..choices.fresh()).find(is_known);
+        let finest = (0..choices.fresh()).rfind(is_known);
+        let (Some(coarsest), Some(finest)) = (coarsest, finest) else {
             return;
         };
-        let halves = self.plan.combine([(
-            self.form(choices.form(node, coarsest)),
-            1 << (choices.level_bits[coarsest] - 1),
-        )]);
-        let equal = Some(self.form(choices.form(node, finest)).clone());
-        let wire = self.plan.push(
-            Step {
-                sum: halves,
-                shape: Shapes::REFRESH,
-                equal,
-            },
-            choices.level_bits[finest],
-        );
+        let noisy = self.bit(node, coarsest);
+        let source = WireSource::Lookup(DraftLookup {
+            sum: self.draft.coarsened(&noisy.sum, noisy.bits, 1),
+            shape: ShapeLibrary::REFRESH,
+            node,
+            equal: self.known_form(node, finest).cloned(),
+        });
+        let wire = self.draft.push(source, choices.unit_bits[finest]);
         self.forms[form as usize] = None;
-        self.share(node, finest, wire);
+        self.share(node, finest, &wire.into());
     }
 }

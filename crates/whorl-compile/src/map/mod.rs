@@ -1,17 +1,50 @@
-//! The mapper from logic to programs.
+//! The mapper, from logic to sums and lookups.
 //!
-//! [`choices`] finds, by truth table, the ways to obtain each node; [`cover`] picks among them;
-//! [`emit`] counts the noise and places refreshes; [`polish`] removes the lookups that this leaves
-//! to spare. [`ripple`] offers the same logic with cheaper adders.
-//! Each takes time linear in the size of the logic, and none recurses on its depth.
+//! A weighted sum of encrypted bits is nearly free, and a lookup of it costs a bootstrap. The mapper's
+//! job is to leave as much as it can to the sums, within the noise that a lookup forgives.
+//!
+//! # A worked example
+//!
+//! Take a full adder, written as five gates: `p = a ⊕ b`, `sum = p ⊕ c` and `carry = a·b ⊕ p·c`. Gate by
+//! gate that is five bootstraps. The inputs arrive at 1/4: a set bit is a quarter of the torus.
+//!
+//! 1. [`finder`] lists each node's *cuts*: small sets of earlier nodes that decide it. Over the cut
+//!    {a, b, c}, the truth table of `carry` is a majority and that of `sum` is an XOR, however they were
+//!    written.
+//! 2. [`shape`] asks whether a truth table is one table of one weighted sum. The majority has the *shape*
+//!    `table(a/4 + b/4 + c/4)`, with the table 0, 0, 1, 1. So that lookup becomes a choice for `carry`.
+//! 3. A node's bit can be wanted in several *forms*, by its *encoding*: at 1/2, where XOR is addition; at
+//!    1/4, which a 2-bit table reads; at the unit of a wider table, if there is one; and *fresh*, as an
+//!    output must be. A *recipe* gives one form as a weighted sum of *items*: forms of other nodes, and at
+//!    most one lookup. [`recipes`] writes them into the [`choices`]:
+//!
+//!    | Form | Recipe | New lookups | Squared weight |
+//!    |---|---|---|---|
+//!    | `carry`, any | the majority's lookup | 1 | 1 |
+//!    | `sum` at 1/2 | 2a + 2b + 2c | 0 | 12 |
+//!    | `sum` at 1/4 | a + b + c − 2·(the majority's lookup) | 0, if `carry` is used | 7 |
+//!    | `sum`, fresh | a 1-bit lookup of 2a + 2b + 2c | 1 | 1 |
+//!
+//! 4. [`cover`] picks one recipe for each form in use, to make the lookups fewest. Inside a multiplier the
+//!    adder is then one bootstrap, and `p` and the two products are never computed.
+//! 5. [`emit`] writes the picks into a [`draft`] and counts noise: a sum's variance is its *squared weight*,
+//!    Σ weight², times a wire's. A gate may take about 16, so the next adder can read two such sums but not
+//!    three. One is then *refreshed*, by a 1-bit lookup that repeats it. [`quieten`] tries to avoid that.
+//! 6. [`polish`] removes the lookups that turn out to be spare, and [`assemble`] builds the program.
+//!
+//! [`ripple`] offers the same logic with cheaper adders, and the quickest of a few covers wins. A wide
+//! operation that is left in the logic is done by CMux: the mapper supplies its operands, as free sums
+//! where it can, and reads its outputs like inputs.
+//!
+//! Each step takes time linear in the size of the logic, and none recurses on its depth.
 
-mod bdd;
+mod assemble;
 mod choices;
 mod cover;
 mod cuts;
+mod draft;
 mod emit;
 mod finder;
-mod plan;
 mod polish;
 mod quieten;
 mod recipes;
@@ -22,16 +55,27 @@ mod shape;
 pub use reference::gate_by_gate;
 
 use self::choices::Choices;
-use self::cover::{Cover, Goal};
+use self::cover::{Cover, CoverGoal};
 use crate::logic::{Logic, Signal};
 use whorl_program::budget::Budget;
+use whorl_program::cancel::{Cancel, Cancelled};
 use whorl_program::program::{OverBudget, Program};
 
-/// What one level of a program costs beyond its share of full batches, in batched bootstraps.
-const LEVEL_COST: f64 = 0.9;
+/// A cover for depth gains only a part of the time that depth costs. It is tried where that time is at
+/// least this share of the work.
+const NOTABLE_WAIT: f64 = 1.0 / 16.0;
 
-/// A program for `outputs` that keeps `budget` and takes little time on `threads` threads. It has
-/// at most one lookup for each gate, or else is [`gate_by_gate`]'s.
+/// Why logic has no program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+/// A program of lookups alone for `outputs`, that keeps `budget` and takes little time on `threads`
+/// threads. It has at most one lookup for each gate, or else is [`gate_by_gate`]'s.
 pub fn map(
     logic: &Logic,
     outputs: &[Signal],
@@ -42,96 +86,160 @@ pub fn map(
         let (logic, outputs) = logic.in_gates(outputs, threads);
         return map(&logic, &outputs, budget, threads);
     }
-    if budget.max_weight(budget.unit_bits.max(2)) < 2 {
-        return gate_by_gate(logic, outputs, budget);
-    }
-    let gates = logic.gates_in_use(outputs);
-    let mut race = Race {
+    let mapper = Mapper {
         budget,
-        threads: threads.max(1) as f64,
-        gates,
-        best: None,
+        threads,
+        cancel: Cancel::NEVER,
     };
-    let choices = Choices::new(logic, outputs, budget);
-    race.enter_covers(&choices, logic.inputs());
-    if let Some((logic, outputs)) = ripple::rippled(logic, &choices) {
-        drop(choices);
-        race.enter_covers(&Choices::new(&logic, &outputs, budget), logic.inputs());
+    match mapper.map(logic, outputs) {
+        Ok(mapping) => Ok(mapping.program),
+        Err(Error::OverBudget(refusal)) => Err(refusal),
+        Err(Error::Cancelled(_)) => unreachable!("nothing can cancel it"),
     }
-    race.best.map_or_else(
-        || gate_by_gate(logic, outputs, budget),
-        |(_, program)| Ok(program),
-    )
 }
 
-/// The quickest program so far.
-struct Race<'a> {
-    budget: &'a Budget,
-    threads: f64,
-    /// No program may have more lookups than this.
-    gates: usize,
-    best: Option<(Time, Program)>,
+/// What logic is mapped for.
+#[derive(Clone, Copy)]
+pub(crate) struct Mapper<'a> {
+    pub budget: &'a Budget,
+    pub threads: usize,
+    pub cancel: Cancel<'a>,
 }
 
-impl Race<'_> {
-    fn enter_covers(&mut self, choices: &Choices, inputs: usize) {
-        let (mut time, mut products) = (
-            self.enter(Cover::new(choices, Goal::Count, false), inputs),
-            false,
-        );
-        // Products save lookups but add noise, and only a trial tells which weighs more.
-        if let Some(cover) =
-            Some(Cover::new(choices, Goal::Count, true)).filter(Cover::has_products)
-        {
-            let trial = self.enter(cover, inputs);
-            if trial.total() < time.total() {
-                (time, products) = (trial, true);
+pub(crate) struct Mapping {
+    pub program: Program,
+    /// On the mapper's threads, in g.
+    pub time: f64,
+    /// For each node of the logic, the lookups that were made for it in the plainest cover.
+    pub lookups_by_node: Vec<u8>,
+}
+
+impl Mapper<'_> {
+    /// The quickest program that it finds, with every wide operation done by CMux.
+    pub fn map(&self, logic: &Logic, outputs: &[Signal]) -> Result<Mapping, Error> {
+        let has_calls = !logic.calls().is_empty();
+        let mut covers = CoverTrials {
+            mapper: *self,
+            inputs: logic.inputs(),
+            max_lookups: if has_calls {
+                usize::MAX
+            } else {
+                logic.gates_in_use(outputs)
+            },
+            best: None,
+            refusal: None,
+            lookups_by_node: Vec::new(),
+        };
+        // The mapper relies on a gate's taking two fresh wires.
+        if self.budget.max_weight(self.budget.unit_bits.max(2)) >= 2 {
+            let choices = finder::find_choices(logic, outputs, self.budget, self.cancel)?;
+            covers.try_covers(&choices)?;
+            if let Some((logic, outputs)) = ripple::rippled(logic, &choices) {
+                drop(choices);
+                let choices = finder::find_choices(&logic, &outputs, self.budget, self.cancel)?;
+                covers.try_covers(&choices)?;
             }
         }
-        if time.wait > time.work / 16.0 {
-            self.enter(Cover::new(choices, Goal::Depth, products), inputs);
-        }
+        let (time, program) = match (covers.best, covers.refusal) {
+            (Some(best), _) => best,
+            (None, Some(refusal)) if has_calls => return Err(refusal.into()),
+            (None, _) => {
+                let program = gate_by_gate(logic, outputs, self.budget)?;
+                (self.time(&program), program)
+            }
+        };
+        covers.lookups_by_node.resize(logic.nodes().len(), 0);
+        Ok(Mapping {
+            program,
+            time,
+            lookups_by_node: covers.lookups_by_node,
+        })
     }
 
-    fn enter(&mut self, cover: Cover, inputs: usize) -> Time {
-        let mut plan = emit::emit(&cover, self.budget, inputs);
+    pub fn time(&self, program: &Program) -> f64 {
+        program.time(self.budget, self.threads.max(1))
+    }
+}
+
+/// The covers that have been tried, and the quickest program of them.
+struct CoverTrials<'a> {
+    mapper: Mapper<'a>,
+    inputs: usize,
+    max_lookups: usize,
+    best: Option<(f64, Program)>,
+    refusal: Option<OverBudget>,
+    /// Of the first cover.
+    lookups_by_node: Vec<u8>,
+}
+
+/// How one cover's program fared. One that the builder refuses takes for ever.
+#[derive(Clone, Copy)]
+struct CoverOutcome {
+    time: f64,
+    is_deep: bool,
+}
+
+impl CoverTrials<'_> {
+    fn try_covers(&mut self, choices: &Choices) -> Result<(), Cancelled> {
+        let cancel = self.mapper.cancel;
+        let mut outcome = self.try_cover(Cover::new(choices, CoverGoal::Count, false, cancel)?)?;
+        // Products save lookups but add noise, and only a trial tells which weighs more.
+        let mut with_products = false;
+        let cover = Cover::new(choices, CoverGoal::Count, true, cancel)?;
+        if cover.has_products() {
+            let trial = self.try_cover(cover)?;
+            if trial.time < outcome.time {
+                outcome = trial;
+                with_products = true;
+            }
+        }
+        if outcome.is_deep {
+            self.try_cover(Cover::new(
+                choices,
+                CoverGoal::Depth,
+                with_products,
+                cancel,
+            )?)?;
+        }
+        Ok(())
+    }
+
+    fn try_cover(&mut self, cover: Cover) -> Result<CoverOutcome, Cancelled> {
+        let Mapper { budget, cancel, .. } = self.mapper;
+        let nodes = cover.choices.nodes();
+        let mut draft = emit::emit(&cover, budget, self.inputs, cancel)?;
         drop(cover);
-        polish::polish(&mut plan);
-        // Merging equal lookups can double a weight that the plan took for two independent ones.
-        let Ok(program) = plan.program(true).or_else(|_| plan.program(false)) else {
-            return Time {
-                work: f64::INFINITY,
-                wait: 0.0,
-            };
+        polish::polish(&mut draft, cancel)?;
+        if self.lookups_by_node.is_empty() {
+            self.lookups_by_node = vec![0; nodes];
+            for lookup in (0..draft.wires.len()).filter_map(|wire| draft.lookup(wire)) {
+                let count = &mut self.lookups_by_node[lookup.node];
+                *count = count.saturating_add(1);
+            }
+        }
+        let program = match assemble::assemble(&draft, cancel) {
+            Ok(program) => program,
+            Err(Error::Cancelled(cancelled)) => return Err(cancelled),
+            Err(Error::OverBudget(refusal)) => {
+                self.refusal = Some(refusal);
+                return Ok(CoverOutcome {
+                    time: f64::INFINITY,
+                    is_deep: false,
+                });
+            }
         };
-        let count = program.lookups().len();
-        let time = Time {
-            work: count as f64 / self.threads,
-            wait: program.depth() as f64 * LEVEL_COST,
-        };
-        if count <= self.gates
-            && self
-                .best
-                .as_ref()
-                .is_none_or(|(best, _)| time.total() < best.total())
-        {
+        drop(draft);
+
+        let time = self.mapper.time(&program);
+        let work = program.work(budget) / self.mapper.threads.max(1) as f64;
+        let wait = program.depth() as f64 * budget.costs.level();
+        let is_quickest = self.best.as_ref().is_none_or(|&(best, _)| time < best);
+        if is_quickest && program.lookups().len() <= self.max_lookups {
             self.best = Some((time, program));
         }
-        time
-    }
-}
-
-/// A program's running time, in batched bootstraps.
-#[derive(Clone, Copy)]
-struct Time {
-    /// Each thread's share of the lookups.
-    work: f64,
-    /// What the depth adds, by leaving batches and threads unfilled.
-    wait: f64,
-}
-
-impl Time {
-    fn total(self) -> f64 {
-        self.work + self.wait
+        Ok(CoverOutcome {
+            time,
+            is_deep: wait > NOTABLE_WAIT * work,
+        })
     }
 }

@@ -1,68 +1,87 @@
 //! Which functions one weighted sum and one negacyclic table compute.
+//!
+//! AND has the shape `table(a/4 + b/4)`: the sum reaches slots 0 and 1 where the function is 0, and
+//! slot 2 where it is 1. A table is negacyclic, so its values at opposite slots add up to one number,
+//! the shape's *mirror sum*. Here slots 0 and 2 make that 1.
 
 use rustc_hash::FxHashMap;
 
 use super::cuts::MAX_LEAVES;
 use whorl_program::budget::Budget;
 use whorl_program::program::Table;
-use whorl_program::sum::torus;
+use whorl_program::sum::{Torus, torus};
 
 /// The widest table that is searched for: its slots fill a word.
 const MAX_BITS: u32 = 6;
 
 /// A Boolean function as `table(Σ weight·leaf / 2^bits)`.
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct LookupShape {
     pub bits: u32,
     pub weights: Vec<i8>,
-    /// The slots that the sum reaches where the function is 0, and where it is 1.
-    slots: [u64; 2],
+    slots: Slots,
     /// The function's value at a slot plus its value half a turn on: 0, 1 or 2.
-    pub mirror: u8,
+    pub mirror_sum: u8,
     /// The share of the table's noise budget that fresh operands take.
-    pub load: f32,
+    pub noise_share: f32,
 }
 
-impl Shape {
+/// The slots that a sum reaches where a function is 0, and where it is 1, as bit sets.
+#[derive(Clone, Copy, Debug, Default)]
+struct Slots {
+    zeros: u64,
+    ones: u64,
+}
+
+impl Slots {
+    fn value_at(self, slot: u32) -> Option<i32> {
+        if self.zeros >> slot & 1 == 1 {
+            Some(0)
+        } else if self.ones >> slot & 1 == 1 {
+            Some(1)
+        } else {
+            None
+        }
+    }
+}
+
+impl LookupShape {
     /// The table that yields the function at `1 / 2^unit_bits`, less [`Self::offset`].
     pub fn table(&self, unit_bits: u32) -> Table {
-        let mirror = i32::from(self.mirror);
-        let half_units = |slot: u32| {
-            (0..2)
-                .find(|&value| self.slots[value] >> slot & 1 == 1)
-                .map(|value| 2 * value as i32 - mirror)
-        };
-        let opposite = |slot: u32| half_units(slot + (1 << (self.bits - 1))).map(|value| -value);
+        let mirror_sum = i32::from(self.mirror_sum);
+        let half_turn = 1 << (self.bits - 1);
         Table::new(self.bits, |slot| {
-            torus(
-                half_units(slot).or(opposite(slot)).unwrap_or(-mirror),
-                unit_bits + 1,
-            )
+            let opposite = self.slots.value_at(slot + half_turn);
+            let mirrored = opposite.map(|value| mirror_sum - value);
+            let value = self.slots.value_at(slot).or(mirrored).unwrap_or(0);
+            // Less half the mirror sum, opposite values are each other's negatives.
+            torus(2 * value - mirror_sum, unit_bits + 1)
         })
     }
 
-    pub fn offset(&self, unit_bits: u32) -> u32 {
-        torus(self.mirror.into(), unit_bits + 1)
+    pub fn offset(&self, unit_bits: u32) -> Torus {
+        torus(self.mirror_sum.into(), unit_bits + 1)
     }
 }
 
 /// The shapes found so far under one budget.
-pub struct Shapes {
+pub struct ShapeLibrary {
     budget: Budget,
     /// The finest encoding of any wire.
     finest: u32,
-    found: Vec<Shape>,
+    shapes: Vec<LookupShape>,
+    /// By truth table and number of leaves. `None` if the function has no shape.
     known: FxHashMap<(u64, u8), Option<u32>>,
 }
 
-impl std::ops::Index<u32> for Shapes {
-    type Output = Shape;
-    fn index(&self, index: u32) -> &Shape {
-        &self.found[index as usize]
+impl std::ops::Index<u32> for ShapeLibrary {
+    type Output = LookupShape;
+    fn index(&self, index: u32) -> &LookupShape {
+        &self.shapes[index as usize]
     }
 }
 
-impl Shapes {
+impl ShapeLibrary {
     /// The shape that returns a bit at 1/2 unchanged: a refresh.
     pub const REFRESH: u32 = 0;
 
@@ -71,174 +90,196 @@ impl Shapes {
     pub const PRODUCTS: [u32; 2] = [1, 2];
 
     pub fn new(budget: &Budget, finest: u32) -> Self {
-        let refresh = Shape {
+        let identity = Slots {
+            zeros: 0b01,
+            ones: 0b10,
+        };
+        let refresh = LookupShape {
             bits: 1,
             weights: vec![1],
-            slots: [1, 2],
-            mirror: 1,
-            load: 0.0,
+            slots: identity,
+            mirror_sum: 1,
+            noise_share: 0.0,
         };
-        let mut shapes = Self {
+        let mut library = Self {
             budget: *budget,
             finest,
-            found: vec![refresh],
+            shapes: vec![refresh],
             known: FxHashMap::default(),
         };
         for weights in [vec![1, 2], vec![1, 2, 2]] {
-            let load = shapes.load(2, weights.iter().copied());
-            shapes.found.push(Shape {
+            library.shapes.push(LookupShape {
                 bits: 2,
+                noise_share: library.noise_share(2, &weights),
                 weights,
-                slots: [0b01, 0b10],
-                mirror: 0,
-                load,
+                slots: identity,
+                mirror_sum: 0,
             });
         }
-        shapes
+        library
     }
 
     /// The share of a `bits`-bit table's budget that these weights take on fresh wires, each in the
     /// finest encoding. At most 1 means that refreshing the operands always makes the sum fit.
-    pub fn load(&self, bits: u32, weights: impl IntoIterator<Item = i8>) -> f32 {
-        let squares: u64 = weights
-            .into_iter()
-            .map(|weight| u64::from(weight.unsigned_abs()).pow(2))
-            .sum();
+    pub fn noise_share(&self, bits: u32, weights: &[i8]) -> f32 {
+        let squares: u64 = weights.iter().map(|&weight| square(weight)).sum();
         (squares << (2 * (self.finest - bits))) as f32 / self.budget.max_weight(bits) as f32
     }
 
-    /// The narrowest table for a function of `size` leaves, with the least noise.
-    pub fn find(&mut self, truth: u64, size: u8) -> Option<u32> {
-        if let Some(&known) = self.known.get(&(truth, size)) {
+    /// The narrowest table for a function of `leaves` leaves, with the least noise.
+    pub fn find(&mut self, truth: u64, leaves: u8) -> Option<u32> {
+        if let Some(&known) = self.known.get(&(truth, leaves)) {
             return known;
         }
-        let shape =
-            (1..=self.finest.min(MAX_BITS)).find_map(|bits| self.search(truth, size.into(), bits));
-        let index = shape.map(|shape| {
-            self.found.push(shape);
-            self.found.len() as u32 - 1
-        });
-        self.known.insert((truth, size), index);
+        let mut widths = 1..=self.finest.min(MAX_BITS);
+        let shape = widths.find_map(|bits| self.search(truth, leaves.into(), bits));
+        let index = shape.is_some().then_some(self.shapes.len() as u32);
+        self.shapes.extend(shape);
+        self.known.insert((truth, leaves), index);
         index
     }
 
-    fn search(&self, truth: u64, size: usize, bits: u32) -> Option<Shape> {
+    fn search(&self, truth: u64, leaves: usize, bits: u32) -> Option<LookupShape> {
         let allowed = self.budget.max_weight(bits) >> (2 * (self.finest - bits));
-        let mut search = Search {
+        let mut search = WeightSearch {
             bits,
-            size,
+            leaves,
             weights: [0; MAX_LEAVES],
             bound: allowed.saturating_add(1),
             best: None,
         };
-        let cofactors: Vec<[u64; 2]> = (0..1 << size)
-            .map(|x| if truth >> x & 1 == 1 { [0, 1] } else { [1, 0] })
-            .collect();
-        search.extend(&cofactors, 0, 0);
-        search.best.map(|shape| Shape {
-            load: self.load(bits, shape.weights.iter().copied()),
-            ..shape
-        })
+        // With no weight chosen yet, every row lies on slot 0.
+        let on_slot_0 = |row: usize| Slots {
+            zeros: !truth >> row & 1,
+            ones: truth >> row & 1,
+        };
+        let rows: Vec<Slots> = (0..1 << leaves).map(on_slot_0).collect();
+        search.extend(&rows, 0, 0);
+        let mut shape = search.best?;
+        shape.noise_share = self.noise_share(bits, &shape.weights);
+        Some(shape)
     }
 }
 
-/// Branch and bound over the weights, one leaf at a time.
-struct Search {
-    bits: u32,
-    size: usize,
-    weights: [i8; MAX_LEAVES],
-    bound: u64,
-    best: Option<Shape>,
+fn square(weight: i8) -> u64 {
+    u64::from(weight.unsigned_abs()).pow(2)
 }
 
-impl Search {
-    /// `cofactors` holds, for each value of the leaves from `leaf` on, the slots that the earlier ones reach.
-    fn extend(&mut self, cofactors: &[[u64; 2]], leaf: usize, squares: u64) {
-        let Some(mirror) = [1, 0, 2]
-            .into_iter()
-            .find(|&mirror| cofactors.iter().all(|&slots| self.allows(slots, mirror)))
-        else {
+/// Branch and bound over the weights, one leaf at a time.
+struct WeightSearch {
+    bits: u32,
+    leaves: usize,
+    weights: [i8; MAX_LEAVES],
+    /// A better shape's squared weight is below this.
+    bound: u64,
+    best: Option<LookupShape>,
+}
+
+impl WeightSearch {
+    /// `cofactors` holds, for each value of the leaves from `leaf` on, the slots that the earlier
+    /// ones reach. Their weights' squares add up to `squares`.
+    fn extend(&mut self, cofactors: &[Slots], leaf: usize, squares: u64) {
+        let suits_all = |&sum: &u8| cofactors.iter().all(|&slots| self.allows(slots, sum));
+        // A mirror sum of 1 comes first, since only such a lookup can absorb an XOR.
+        let Some(mirror_sum) = [1, 0, 2].into_iter().find(suits_all) else {
             return;
         };
-        if leaf == self.size {
-            let weights = self.weights[..leaf].to_vec();
-            self.best = Some(Shape {
+        if leaf == self.leaves {
+            self.best = Some(LookupShape {
                 bits: self.bits,
-                weights,
+                weights: self.weights[..leaf].to_vec(),
                 slots: cofactors[0],
-                mirror,
-                load: 0.0,
+                mirror_sum,
+                noise_share: 0.0,
             });
             self.bound = squares;
             return;
         }
-        let half = 1i8 << (self.bits - 1);
-        // Small weights, the binary weight that tells all inputs apart, and the half turn that is an XOR.
-        let small = if self.size <= 4 { 4 } else { 2 };
-        let magnitudes =
-            (1..=half).filter(|&weight| weight <= small || weight == half || weight == 1 << leaf);
-        let mut merged = [[0; 2]; 1 << (MAX_LEAVES - 1)];
-        for magnitude in magnitudes {
-            let squares = squares + (magnitude as u64).pow(2);
-            let signs = if leaf == 0 || magnitude == half || magnitude > small {
-                1
-            } else {
-                2
-            };
-            for weight in [magnitude, -magnitude].into_iter().take(signs) {
-                if squares + (self.size - leaf - 1) as u64 >= self.bound {
-                    return;
-                }
-                for (slots, pair) in merged.iter_mut().zip(cofactors.chunks_exact(2)) {
-                    *slots =
-                        [0, 1].map(|value| pair[0][value] | self.turned(pair[1][value], weight));
-                }
-                self.weights[leaf] = weight;
-                self.extend(&merged[..cofactors.len() / 2], leaf + 1, squares);
+        let mut merged = [Slots::default(); 1 << (MAX_LEAVES - 1)];
+        for weight in self.weights_to_try(leaf) {
+            let squares = squares + square(weight);
+            let least_to_come = (self.leaves - leaf - 1) as u64;
+            if squares + least_to_come >= self.bound {
+                return;
             }
+            for (slots, pair) in merged.iter_mut().zip(cofactors.chunks_exact(2)) {
+                slots.zeros = pair[0].zeros | self.turned(pair[1].zeros, weight);
+                slots.ones = pair[0].ones | self.turned(pair[1].ones, weight);
+            }
+            self.weights[leaf] = weight;
+            self.extend(&merged[..cofactors.len() / 2], leaf + 1, squares);
         }
     }
 
+    /// By rising size: small weights, the binary weight that tells all rows apart, and the half turn
+    /// that is an XOR.
+    fn weights_to_try(&self, leaf: usize) -> impl Iterator<Item = i8> + use<> {
+        let half_turn = 1i8 << (self.bits - 1);
+        // The search is exponential in the leaves, so many leaves get fewer weights.
+        let small = if self.leaves <= 4 { 4 } else { 2 };
+        let is_tried = move |&weight: &i8| {
+            if weight > 0 {
+                weight <= small || weight == half_turn || weight == 1 << leaf
+            } else {
+                // Negating every weight changes nothing, and neither does negating a half turn.
+                leaf > 0 && -weight <= small && -weight != half_turn
+            }
+        };
+        let both_signs = (1..=half_turn).flat_map(|size| [size, -size]);
+        both_signs.filter(is_tried)
+    }
+
+    /// A set of slots, each moved `by` slots round the torus.
     fn turned(&self, slots: u64, by: i8) -> u64 {
         let count = 1u32 << self.bits;
-        let wide = u128::from(slots) << (by as u32 % count);
-        (wide | wide >> count) as u64 & u64::MAX >> (64 - count)
+        let moved = u128::from(slots) << (by as u32 % count);
+        let wrapped = (moved | (moved >> count)) as u64;
+        wrapped & (u64::MAX >> (64 - count))
     }
 
-    /// Whether a table with this mirror sum can be 0 on `zeros` and 1 on `ones`.
-    fn allows(&self, [zeros, ones]: [u64; 2], mirror: u8) -> bool {
+    /// Whether a table with this mirror sum can take these values.
+    fn allows(&self, Slots { zeros, ones }: Slots, mirror_sum: u8) -> bool {
         let opposite = |slots| self.turned(slots, 1 << (self.bits - 1));
-        let clashes = match mirror {
+        let clashes = match mirror_sum {
             0 => ones & opposite(zeros | ones),
-            1 => zeros & opposite(zeros) | ones & opposite(ones),
+            1 => (zeros & opposite(zeros)) | (ones & opposite(ones)),
             _ => zeros & opposite(zeros | ones),
         };
-        clashes | zeros & ones == 0
+        clashes == 0 && zeros & ones == 0
     }
 }
 
-/// `value` modulo `2^bits`, nearest to zero.
+/// `value` modulo `2^bits`, nearest to zero. A half turn is positive.
 pub fn centred(value: i32, bits: u32) -> i32 {
-    ((value.wrapping_neg() << (32 - bits)) >> (32 - bits)).wrapping_neg()
+    let unused_bits = 32 - bits;
+    // Sign extension makes a half turn negative, so it is done on the negative.
+    ((value.wrapping_neg() << unused_bits) >> unused_bits).wrapping_neg()
 }
 
-/// The weights and constant with which `value(x) ≡ constant + Σ weight·leaf` modulo `2^bits`.
-pub fn linear(value: impl Fn(usize) -> i32, size: usize, bits: u32) -> Option<([i8; 3], i8)> {
-    let constant = value(0);
-    let weights = [0, 1, 2].map(|leaf| {
-        if leaf < size {
-            centred(value(1 << leaf) - constant, bits)
-        } else {
-            0
+/// `constant + Σ weight·leaf`, over three leaves at most.
+pub struct AffineForm {
+    pub weights: [i8; 3],
+    pub constant: i8,
+}
+
+impl AffineForm {
+    /// The form that equals `value(row)` modulo `2^bits` on every row of `leaves` leaves, if any does.
+    pub fn matching(value: impl Fn(usize) -> i32, leaves: usize, bits: u32) -> Option<Self> {
+        let constant = value(0);
+        let mut weights = [0; 3];
+        for (leaf, weight) in weights.iter_mut().enumerate().take(leaves) {
+            *weight = centred(value(1 << leaf) - constant, bits) as i8;
         }
-    });
-    let predicted = |x: usize| {
-        constant
-            + (0..size)
-                .map(|leaf| weights[leaf] * (x >> leaf & 1) as i32)
-                .sum::<i32>()
-    };
-    (3..1 << size)
-        .all(|x| centred(value(x) - predicted(x), bits) == 0)
-        .then(|| (weights.map(|weight| weight as i8), constant as i8))
+        for row in 0..1 << leaves {
+            let set_leaves = (0..leaves).filter(|leaf| row >> leaf & 1 == 1);
+            let sum: i32 = set_leaves.map(|leaf| i32::from(weights[leaf])).sum();
+            if centred(value(row) - constant - sum, bits) != 0 {
+                return None;
+            }
+        }
+        Some(Self {
+            weights,
+            constant: constant as i8,
+        })
+    }
 }

@@ -1,14 +1,6 @@
 //! One output of a table, as a bit for each row.
 
-/// The rows of one word in which each of the six lowest index bits is set.
-const VARIABLES: [u64; 6] = [
-    0xaaaa_aaaa_aaaa_aaaa,
-    0xcccc_cccc_cccc_cccc,
-    0xf0f0_f0f0_f0f0_f0f0,
-    0xff00_ff00_ff00_ff00,
-    0xffff_0000_ffff_0000,
-    0xffff_ffff_0000_0000,
-];
+use crate::logic::VARIABLES;
 
 /// A Boolean function of a table's index. With fewer than 64 rows it repeats to fill one word.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
