@@ -9,3 +9,4 @@ pub mod logic;
 pub mod map;
 pub mod netlist;
 pub mod operations;
+pub mod plan;

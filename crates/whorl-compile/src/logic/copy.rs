@@ -1,5 +1,7 @@
 //! Copying logic from one graph into another, folding it on the way.
 
+use std::convert::Infallible;
+
 use rustc_hash::FxHashMap;
 
 use super::{Call, Logic, Node, Signal};
@@ -49,25 +51,30 @@ impl<'a> Subcircuit<'a> {
         inputs: &[Signal],
         mut copy_call: impl FnMut(&mut Logic, &Call, &[Signal]) -> Vec<Signal>,
     ) -> Vec<Signal> {
+        let Ok(outputs) = self.try_instantiate(target, inputs, |target, call, operands| {
+            Ok::<_, Infallible>(copy_call(target, call, operands))
+        });
+        outputs
+    }
+
+    /// The same where `copy_call` can fail.
+    pub fn try_instantiate<E>(
+        &mut self,
+        target: &mut Logic,
+        inputs: &[Signal],
+        mut copy_call: impl FnMut(&mut Logic, &Call, &[Signal]) -> Result<Vec<Signal>, E>,
+    ) -> Result<Vec<Signal>, E> {
         let copies = &mut self.copies;
         for &index in &self.steps {
-            match self.source.nodes[index] {
-                Node::False => {}
-                Node::Input(input) => copies[index] = inputs[input as usize],
-                Node::And(a, b) => {
-                    copies[index] = target.and(a.translated(copies), b.translated(copies));
-                }
-                Node::Xor(a, b) => {
-                    copies[index] = target.xor(a.translated(copies), b.translated(copies));
-                }
-                Node::Wide { call, .. } => {
-                    let call = self.source.call(call);
-                    let operands = translated(&call.operands, copies);
-                    copies[call.nodes()].copy_from_slice(&copy_call(target, call, &operands));
-                }
+            if let Node::Wide { call, .. } = self.source.nodes[index] {
+                let call = self.source.call(call);
+                let operands = translated(&call.operands, copies);
+                copies[call.nodes()].copy_from_slice(&copy_call(target, call, &operands)?);
+            } else {
+                self.source.copy_node(index, target, inputs, copies);
             }
         }
-        translated(self.outputs, copies)
+        Ok(translated(self.outputs, copies))
     }
 }
 
@@ -81,6 +88,32 @@ impl Logic {
         let mut logic = Self::default();
         let inputs = (0..count).map(|_| logic.input()).collect();
         (logic, inputs)
+    }
+
+    /// Builds one node in `target` from the `copies` of its operands, and adds it to them. A call's
+    /// first output stands for them all.
+    pub fn copy_node(
+        &self,
+        node: usize,
+        target: &mut Logic,
+        inputs: &[Signal],
+        copies: &mut [Signal],
+    ) {
+        match self.nodes[node] {
+            Node::False | Node::Wide { output: 1.., .. } => {}
+            Node::Input(input) => copies[node] = inputs[input as usize],
+            Node::And(a, b) => {
+                copies[node] = target.and(a.translated(copies), b.translated(copies))
+            }
+            Node::Xor(a, b) => {
+                copies[node] = target.xor(a.translated(copies), b.translated(copies))
+            }
+            Node::Wide { call, .. } => {
+                let call = self.call(call);
+                let operands = translated(&call.operands, copies);
+                copies[call.nodes()].copy_from_slice(&target.apply(&call.operation, &operands));
+            }
+        }
     }
 
     /// The same function of the same inputs with no wide operation, to suit `threads` threads.
@@ -112,18 +145,18 @@ impl Logic {
     }
 }
 
-/// The operands as signals of a graph whose inputs are their distinct nodes, and those nodes.
-/// Calls of one operation with one pattern are lowered alike.
+/// The operands as signals of a graph with one input for each node among them, and what those inputs
+/// stand for. Calls of one operation with one pattern are lowered alike.
 pub(crate) fn operand_pattern(operands: &[Signal]) -> (Vec<Signal>, Vec<Signal>) {
     let mut distinct = Vec::new();
-    let mut renumbered = FxHashMap::from_iter([(0, 0)]);
+    let mut in_pattern = FxHashMap::from_iter([(0, Signal::FALSE)]);
     let mut pattern = Vec::with_capacity(operands.len());
-    for operand in operands {
-        let node = *renumbered.entry(operand.node()).or_insert_with(|| {
-            distinct.push(Signal::new(operand.node(), false));
-            distinct.len()
+    for &operand in operands {
+        let node = *in_pattern.entry(operand.node()).or_insert_with(|| {
+            distinct.push(operand);
+            Signal::new(distinct.len(), operand.is_inverted())
         });
-        pattern.push(Signal::new(node, operand.is_inverted()));
+        pattern.push(node.inverted_if(operand.is_inverted()));
     }
     (pattern, distinct)
 }

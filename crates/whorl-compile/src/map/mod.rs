@@ -232,9 +232,11 @@ impl CoverTrials<'_> {
 
         let time = self.mapper.time(&program);
         let work = program.work(budget) / self.mapper.threads.max(1) as f64;
-        let wait = program.depth() as f64 * budget.costs.level();
+        // Only lookups can be rearranged.
+        let lookups = program.lookups().len();
+        let wait = program.depth().min(lookups) as f64 * budget.costs.level();
         let is_quickest = self.best.as_ref().is_none_or(|&(best, _)| time < best);
-        if is_quickest && program.lookups().len() <= self.max_lookups {
+        if is_quickest && lookups <= self.max_lookups {
             self.best = Some((time, program));
         }
         Ok(CoverOutcome {

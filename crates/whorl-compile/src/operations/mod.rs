@@ -4,6 +4,7 @@ mod table;
 
 use std::sync::Arc;
 
+pub(crate) use self::table::TruthColumn;
 pub use self::table::TruthTable;
 use crate::logic::Operation;
 

@@ -18,6 +18,11 @@ impl TruthColumn {
         Self(words)
     }
 
+    /// From as many words as [`Self::word_count`] says.
+    pub fn from_words(words: Vec<u64>) -> Self {
+        Self(words)
+    }
+
     /// The function that is index bit `variable` itself.
     pub fn variable(index_bits: usize, variable: usize) -> Self {
         let word = |position: usize| match variable.checked_sub(6) {

@@ -9,12 +9,23 @@ use crate::logic::{Logic, Signal};
 /// With more shared bits, the sums of their products need more refreshes than the sharing saves.
 const MAX_SHARED_BITS: usize = 8;
 
-pub fn polynomial(table: &TruthTable, logic: &mut Logic, index: &[Signal]) -> Vec<Signal> {
-    let width = table.columns.len();
-    let bootstraps = |shared: &usize| (1usize << shared) + 2 * (width << (index.len() - shared));
-    let candidates = 0..=index.len().min(MAX_SHARED_BITS);
-    let (low_bits, high_bits) = index.split_at(candidates.min_by_key(bootstraps).unwrap_or(0));
+/// About the bootstraps of a random table of this size, with this many shared bits.
+fn bootstraps(table: &TruthTable, shared_bits: usize) -> usize {
+    (1 << shared_bits) + 2 * table.columns.len() * (table.rows() >> shared_bits)
+}
 
+fn shared_bits(table: &TruthTable) -> usize {
+    let candidates = 0..=table.index_bits.min(MAX_SHARED_BITS);
+    let best = candidates.min_by_key(|&shared| bootstraps(table, shared));
+    best.unwrap_or(0)
+}
+
+pub fn most_bootstraps(table: &TruthTable) -> usize {
+    bootstraps(table, shared_bits(table))
+}
+
+pub fn polynomial(table: &TruthTable, logic: &mut Logic, index: &[Signal]) -> Vec<Signal> {
+    let (low_bits, high_bits) = index.split_at(shared_bits(table));
     let mut monomials = vec![Signal::TRUE];
     for &bit in low_bits {
         for lower in 0..monomials.len() {
@@ -22,7 +33,7 @@ pub fn polynomial(table: &TruthTable, logic: &mut Logic, index: &[Signal]) -> Ve
         }
     }
 
-    let mut outputs = Vec::with_capacity(width);
+    let mut outputs = Vec::with_capacity(table.columns.len());
     for column in &table.columns {
         let coefficients = column.moebius(index.len());
         // One polynomial in the low bits for each product of the high bits.

@@ -9,8 +9,13 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use self::column::TruthColumn;
+pub(crate) use self::column::TruthColumn;
 use crate::logic::{Logic, Operation, Signal, operand_pattern};
+use whorl_program::program::{Bit, Builder, OverBudget};
+use whorl_program::sum::torus;
+
+/// Up to this many index bits, a table's gates are quick to build, and may be far fewer than most.
+const MAX_COUNTED_BITS: usize = 12;
 
 /// Its operands are the index and its outputs the row, both lowest bit first.
 #[derive(Clone, Debug)]
@@ -206,6 +211,16 @@ impl Operation for TruthTable {
 
     fn gates(&self, logic: &mut Logic, index: &[Signal], _threads: usize) -> Vec<Signal> {
         gates::polynomial(self, logic, index)
+    }
+
+    fn estimated_bootstraps(&self) -> Option<f64> {
+        (self.index_bits > MAX_COUNTED_BITS).then(|| gates::most_bootstraps(self) as f64)
+    }
+
+    fn cmux(&self, builder: &mut Builder, index: &[Bit]) -> Option<Result<Vec<Bit>, OverBudget>> {
+        let entry = |row, output| torus(self.get(row, output).into(), 2);
+        let sums = builder.table(index, self.columns.len(), entry);
+        Some(sums.map(|sums| sums.into_iter().map(|sum| Bit::new(sum, 2)).collect()))
     }
 
     fn save(&self) -> Vec<u64> {
