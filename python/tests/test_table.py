@@ -7,7 +7,7 @@ import pickle
 import signal
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -102,6 +102,65 @@ def test_fixed_point_and_wide_columns_keep_their_values(toy: Keys) -> None:
     assert rows.select("price").fold("sum", server).decrypt(secret) == {"price": [6.25]}
 
 
+class Sale(NamedTuple):
+    amount: u8
+    id: u8
+
+
+def test_a_fold_matches_fields_and_keys_to_columns_by_name(toy: Keys) -> None:
+    def keyed(a_id: u8, a_amount: u8, b_id: u8, b_amount: u8):
+        wins = b_amount > a_amount
+        return {"amount": whorl.select(wins, b_amount, a_amount), "id": whorl.select(wins, b_id, a_id)}
+
+    def by_fields(a: Sale, b: Sale) -> Sale:
+        return whorl.select(b.amount > a.amount, b, a)
+
+    def unnamed_result(amount1: u8, id1: u8, id2: u8, amount2: u8):
+        return whorl.select(amount2 > amount1, (amount2, id2), (amount1, id1))
+
+    secret, server = toy
+    rows = table.encrypt(secret, {"id": u8, "amount": u8}, [(1, 40), (2, 90), (3, 70)])
+    for function in keyed, by_fields, unnamed_result:
+        for associative in False, True:
+            best = rows.fold(whorl.circuit(function), server, associative=associative)
+            assert best.decrypt(secret) == {"id": [2], "amount": [90]}
+
+    @whorl.circuit
+    def half_named(a: u8, b: u8, c: u8, d: u8):
+        return {"amount": a, "other": b}
+
+    with pytest.warns(whorl.Warning, match="names suggest"):
+        rows.fold(half_named, server)
+
+
+def test_encrypting_never_replaces_the_file_that_it_reads(toy: Keys, tmp_path: Path) -> None:
+    source = tmp_path / "r.csv"
+    source.write_text("a,b\n1,2\n")
+    os.link(source, tmp_path / "hard.csv")
+    (tmp_path / "soft.csv").symlink_to(source)
+    for out in "r.csv", "hard.csv", "soft.csv":
+        with pytest.raises(whorl.Error, match="will not write over"):
+            table.encrypt(toy[0], difference, source, out=tmp_path / out)
+        assert (tmp_path / out).read_text() == "a,b\n1,2\n"
+
+
+def test_csv_settings_warnings_and_gaps_reach_python(toy: Keys, tmp_path: Path) -> None:
+    source = tmp_path / "r.csv"
+    source.write_text("a:b\n3.000:2\n:\n5:1\n")
+    with pytest.warns(whorl.Warning, match="row 3: skipped"):
+        assert table.simulate(difference, source, separator=":", decimal="point") == {RESULT: [1, 4]}
+        with pytest.raises(whorl.Error, match='decimal=","'):
+            table.simulate(difference, source, separator=":")
+    with pytest.raises(whorl.Error, match="paired by position"):
+        table.encrypt(toy[0], difference, source, separator=":", columns=["b"])
+
+
+def test_an_old_dask_is_refused(toy: Keys, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("distributed.__version__", "2023.12.1")
+    with pytest.raises(whorl.Error, match="Dask 2024.2 or later"):
+        table.forget_key(object(), toy[1])
+
+
 def many_rows(count: int) -> Any:
     return np.random.default_rng(6).integers(0, 256, (count, 2))
 
@@ -158,6 +217,20 @@ def test_workers_get_only_the_server_key_and_only_once(toy: Keys, client: Client
     assert not any(held_by_workers(client).values())
     with pytest.raises(whorl.Error, match="Client"):
         table.run(difference, server, result, result, client="127.0.0.1:1")
+
+
+def test_a_stopped_worker_leaves_its_rows_to_the_others(toy: Keys, client: Client) -> None:
+    (secret, server), data = toy, many_rows(70)
+    stopped = min(client.run(os.getpid).values())
+    os.kill(stopped, signal.SIGSTOP)
+    try:
+        result = table.run(difference, server, table.encrypt(secret, difference, data), client=client)
+        total = result.fold("sum", server, client=client)
+        table.forget_key(client, server)
+    finally:
+        os.kill(stopped, signal.SIGCONT)
+    assert result.decrypt(secret) == differences(*data.T)
+    assert total.decrypt(secret) == {RESULT: [sum(differences(*data.T)[RESULT])]}
 
 
 def test_a_killed_worker_loses_no_row_and_its_successor_gets_the_key(toy: Keys, client: Client) -> None:

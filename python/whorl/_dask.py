@@ -9,11 +9,13 @@ import time
 import uuid
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from distributed import Client, Future, WorkerPlugin, get_worker
 from distributed import TimeoutError as NotYet
+from distributed.scheduler import heartbeat_interval
 
 from . import _native
 from ._errors import Error, Misuse, described
@@ -21,6 +23,11 @@ from ._keys import ServerKey
 
 _POLL_SECONDS = 0.25
 _CENSUS_SECONDS = 1.0
+# Dask waits five minutes before it gives up on a silent worker. One that misses this many heartbeats is
+# only passed over, until it is heard again, so a false alarm costs little.
+_MISSED_HEARTBEATS = 8
+# How long a chunk waits on a worker for a key or a circuit that is still on its way there.
+_ARRIVAL_SECONDS = 20.0
 
 # The keys that each client has sent. The scheduler keeps them for workers that join later.
 _sent_keys: weakref.WeakKeyDictionary[Client, set[str]] = weakref.WeakKeyDictionary()
@@ -41,15 +48,20 @@ class _Shared(WorkerPlugin):  # type: ignore[misc]
         self.unpacked: Any = None
 
 
-def _shared(name: str) -> _Shared:
-    plugin = get_worker().plugins.get(name)
-    if not isinstance(plugin, _Shared):
-        raise Error(f"this worker does not hold {name}; start the run again")
-    return plugin
+def _shared(name: str) -> _Shared | None:
+    deadline = time.monotonic() + _ARRIVAL_SECONDS
+    while not hasattr(plugin := get_worker().plugins.get(name), "unpacked"):
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(_POLL_SECONDS)
+    return plugin if isinstance(plugin, _Shared) else None
 
 
-def _run_chunk(key_name: str, circuit_name: str, chunk: bytes) -> bytes:
+def _run_chunk(key_name: str, circuit_name: str, chunk: bytes) -> bytes | str:
+    """The chunk's results, or else the address of this worker, which lacks what it needs."""
     key, circuit = _shared(key_name), _shared(circuit_name)
+    if key is None or circuit is None:
+        return str(get_worker().address)
     with key.lock:
         if key.unpacked is None:
             key.unpacked = _native.ServerKey.from_bytes(key.data)
@@ -59,8 +71,21 @@ def _run_chunk(key_name: str, circuit_name: str, chunk: bytes) -> bytes:
     return result
 
 
+def _census(dask_scheduler: Any) -> dict[str, int]:
+    """Runs on the scheduler, and gives each worker's threads: none for one that has fallen silent."""
+    workers = dask_scheduler.workers
+    since = time.time() - _MISSED_HEARTBEATS * heartbeat_interval(len(workers))
+    return {address: state.nthreads if state.last_seen >= since else 0 for address, state in workers.items()}
+
+
 def _key_name(key_id: str) -> str:
     return f"whorl-key-{key_id}"
+
+
+@dataclass
+class _Task:
+    chunk: bytes
+    future: Future
 
 
 class Cluster:
@@ -71,9 +96,13 @@ class Cluster:
         self._server = server
         self._key_name = _key_name(server.key_id)
         self._circuit_name: str | None = None
-        self._futures: deque[Future] = deque()
-        self._threads = 0
+        self._tasks: deque[_Task] = deque()
+        self._threads: dict[str, int] = {}
         self._counted = -_CENSUS_SECONDS
+        # Workers that were out of reach when the key or the circuit was sent.
+        self._lacking: set[str] = set()
+        # The workers that chunks may go to; None while all are well, which leaves Dask free to choose.
+        self._allowed: list[str] | None = None
 
     def start(self, circuit: bytes) -> None:
         self.close()
@@ -81,31 +110,77 @@ class Cluster:
         with self._guarded():
             sent = _sent_keys.setdefault(self._client, set())
             if self._key_name not in sent:
-                self._client.register_plugin(_Shared(self._key_name, self._server.to_bytes()))
+                key = _Shared(self._key_name, self._server.to_bytes())
+                self._tell_workers(self._client.register_plugin, key)
                 sent.add(self._key_name)
-            self._client.register_plugin(_Shared(self._circuit_name, circuit))
+            self._tell_workers(self._client.register_plugin, _Shared(self._circuit_name, circuit))
 
     def threads(self) -> int:
         if time.monotonic() - self._counted >= _CENSUS_SECONDS:
             with self._guarded():
-                self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
-        return self._threads
+                self._take_census()
+        return sum(self._threads.values())
 
     def submit(self, chunk: bytes) -> None:
-        # The chunk is part of the task, so the scheduler can give it out again if its worker dies.
-        task = _run_chunk, self._key_name, self._circuit_name, chunk
         with self._guarded():
-            self._futures.append(self._client.submit(*task, key=f"whorl-{uuid.uuid4().hex}"))
+            self._tasks.append(_Task(chunk, self._submitted(chunk)))
 
     def oldest(self) -> bytes | None:
         with self._guarded():
+            task = self._tasks[0]
             try:
-                self._futures[0].exception(timeout=_POLL_SECONDS)
+                task.future.exception(timeout=_POLL_SECONDS)
             except NotYet:
                 return None
-            result: bytes = self._futures[0].result()
-            self._futures.popleft().release()
-            return result
+            result: bytes | str = task.future.result()
+            if isinstance(result, bytes):
+                self._tasks.popleft().future.release()
+                return result
+            self._lacking.add(result)
+            self._take_census()
+            if self._lacking >= self._threads.keys():
+                raise Error("the workers do not hold the key and the circuit; start the run again", "Io")
+            task.future = self._submitted(task.chunk)
+            return None
+
+    def _submitted(self, chunk: bytes) -> Future:
+        # The chunk is part of the task, so the scheduler can give it out again if its worker dies.
+        task = _run_chunk, self._key_name, self._circuit_name, chunk
+        return self._client.submit(*task, key=f"whorl-{uuid.uuid4().hex}", workers=self._allowed)
+
+    def _take_census(self) -> None:
+        """Counts the workers' threads. Chunks that may be stuck on a silent worker are given out again."""
+        threads = self._client.run_on_scheduler(_census)
+        self._threads = {worker: 0 if worker in self._lacking else threads[worker] for worker in threads}
+        self._counted = time.monotonic()
+        well = sorted(worker for worker, count in self._threads.items() if count)
+        allowed = well if 0 < len(well) < len(threads) else None
+        if allowed == self._allowed:
+            return
+        self._allowed = allowed
+        for task in self._tasks:
+            if not task.future.done():
+                task.future.cancel()
+                task.future = self._submitted(task.chunk)
+
+    def _tell_workers(self, call: Callable[[Any], Any], argument: Any) -> None:
+        """Makes a call that Dask passes on to every worker, without waiting for one that does not answer."""
+        failures: list[BaseException] = []
+
+        def tell() -> None:
+            try:
+                call(argument)
+            except BaseException as failure:
+                failures.append(failure)
+
+        thread = threading.Thread(target=tell, daemon=True)
+        thread.start()
+        thread.join(_POLL_SECONDS)
+        while thread.is_alive() and all(self._client.run_on_scheduler(_census).values()):
+            thread.join(_POLL_SECONDS)
+        # A broken connection is one worker's. The others have been told, and the scheduler tells newcomers.
+        if failures and not isinstance(failures[0], OSError):
+            raise failures[0]
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -118,14 +193,19 @@ class Cluster:
                 raise
             raise Error(f"the Dask cluster failed: {type(failure).__name__}: {failure}", "Io") from failure
 
+    def forget_key(self) -> None:
+        _sent_keys.get(self._client, set()).discard(self._key_name)
+        with self._guarded(), contextlib.suppress(ValueError):
+            self._tell_workers(self._client.unregister_worker_plugin, self._key_name)
+
     def close(self) -> None:
         # The cluster may be gone, and then holds nothing.
         with contextlib.suppress(Exception):
-            if self._futures:
-                self._client.cancel(list(self._futures))
+            if self._tasks:
+                self._client.cancel([task.future for task in self._tasks])
             if self._circuit_name is not None:
-                self._client.unregister_worker_plugin(self._circuit_name)
-        self._futures.clear()
+                self._tell_workers(self._client.unregister_worker_plugin, self._circuit_name)
+        self._tasks.clear()
         self._circuit_name = None
 
 
@@ -143,7 +223,4 @@ def connect(client: Client, server: ServerKey) -> contextlib.closing[Cluster]:
 
 def forget(client: Client, server: ServerKey) -> None:
     _check(client)
-    name = _key_name(server.key_id)
-    _sent_keys.get(client, set()).discard(name)
-    with contextlib.suppress(ValueError):
-        client.unregister_worker_plugin(name)
+    Cluster(client, server).forget_key()

@@ -17,17 +17,40 @@ Ports = Sequence[tuple[str, Type]]
 Batches = Callable[[], list[list[str]]]
 
 
-def typed(ports: Iterable[tuple[str, tuple[int, bool, int]]]) -> list[tuple[str, Type]]:
+def typed(ports: Iterable[tuple[str, "_native._Type"]]) -> list[tuple[str, Type]]:
     return [(name, Type(*type)) for name, type in ports]
 
 
-def batches(data: Any, columns: Any, decimal: str | None, settings: _native.Options) -> Batches:
-    """A function that gives the next rows, as the native half reads them, and at last an empty list."""
-    if decimal not in (None, ".", ","):
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def batches(
+    data: Any,
+    columns: _native.table.Columns,
+    decimal: str | None,
+    settings: _native.Options,
+    *,
+    separator: str | None = None,
+    paired: bool = False,
+) -> Batches:
+    """A function that gives the next rows, as the native half reads them, and at last an empty list.
+
+    `paired` says that the columns will stand beside those of other owners.
+    """
+    if decimal not in (None, ".", ",", "point", "comma"):
         raise Misuse('decimal must be "." or ","')
-    if isinstance(data, str | os.PathLike):
-        csv = columns.read_csv(path_text(data), None if decimal is None else decimal == ",", settings)
-        return lambda: list(csv.take(BATCH_ROWS))
+    if separator is not None and not (isinstance(separator, str) and len(separator) == 1):
+        raise Misuse('separator must be one character, such as ";"')
+    if is_path(data):
+        comma = None if decimal is None else decimal in (",", "comma")
+        try:
+            csv = columns.read_csv(path_text(data), comma, separator, paired, settings)
+        except Error as failure:
+            if str(failure).endswith(_native.table.DECIMAL_MARK_NEEDED):
+                raise Error(f'{failure}, with decimal="." or decimal=","', failure.kind) from None
+            raise
+        return lambda: csv.take(BATCH_ROWS)
     ports = typed(columns.ports())
     names = [name for name, _ in ports]
     rows = (_texts(index, row, ports) for index, row in enumerate(_rows(data, names)))

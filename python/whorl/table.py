@@ -2,23 +2,27 @@
 
 import contextlib
 import importlib
-import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Literal, TextIO
 
-from . import _native, _rows
+from . import _containers, _native, _rows
 from ._ciphertext import Ciphertexts
 from ._circuit import Circuit
-from ._errors import Error, Misuse, Path, checked, described, instance, path_text
+from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
 from ._keys import EncryptionKey, SecretKey, ServerKey
-from ._options import ProgressSetting, options, thread_count
+from ._options import ProgressSetting, options
 from ._stored import Keyed
 from ._types import Type
 
 __all__ = ["Table", "encrypt", "forget_key", "join_columns", "join_rows", "run", "simulate"]
 
 _MAX_SECONDS = 1e9
+# Earlier releases install a plugin afresh each time it is registered, or cannot register one at all.
+_LEAST_DASK = [2024, 2]
+
+_DecimalMark = Literal[".", ",", "point", "comma"]
 
 
 class Table(Keyed):
@@ -28,9 +32,10 @@ class Table(Keyed):
     """
 
     _native_class = _native.table.Table
+    _handle: _native.table.Table
 
     def __len__(self) -> int:
-        return int(self._handle.rows())
+        return self._handle.rows()
 
     def __iter__(self) -> Iterator[Ciphertexts]:
         return map(Ciphertexts._wrap, iter(self._handle.iter().next, None))
@@ -47,6 +52,12 @@ class Table(Keyed):
     def select(self, *names: str) -> "Table":
         """The columns of these names, in this order."""
         return Table._wrap(self._handle.select([instance(name, str, "a column's name") for name in names]))
+
+    @checked
+    def slice(self, start: int, stop: int) -> "Table":
+        """The rows from `start` up to `stop`, counted from 0."""
+        first = whole(start, "start", 0, len(self))
+        return Table._wrap(self._handle.slice(first, whole(stop, "stop", first, len(self))))
 
     @checked
     def rename(self, names: Mapping[str, str]) -> "Table":
@@ -77,18 +88,16 @@ class Table(Keyed):
 
         A sum is widened so that it cannot overflow, and a count is of the values that are not zero. A
         circuit turns two rows into one, and is applied as by `functools.reduce`; if it is `associative`,
-        rows are combined as a tree, in parallel.
+        rows are combined as a tree, in parallel. Its fields and keys are matched to the columns by name.
         """
         instance(server, ServerKey, "the second argument of fold")
         fold: tuple[str, _native.Circuit | None]
-        if isinstance(how, Circuit):
-            fold = (
-                ("associative", how._native_circuit(1))
-                if associative
-                else ("in order", how._native_circuit(threads))
-            )
-        else:
+        if not isinstance(how, Circuit):
             fold = instance(how, str, "a fold that is not a circuit"), None
+        elif associative:
+            fold = "associative", how._native_circuit(1)
+        else:
+            fold = "in order", how._native_circuit(threads)
         to = _destination(out, checkpoint, checkpoint_every, shrink)
         settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
         with _cluster(client, server) as cluster:
@@ -102,12 +111,12 @@ class Table(Keyed):
         out: Path | None = None,
         threads: int | None = None,
         progress: ProgressSetting = None,
+        memory_limit: int | None = None,
     ) -> "Table":
         """A table several times smaller, for the trip back. It can only be joined and decrypted."""
         key = instance(server, ServerKey, "the argument of shrink")._handle
-        return Table._wrap(
-            self._handle.shrink(key, _destination(out), options(threads=threads, progress=progress))
-        )
+        settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+        return Table._wrap(self._handle.shrink(key, _destination(out), settings))
 
     @checked
     def decrypt(self, secret: SecretKey) -> dict[str, list[Any]]:
@@ -138,7 +147,7 @@ class Table(Keyed):
         file.write(self._handle.csv_header())
         file.writelines(iter(lambda: rows.take_csv(_rows.BATCH_ROWS), ""))
 
-    def _clear_rows(self, secret: SecretKey) -> Any:
+    def _clear_rows(self, secret: SecretKey) -> _native.table.Rows:
         return self._handle.decrypt(instance(secret, SecretKey, "the key that decrypts")._handle)
 
 
@@ -149,7 +158,8 @@ def encrypt(
     data: Any,
     *,
     columns: Sequence[str] | None = None,
-    decimal: Literal[".", ","] | None = None,
+    decimal: _DecimalMark | None = None,
+    separator: str | None = None,
     out: Path | None = None,
     progress: ProgressSetting = None,
 ) -> Table:
@@ -160,9 +170,15 @@ def encrypt(
     """
     if not isinstance(key, EncryptionKey):
         raise Misuse(f"the first argument of encrypt must be a secret or public key, not {described(key)}")
-    wanted, settings = _columns(types, columns), options(progress=progress)
-    batches = _rows.batches(data, wanted, decimal, settings)
-    return Table._wrap(_native.table.Table.encrypt(key._handle, wanted, batches, _destination(out), settings))
+    every = _columns(types, None)
+    wanted = every if columns is None else _only(every, columns)
+    if out is not None and _rows.is_path(data):
+        _native.check_output(path_text(out), [path_text(data)])
+    to = _destination(out)
+    settings = options(progress=progress)
+    paired = len(wanted.ports()) < len(every.ports())
+    batches = _rows.batches(data, wanted, decimal, settings, separator=separator, paired=paired)
+    return Table._wrap(_native.table.Table.encrypt(key._handle, wanted, batches, to, settings))
 
 
 @checked
@@ -187,11 +203,11 @@ def run(
     """
     instance(circuit, Circuit, "the first argument of run")
     instance(server, ServerKey, "the second argument of run")
-    tables, to = _tables(inputs), _destination(out, checkpoint, checkpoint_every, shrink)
+    tables = _tables(inputs)
+    to = _destination(out, checkpoint, checkpoint_every, shrink)
     settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
-    # Rows keep threads busy, so each row is planned for only its share of them.
-    rows = max(1, *(table.rows() for table in tables))
-    share = 1 if client is not None else -(-(thread_count(threads) or os.cpu_count() or 1) // rows)
+    rows = max(table.rows() for table in tables)
+    share = 1 if client is not None else _native.table.threads_for_each_row(rows, settings)
     program = circuit._fixed().program(server._handle.params(), share)
     with _cluster(client, server) as cluster:
         return Table._wrap(_native.table.Table.run(program, tables, server._handle, cluster, to, settings))
@@ -199,20 +215,17 @@ def run(
 
 @checked
 def simulate(
-    circuit: Circuit, data: Any, *, decimal: Literal[".", ","] | None = None
+    circuit: Circuit, data: Any, *, decimal: _DecimalMark | None = None, separator: str | None = None
 ) -> dict[str, list[Any]]:
     """The columns that `encrypt`, `run` and `decrypt` would give, by the same program in the clear."""
     columns = _columns(instance(circuit, Circuit, "the first argument of simulate"), None)
-    program, given = circuit._fixed().program(None, 1), dict(columns.ports())
-    clocks = [place for place, name in enumerate(circuit.inputs) if name not in given]
+    program = circuit._fixed().program(None, 1)
+    batches = _rows.batches(data, columns, decimal, options(progress=False), separator=separator)
 
     def results() -> Iterator[list[list[str]]]:
-        batches = _rows.batches(data, columns, decimal, options(progress=False))
         for index, row in enumerate(row for batch in iter(batches, []) for row in batch):
-            for place in clocks:
-                row.insert(place, "0")
             try:
-                yield [program.simulate(row)]
+                yield [_native.table.Table.simulate_row(program, row)]
             except Error as failure:
                 raise Error(f"the row at index {index}: {failure}", failure.kind) from None
 
@@ -235,7 +248,7 @@ def forget_key(client: Any, server: ServerKey) -> None:
     _dask().forget(client, instance(server, ServerKey, "the second argument of forget_key"))
 
 
-def _tables(inputs: Sequence[Table | Ciphertexts]) -> list[Any]:
+def _tables(inputs: Sequence[Table | Ciphertexts]) -> list[_native.table.Table]:
     if not inputs:
         raise Misuse("at least one table is needed")
     return [
@@ -246,7 +259,7 @@ def _tables(inputs: Sequence[Table | Ciphertexts]) -> list[Any]:
     ]
 
 
-def _columns(types: Circuit | Mapping[str, Type], only: Sequence[str] | None) -> Any:
+def _columns(types: Circuit | Mapping[str, Type], only: Sequence[str] | None) -> _native.table.Columns:
     if isinstance(types, Circuit):
         columns = _native.table.Columns.of(types._native_circuit(1))
     elif isinstance(types, Mapping):
@@ -256,21 +269,29 @@ def _columns(types: Circuit | Mapping[str, Type], only: Sequence[str] | None) ->
         columns = _native.table.Columns(named)
     else:
         raise Misuse(f"the columns' types come from a circuit or a dict, not {described(types)}")
-    if only is None:
-        return columns
-    places = {name: place for place, (name, _) in enumerate(columns.ports())}
-    if isinstance(only, str) or not isinstance(only, Sequence) or not all(name in places for name in only):
-        raise Error(f"columns must be a list of some of these names: {', '.join(places)}")
-    return columns.only([places[name] for name in only])
+    return columns if only is None else _only(columns, only)
+
+
+def _only(columns: _native.table.Columns, labels: Sequence[str]) -> _native.table.Columns:
+    names = [name for name, _ in columns.ports()]
+    listed = [str(label) for label in _containers.items(labels, "columns", any_order=True)]
+    found = _native.match_names(listed, names)
+    if any(len(places) != 1 for places in found):
+        raise Error(f"columns must be a list of some of these names: {', '.join(names)}")
+    return columns.only([places[0] for places in found])
 
 
 def _destination(
     out: Path | None, checkpoint: Path | None = None, seconds: float = 30, shrink: bool = False
-) -> Any:
+) -> _native.table.Destination:
     if not isinstance(seconds, int | float) or not 0 <= seconds <= _MAX_SECONDS:
         raise Misuse("checkpoint_every must be a number of seconds")
-    paths = (None if path is None else path_text(path) for path in (out, checkpoint))
-    return _native.table.Destination(*paths, round(seconds * 1000), bool(shrink))
+
+    def text(path: Path | None) -> str | None:
+        return None if path is None else path_text(path)
+
+    milliseconds = round(seconds * 1000)
+    return _native.table.Destination(text(out), text(checkpoint), milliseconds, bool(shrink))
 
 
 def _by_column(types: dict[str, Type], batches: Iterator[list[list[str]]]) -> dict[str, list[Any]]:
@@ -298,7 +319,12 @@ def _optional(module: str, package: str) -> ModuleType:
 
 
 def _dask() -> Any:
-    _optional("distributed", "whorl-fhe[dask]")
+    version = _optional("distributed", "whorl-fhe[dask]").__version__
+    if [int(number) for number in re.findall(r"\d+", version)[:2]] < _LEAST_DASK:
+        least = ".".join(map(str, _LEAST_DASK))
+        raise Error(
+            f"this needs Dask {least} or later, not {version}: pip install -U 'whorl-fhe[dask]'", "Io"
+        )
     return importlib.import_module("._dask", __package__)
 
 

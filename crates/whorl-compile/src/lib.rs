@@ -10,3 +10,4 @@ pub mod map;
 pub mod netlist;
 pub mod operations;
 pub mod plan;
+pub mod reduce;

@@ -7,22 +7,28 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
-use whorl::table::{self, Csv, DecimalMark, Fold, cluster};
+use whorl::table::{self, CsvFormat, DecimalMark, Fold, cluster};
 use whorl::{EncryptionKey, Port, Value};
-use whorl_compile::logic::Logic;
 
 use crate::call::{Options, released};
 use crate::circuit::{Circuit, Program};
-use crate::convert::{OrRaise, TypeTuple, port_tuples, value_text, values_from};
+use crate::convert::{OrRaise, TypeTuple, port_tuples, type_from, value_text, values_from};
 use crate::keys::{Ciphertexts, Params, PublicKey, SecretKey, ServerKey};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(threads_for_each_row, module)?)?;
+    module.add("DECIMAL_MARK_NEEDED", DecimalMark::NEEDED)?;
     module.add_class::<Columns>()?;
     module.add_class::<Destination>()?;
     module.add_class::<Rows>()?;
     module.add_class::<EncryptedRows>()?;
     module.add_class::<Table>()?;
     module.add_class::<Worker>()
+}
+
+#[pyfunction]
+fn threads_for_each_row(py: Python<'_>, rows: u64, options: &Options) -> PyResult<usize> {
+    options.run(py, |options| Ok(table::threads_for_each_row(rows, options)))
 }
 
 /// The first exception that Python code raised under a native call, to be raised in place of its result.
@@ -54,42 +60,15 @@ struct Columns(Vec<Port>);
 #[pymethods]
 impl Columns {
     #[new]
-    fn new(columns: Vec<(String, TypeTuple)>) -> Self {
-        use whorl_program::port::{Port, Type};
-        let typed = |(name, (width, signed, fraction, text))| {
-            (
-                name,
-                Type {
-                    width,
-                    signed,
-                    fraction,
-                    text,
-                },
-            )
-        };
-        let (ports, mut logic) = (
-            Port::consecutive(columns.into_iter().map(typed)),
-            Logic::default(),
-        );
-        for _ in 0..Port::total_width(&ports) {
-            logic.input();
-        }
-        let circuit = whorl_compile::circuit::Circuit::from_logic(ports, vec![], logic, vec![]);
-        Self(whorl::Circuit::new(circuit).inputs().to_vec())
+    fn new(columns: Vec<(String, TypeTuple)>) -> PyResult<Self> {
+        let port = |(name, ty): &(String, TypeTuple)| Port::new(name, type_from(*ty));
+        let ports: whorl::Result<_> = columns.iter().map(port).collect();
+        ports.map(Self).or_raise()
     }
 
-    /// A clock needs no column.
     #[staticmethod]
     fn of(circuit: &Circuit) -> Self {
-        Self(
-            circuit
-                .0
-                .inputs()
-                .iter()
-                .filter(|port| !port.is_clock())
-                .cloned()
-                .collect(),
-        )
+        Self(Port::needing_values(circuit.0.inputs()))
     }
 
     fn ports(&self) -> Vec<(String, TypeTuple)> {
@@ -110,6 +89,8 @@ impl Columns {
         py: Python<'_>,
         path: PathBuf,
         comma: Option<bool>,
+        separator: Option<char>,
+        paired: bool,
         options: &Options,
     ) -> PyResult<Rows> {
         let mark = comma.map(|comma| {
@@ -119,9 +100,15 @@ impl Columns {
                 DecimalMark::Point
             }
         });
-        options
-            .run(py, |options| Csv::open(path, &self.0, mark, options))
-            .map(Rows::new)
+        let format = CsvFormat::new()
+            .decimal(mark)
+            .separator(separator)
+            .paired(paired);
+        let csv = options.run(py, |options| match path.to_str() {
+            Some("-") => format.read(std::io::stdin(), "standard input", &self.0, options),
+            _ => format.open(&path, &self.0, options),
+        });
+        csv.map(Rows::new)
     }
 }
 
@@ -196,14 +183,12 @@ impl Destination {
         milliseconds: u64,
         shrunk: bool,
     ) -> Self {
-        let to = out.map_or_else(table::Destination::temporary, table::Destination::file);
-        let to = checkpoint
-            .into_iter()
-            .fold(to, |to, directory| to.checkpoint(directory));
-        Self(
-            to.checkpoint_every(Duration::from_millis(milliseconds))
-                .shrunk(shrunk),
-        )
+        let mut to = out.map_or_else(table::Destination::temporary, table::Destination::file);
+        if let Some(directory) = checkpoint {
+            to = to.checkpoint(directory);
+        }
+        let interval = Duration::from_millis(milliseconds);
+        Self(to.checkpoint_every(interval).shrunk(shrunk))
     }
 }
 
@@ -247,7 +232,7 @@ enum AnyKey<'py> {
 }
 
 #[pyclass(frozen, module = "whorl._native")]
-struct Table(table::Table);
+pub struct Table(pub table::Table);
 
 fn inner(tables: &[Py<Table>]) -> Vec<table::Table> {
     tables.iter().map(|table| table.get().0.clone()).collect()
@@ -303,6 +288,20 @@ impl Table {
         raised.or(result).map(Self)
     }
 
+    /// The outputs of a program, in the clear, for rows that have no value for a clock.
+    #[staticmethod]
+    fn simulate_row(py: Python<'_>, program: &Program, row: Vec<String>) -> PyResult<Vec<String>> {
+        released(py, || {
+            let inputs = Port::with_idle_clocks(program.0.inputs(), values_from(&row)?);
+            Ok(program
+                .0
+                .simulate(&inputs)?
+                .iter()
+                .map(value_text)
+                .collect())
+        })
+    }
+
     #[staticmethod]
     fn run(
         py: Python<'_>,
@@ -313,7 +312,8 @@ impl Table {
         to: &Destination,
         options: &Options,
     ) -> PyResult<Self> {
-        let (inputs, raised) = (inner(&inputs), Raised::default());
+        let inputs = inner(&inputs);
+        let raised = Raised::default();
         let result = options.run(py, |options| match &remote {
             Some(remote) => cluster::run(
                 &mut Remote(remote, &raised),
@@ -380,6 +380,10 @@ impl Table {
 
     fn select(&self, py: Python<'_>, names: Vec<String>) -> PyResult<Self> {
         released(py, || self.0.select(&names).map(Self))
+    }
+
+    fn slice(&self, py: Python<'_>, start: u64, stop: u64) -> PyResult<Self> {
+        released(py, || self.0.slice(start..stop).map(Self))
     }
 
     fn rename(&self, names: Vec<(String, String)>) -> PyResult<Self> {

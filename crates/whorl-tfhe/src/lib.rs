@@ -17,8 +17,10 @@ mod public;
 mod ring_switch;
 pub mod rotation;
 mod rotator;
+pub mod rounded;
 mod secret;
 mod server;
+pub mod slice;
 mod stored;
 pub mod switch;
 #[cfg(test)]

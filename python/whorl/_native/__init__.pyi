@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 from typing_extensions import Self
 
 from . import integer as integer
+from . import table as table
 
 _Type: TypeAlias = tuple[int, bool, int, bool]
 
@@ -11,7 +12,6 @@ __version__: str
 bgv: Any
 party: Any
 search: Any
-table: Any
 
 def command(args: Sequence[str]) -> int: ...
 def match_names(wanted: Sequence[str], labels: Sequence[str]) -> list[list[int]]: ...

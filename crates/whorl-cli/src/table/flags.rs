@@ -4,36 +4,76 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use whorl::Port;
-use whorl::table::{Csv, DecimalMark, Destination};
+use whorl::table::{Csv, CsvFormat, DecimalMark, Destination};
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::ui::Ui;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Decimal {
     /// 1,234.5
+    #[value(alias = ".")]
     Point,
     /// 1.234,5
+    #[value(alias = ",")]
     Comma,
 }
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("rows").multiple(true))]
 pub struct CsvArgs {
     /// Take one row of values a line from this file (- for standard input), columns matched to ports by name
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["values", "packed"])]
+    #[arg(long, value_name = "FILE", group = "rows", conflicts_with_all = ["values", "packed"])]
     pub csv: Option<PathBuf>,
     /// The CSV file's decimal mark, where its own numbers leave doubt
-    #[arg(long, value_name = "MARK", requires = "csv")]
+    #[arg(long, value_name = "MARK", requires = "rows")]
     decimal: Option<Decimal>,
+    /// The character between the CSV file's cells, or `tab` [default: comma, semicolon, tab or |]
+    #[arg(long, value_name = "CHAR", requires = "rows", value_parser = parse_separator)]
+    separator: Option<char>,
 }
 
 impl CsvArgs {
-    pub(super) fn open(&self, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv> {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(&self, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv> {
+        open(self.format(), path, ports, ui)
+    }
+
+    /// The same for some columns, which will stand beside those of other owners.
+    pub(super) fn open_paired(&self, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv> {
+        open(self.format().paired(true), path, ports, ui)
+    }
+
+    fn format(&self) -> CsvFormat {
         let mark = self.decimal.map(|mark| match mark {
             Decimal::Point => DecimalMark::Point,
             Decimal::Comma => DecimalMark::Comma,
         });
-        Ok(Csv::open(path, ports, mark, &ui.options())?)
+        CsvFormat::new().decimal(mark).separator(self.separator)
+    }
+}
+
+fn open(format: CsvFormat, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv> {
+    let csv = if path == Path::new("-") {
+        format.read(std::io::stdin(), "standard input", ports, &ui.options())
+    } else {
+        format.open(path, ports, &ui.options())
+    };
+    csv.map_err(|error| {
+        if error.to_string().ends_with(DecimalMark::NEEDED) {
+            Failure::error(format_args!(
+                "{error}, with --decimal point or --decimal comma"
+            ))
+        } else {
+            error.into()
+        }
+    })
+}
+
+fn parse_separator(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        _ => text.parse().map_err(|_| "give one character, or `tab`"),
     }
 }
 
@@ -69,9 +109,10 @@ impl RunArgs {
                 ui.note(format_args!("resuming from {}", directory.display()));
             }
         }
-        self.checkpoint_every
-            .into_iter()
-            .fold(to, Destination::checkpoint_every)
+        match self.checkpoint_every {
+            Some(interval) => to.checkpoint_every(interval),
+            None => to,
+        }
     }
 }
 

@@ -2,17 +2,19 @@
 
 mod flags;
 mod forms;
+mod print;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 pub use flags::{CsvArgs, RunArgs};
-pub use forms::{decrypt, encrypt, eval, is_table, run_program};
+pub use forms::{decrypt, encrypt, eval, is_table, run_program, written};
+pub use print::print_rows;
 use whorl::ServerKey;
 use whorl::table::{Destination, Fold, Table};
 
 use crate::failure::{Failure, Outcome};
-use crate::source::{CircuitFlags, check_output};
+use crate::source::CircuitFlags;
 use crate::ui::Ui;
 
 /// Fold, join, select and shrink encrypted tables, which `encrypt --csv` makes
@@ -109,67 +111,51 @@ struct ShrinkArgs {
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     match args.command {
         Command::Fold(args) => fold(args, ui),
-        Command::Join(JoinArgs {
-            rows,
-            inputs,
-            output,
-            ..
-        }) => {
-            let tables = load_all(&inputs, &output, &[])?;
-            save(
-                &if rows {
-                    Table::join_rows(&tables)
-                } else {
-                    Table::join_columns(&tables)
-                }?,
-                &output,
-                ui,
-            )
-        }
-        Command::Select(SelectArgs {
-            input,
-            columns,
-            output,
-        }) => {
-            let table = load_all(&[input], &output, &[])?.remove(0);
-            let is_column = |text: &str| table.columns().iter().any(|port| port.name() == text);
-            let picked = columns.iter().map(|text| {
-                match text.split_once('=').filter(|_| !is_column(text)) {
-                    Some((new, old)) => table.select(&[old])?.rename(&[(old, new)]),
-                    None => table.select(&[text]),
-                }
-            });
-            save(
-                &Table::join_columns(&picked.collect::<Result<Vec<_>, _>>()?)?,
-                &output,
-                ui,
-            )
-        }
-        Command::Shrink(ShrinkArgs { input, key, output }) => {
-            let table = load_all(&[input], &output, &[&key])?.remove(0);
-            let small = table.shrink(
-                &ServerKey::load(key)?,
-                &Destination::file(&output.out),
-                &ui.options(),
-            )?;
-            ui.result(forms::written(&small, &output.out, ui), "")
-        }
+        Command::Join(args) => join(args, ui),
+        Command::Select(args) => select(args, ui),
+        Command::Shrink(args) => shrink(args, ui),
     }
 }
 
-fn load_all(inputs: &[PathBuf], output: &Output, also_read: &[&PathBuf]) -> Outcome<Vec<Table>> {
-    let sources: Vec<_> = inputs
-        .iter()
-        .chain(also_read.iter().copied())
-        .map(PathBuf::as_path)
-        .collect();
-    check_output(&output.out, &sources)?;
+fn join(args: JoinArgs, ui: &Ui) -> Outcome {
+    let tables = load_all(&args.inputs)?;
+    let joined = if args.rows {
+        Table::join_rows(&tables)?
+    } else {
+        Table::join_columns(&tables)?
+    };
+    save(&joined, &args.output, ui)
+}
+
+fn select(args: SelectArgs, ui: &Ui) -> Outcome {
+    let table = Table::load(&args.input)?;
+    let mut picked = Vec::new();
+    for text in &args.columns {
+        // A column's own name may hold `=`.
+        let is_column = table.columns().iter().any(|port| port.name() == text);
+        picked.push(match text.split_once('=') {
+            Some((new, old)) if !is_column => table.select(&[old])?.rename(&[(old, new)])?,
+            _ => table.select(&[text])?,
+        });
+    }
+    save(&Table::join_columns(&picked)?, &args.output, ui)
+}
+
+fn shrink(args: ShrinkArgs, ui: &Ui) -> Outcome {
+    let out = &args.output.out;
+    let table = Table::load(&args.input)?;
+    let server = ServerKey::load(&args.key)?;
+    let small = table.shrink(&server, &Destination::file(out), &ui.options())?;
+    ui.result(written(&small, out, ui), "")
+}
+
+fn load_all(inputs: &[PathBuf]) -> Outcome<Vec<Table>> {
     Ok(inputs.iter().map(Table::load).collect::<Result<_, _>>()?)
 }
 
 fn save(table: &Table, output: &Output, ui: &Ui) -> Outcome {
     table.save(&output.out)?;
-    ui.result(forms::written(table, &output.out, ui), "")
+    ui.result(written(table, &output.out, ui), "")
 }
 
 fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
@@ -188,14 +174,15 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
         _ if args.associative => Fold::Associative(args.circuit.load(&args.fold)?),
         _ => Fold::InOrder(args.circuit.load(&args.fold)?),
     };
-    let mut tables = load_all(&args.inputs, &args.output, &[&args.key, &args.fold])?;
+    let mut tables = load_all(&args.inputs)?;
     if !args.columns.is_empty() {
         tables = tables
             .iter()
             .map(|table| table.select(&args.columns))
             .collect::<Result<_, _>>()?;
     }
-    let (table, server) = (Table::join_rows(&tables)?, ServerKey::load(&args.key)?);
+    let table = Table::join_rows(&tables)?;
+    let server = ServerKey::load(&args.key)?;
     let start = Instant::now();
     let folded = table.fold(
         &fold,
@@ -203,7 +190,7 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
         &args.run.destination(&args.output.out, ui),
         &ui.options(),
     )?;
-    let mut json = forms::written(&folded, &args.output.out, ui);
+    let mut json = written(&folded, &args.output.out, ui);
     json["seconds"] = start.elapsed().as_secs_f64().into();
     ui.result(json, "")
 }

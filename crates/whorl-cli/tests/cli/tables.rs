@@ -203,3 +203,29 @@ fn a_full_disk_leaves_the_earlier_result_whole() {
     sandbox.ok(RUN);
     assert_eq!(sandbox.ok(DECRYPT), sums(300));
 }
+
+#[test]
+fn doubtful_csv_is_refused_or_warned_of_with_the_flag_that_settles_it() {
+    let sandbox = Sandbox::with_toy_keys();
+    sandbox.write("gap.csv", "a\n1\n\n3\n4\n");
+    let line = "encrypt add8.blif --csv gap.csv --columns a --key keys/public.key -o a.ct";
+    sandbox.refuses(1, line, &["gap.csv", "row 3", "paired by position"]);
+
+    sandbox.write("rows.csv", "a:b\n1,000:2\n");
+    let eval = "eval add8.blif --clear --csv rows.csv --separator :";
+    assert_eq!(sandbox.ok(&format!("{eval} --decimal ,")), "sum\n3\n");
+    sandbox.write("rows.csv", "a:b\n1.000:2\n");
+    sandbox.refuses(1, eval, &["row 2", "--decimal point"]);
+
+    sandbox.write("rows.csv", "g,a,b\nx,1,2\n,,\ny,3,4\nAll,4,6\n");
+    let output = sandbox
+        .command("eval add8.blif --clear --csv rows.csv")
+        .output()
+        .unwrap();
+    let warnings = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.stdout, b"sum\n3\n7\n10\n");
+    assert!(
+        warnings.contains("row 3: skipped") && warnings.contains("row 5 equals"),
+        "{warnings}"
+    );
+}

@@ -1,152 +1,22 @@
-//! The owner's side of a table: CSV in and out, encryption and decryption.
+//! The owner's side of a table: encryption and decryption.
 
-use std::path::Path;
-
+use whorl_math::random::SecretRng;
+use whorl_tfhe::slice::GlweSlice;
 use zeroize::Zeroizing;
 
-use super::csv::{DecimalMark, Holds, RowCursor, Sheet, Source, name_cell};
-use super::join::check_names;
-use super::shared::encrypt_cells;
+use super::columns::check_names;
 use super::store::Spool;
-use super::{Destination, Shape, Table};
-use crate::ciphertext::Naming;
-use crate::error::{Error, ErrorKind, Result};
-use crate::key::{EncryptionKey, SecretKey, system_rng};
+use super::{Cell, Destination, Shape, Table};
+use crate::ciphertext::{Bits, Naming};
+use crate::error::Result;
+use crate::identity::system_rng;
+use crate::key::{EncryptionKey, SecretKey};
 use crate::options::Options;
 use crate::port::Port;
 use crate::value::Value;
 
 /// Rows are encrypted in groups of this many times N bits, so that few shared masks are partly used.
 const SAMPLES_AT_ONCE: usize = 8;
-
-/// The rows of a CSV file, each as one value for each of some ports, whose names its header holds.
-///
-/// Every cell is checked when it is opened, so a bad one stops a job before any work is done.
-pub struct Csv {
-    name: String,
-    ports: Vec<Port>,
-    sheet: Sheet,
-    cursor: RowCursor,
-    left: u64,
-}
-
-impl Csv {
-    /// Opens a file, or standard input for `-`. `decimal` settles cells such as `1,234` where the file does not.
-    pub fn open(
-        path: impl AsRef<Path>,
-        ports: &[Port],
-        decimal: Option<DecimalMark>,
-        options: &Options,
-    ) -> Result<Self> {
-        let path = path.as_ref();
-        let name = if path == Path::new("-") {
-            "standard input".into()
-        } else {
-            path.display().to_string()
-        };
-        Self::check(Source::at(path)?, &name, ports, decimal, options)
-            .map_err(|error| error.at(name))
-    }
-
-    /// Like [`Self::open`], for a file's bytes.
-    pub fn from_bytes(
-        bytes: &[u8],
-        ports: &[Port],
-        decimal: Option<DecimalMark>,
-        options: &Options,
-    ) -> Result<Self> {
-        Self::check(
-            Source::Memory(bytes.into()),
-            "the CSV text",
-            ports,
-            decimal,
-            options,
-        )
-    }
-
-    fn check(
-        source: Source,
-        name: &str,
-        ports: &[Port],
-        decimal: Option<DecimalMark>,
-        options: &Options,
-    ) -> Result<Self> {
-        check_names(ports)?;
-        let holds = |port: &Port| match (port.ty().width(), port.ty().fraction_bits()) {
-            (1, 0) => Holds::Bit,
-            (_, 0) => Holds::Whole,
-            _ => Holds::Fraction,
-        };
-        let columns = ports
-            .iter()
-            .map(|port| (port.name().into(), holds(port)))
-            .collect();
-        let sheet = Sheet::open(source, columns, decimal, || {
-            options.report("rows found", 0, 0)
-        })?;
-        let (cursor, left) = (sheet.cursor()?, sheet.rows());
-        let mut csv = Self {
-            name: name.into(),
-            ports: ports.to_vec(),
-            sheet,
-            cursor,
-            left,
-        };
-        for done in 0..left {
-            csv.read()?;
-            if done.is_multiple_of(1024) {
-                options.report("rows checked", done, left)?;
-            }
-        }
-        csv.cursor = csv.sheet.cursor()?;
-        Ok(csv)
-    }
-
-    fn read(&mut self) -> Result<Vec<Value>> {
-        let parse = |column: usize, literal: &str| {
-            let value = literal.parse()?;
-            self.ports[column].check(&value).map(|()| value)
-        };
-        let row = self.sheet.next(&mut self.cursor, parse)?;
-        row.ok_or_else(|| Error::new(ErrorKind::Io, "it changed while it was read"))
-    }
-}
-
-impl Iterator for Csv {
-    type Item = Result<Vec<Value>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.left = self.left.checked_sub(1)?;
-        Some(self.read().map_err(|error| error.at(&self.name)))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left as usize, Some(self.left as usize))
-    }
-}
-
-impl ExactSizeIterator for Csv {}
-
-/// The first line of a CSV file with these columns. A name that a spreadsheet would run as a formula gets
-/// an apostrophe before it, which [`Csv`] ignores.
-pub fn csv_header(columns: &[Port]) -> String {
-    columns
-        .iter()
-        .map(|port| name_cell(port.name()))
-        .collect::<Vec<_>>()
-        .join(",")
-        + "\n"
-}
-
-/// One line of a CSV file, in decimal.
-pub fn csv_row(values: &[Value]) -> String {
-    values
-        .iter()
-        .map(Value::to_string)
-        .collect::<Vec<_>>()
-        .join(",")
-        + "\n"
-}
 
 impl Table {
     /// Encrypts rows of one value for each of `columns`, which may be all of a circuit's inputs or only some.
@@ -167,34 +37,25 @@ impl Table {
             rows: 0,
             shrunk: false,
         };
-        let (mut spool, mut rng) = (Spool::new(&shape, &to.scratch_directory())?, system_rng()?);
-        let bits = |values: &[Value]| {
-            Port::check_count(columns, values.len())?;
-            columns
-                .iter()
-                .zip(values)
-                .map(|(port, value)| port.bits(value))
-                .collect::<Result<Vec<_>>>()
-        };
+        let mut spool = Spool::new(&shape, &to.scratch_directory())?;
+        let mut rng = system_rng()?;
         let mut rows = rows.into_iter().fuse();
         let total = rows.size_hint().1.unwrap_or(0) as u64;
-        let at_once =
-            (SAMPLES_AT_ONCE * owner.literal().polynomial_size / Port::total_width(columns)).max(1);
+        let bits_at_once = SAMPLES_AT_ONCE * owner.literal().polynomial_size;
+        let rows_at_once = (bits_at_once / Port::total_width(columns)).max(1);
         loop {
             options.report("rows encrypted", spool.rows(), total)?;
-            let mut cells = Zeroizing::new(Vec::new());
-            for (index, values) in (spool.rows()..).zip(rows.by_ref().take(at_once)) {
-                cells.extend(
-                    bits(&values?)
-                        .map_err(|error| error.at(format_args!("the row at index {index}")))?,
-                );
+            let mut values = Zeroizing::new(Vec::new());
+            for (index, row) in (spool.rows()..).zip(rows.by_ref().take(rows_at_once)) {
+                let bits = bits_of_row(columns, &row?);
+                values.extend(bits.map_err(|e| e.at(format_args!("the row at index {index}")))?);
             }
-            if cells.is_empty() {
+            if values.is_empty() {
                 break;
             }
-            encrypt_cells(key, &cells, &mut rng)
-                .chunks(columns.len())
-                .try_for_each(|row| spool.push(row))?;
+            for row in encrypt_cells(key, &values, &mut rng).chunks(columns.len()) {
+                spool.push(row)?;
+            }
         }
         to.deliver(spool.finish()?, options)
     }
@@ -207,7 +68,8 @@ impl Table {
         self.shape
             .owner
             .check(&self.name, key.owner(), "the secret key")?;
-        let (key, columns) = (key.clone(), self.shape.columns.clone());
+        let key = key.clone();
+        let columns = self.shape.columns.clone();
         Ok(self.stream().map(move |row| {
             row?.iter()
                 .zip(&*columns)
@@ -215,4 +77,51 @@ impl Table {
                 .collect()
         }))
     }
+}
+
+impl SecretKey {
+    /// [`Table::decrypt`], with the key first as for single values.
+    pub fn decrypt_table(
+        &self,
+        table: &Table,
+    ) -> Result<impl Iterator<Item = Result<Vec<Value>>> + Send + use<>> {
+        table.decrypt(self)
+    }
+}
+
+fn bits_of_row(columns: &[Port], row: &[Value]) -> Result<Vec<Vec<bool>>> {
+    Port::check_count(columns, row.len())?;
+    let cells = columns.iter().zip(row);
+    cells.map(|(port, value)| port.bits(value)).collect()
+}
+
+/// One cell for each of `values`, given as bits. Under a public key, as many as fit share one sample.
+fn encrypt_cells(key: &EncryptionKey, mut values: &[Vec<bool>], rng: &mut SecretRng) -> Vec<Cell> {
+    let polynomial_size = key.owner().literal().polynomial_size;
+    let mut cells = Vec::with_capacity(values.len());
+    while let Some(first) = values.first() {
+        let mut count = 1;
+        let mut bits = first.len();
+        while key.is_public()
+            && count < values.len()
+            && bits + values[count].len() <= polynomial_size
+        {
+            bits += values[count].len();
+            count += 1;
+        }
+        let (group, rest) = values.split_at(count);
+        match key.encrypt_bits(&Zeroizing::new(group.concat()), rng) {
+            Bits::Packed(sample) if count > 1 => {
+                for slice in GlweSlice::split(sample, group.iter().map(Vec::len)) {
+                    cells.push(Cell::Shared {
+                        slice,
+                        polynomial_size,
+                    });
+                }
+            }
+            bits => cells.push(bits.into()),
+        }
+        values = rest;
+    }
+    cells
 }

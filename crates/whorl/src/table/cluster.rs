@@ -1,6 +1,7 @@
-//! Spreading a table's rows over other machines. For the Python package; not part of the stable interface.
+//! Spreading a table's rows over other machines.
 //!
-//! A [`Cluster`] only carries bytes there and back. Order, checkpoints and folds stay here.
+//! A [`Cluster`] only carries bytes there and back, as the Python package does with Dask. Order, checkpoints
+//! and folds stay here. All machines need the same release.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -23,7 +24,9 @@ use crate::program::Program;
 const CHUNK_BOOTSTRAPS: u64 = 1024;
 /// Enough to fill batches, even where each row is one chain.
 const CHUNK_MIN_ROWS: u64 = 16;
+/// The client holds every chunk that is out, so wide rows go in smaller chunks.
 const CHUNK_MAX_BYTES: u64 = 32 << 20;
+/// Results are taken in order, so a thread needs work in hand while an older chunk is late.
 const CHUNKS_PER_THREAD: u64 = 4;
 
 /// Workers that hold the server key, and call [`run_chunk`].

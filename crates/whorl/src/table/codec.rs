@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use super::cell::sample_bytes;
-use super::shared::{Masks, Slice};
+use whorl_tfhe::rounded;
+use whorl_tfhe::slice::GlweSlice;
+
 use super::{Cell, Row, Shape};
 use crate::ciphertext::Bits;
 use crate::error::Result;
 use crate::file::{Reader, Writer};
+
+type Masks = Arc<[u32]>;
 
 const FULL: u8 = 0;
 const SHRUNK: u8 = 1;
@@ -31,38 +34,46 @@ impl Codec {
     }
 
     fn remember(&mut self, column: usize, masks: &Masks) {
-        (self.latest, self.by_column[column]) = (Some(masks.clone()), Some(masks.clone()));
+        self.latest = Some(masks.clone());
+        self.by_column[column] = Some(masks.clone());
     }
 
     pub fn write(&mut self, file: &mut Writer<'_>, row: &[Cell]) -> Result<()> {
-        row.iter()
-            .enumerate()
-            .try_for_each(|(column, cell)| match cell {
-                Cell::Full(bits) => file.bytes(&[FULL]).and_then(|()| bits.write(file)),
-                Cell::Shrunk(bytes) => file.bytes(&[SHRUNK]).and_then(|()| file.bytes(bytes)),
-                Cell::Shared(Slice {
-                    masks,
-                    first,
-                    bodies,
-                    ..
-                }) => {
-                    let is_same = |known: &Option<Masks>| {
-                        known
-                            .as_ref()
-                            .is_some_and(|known| Arc::ptr_eq(known, masks) || known == masks)
-                    };
-                    if is_same(&self.latest) {
-                        file.bytes(&[LATEST_MASK])?;
-                    } else if is_same(&self.by_column[column]) {
-                        file.bytes(&[COLUMNS_MASK])?;
-                    } else {
-                        file.bytes(&[NEW_MASK])?;
-                        file.u32s(masks)?;
-                    }
-                    self.remember(column, masks);
-                    file.u32s(&[*first as u32]).and_then(|()| file.u32s(bodies))
+        for (column, cell) in row.iter().enumerate() {
+            match cell {
+                Cell::Full(bits) => {
+                    file.bytes(&[FULL])?;
+                    bits.write(file)?;
                 }
-            })
+                Cell::Shrunk(bytes) => {
+                    file.bytes(&[SHRUNK])?;
+                    file.bytes(bytes)?;
+                }
+                Cell::Shared { slice, .. } => self.write_slice(file, slice, column)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_slice(
+        &mut self,
+        file: &mut Writer<'_>,
+        slice: &GlweSlice,
+        column: usize,
+    ) -> Result<()> {
+        let masks = &slice.masks;
+        let is_same = |known: &Masks| Arc::ptr_eq(known, masks) || known == masks;
+        if self.latest.as_ref().is_some_and(is_same) {
+            file.bytes(&[LATEST_MASK])?;
+        } else if self.by_column[column].as_ref().is_some_and(is_same) {
+            file.bytes(&[COLUMNS_MASK])?;
+        } else {
+            file.bytes(&[NEW_MASK])?;
+            file.u32s(masks)?;
+        }
+        self.remember(column, masks);
+        file.u32s(&[slice.first as u32])?;
+        file.u32s(&slice.bodies)
     }
 
     pub fn read(&mut self, file: &mut Reader<'_>, shape: &Shape) -> Result<Row> {
@@ -72,35 +83,33 @@ impl Codec {
     }
 
     fn read_cell(&mut self, file: &mut Reader<'_>, shape: &Shape, column: usize) -> Result<Cell> {
-        let (set, width) = (
-            shape.owner.literal(),
-            shape.columns[column].ty().width() as usize,
-        );
+        let set = shape.owner.literal();
+        let width = shape.columns[column].ty().width() as usize;
         let masks = match file.array()? {
             [FULL] => return Bits::read(file, set, width).map(Cell::from),
             [SHRUNK] if shape.shrunk => {
-                return Ok(Cell::Shrunk(
-                    file.bytes(width.saturating_mul(sample_bytes(set)))?.into(),
-                ));
+                let length = width.saturating_mul(rounded::sample_bytes(set));
+                return Ok(Cell::Shrunk(file.bytes(length)?.into()));
             }
             [NEW_MASK] => Some(file.u32s(set.glwe_dimension())?.into()),
             [LATEST_MASK] => self.latest.clone(),
             [COLUMNS_MASK] => self.by_column[column].clone(),
             _ => None,
         };
-        let (size, first) = (
-            set.polynomial_size,
-            u32::from_le_bytes(file.array()?) as usize,
-        );
-        let Some(masks) = masks.filter(|_| first.saturating_add(width) <= size) else {
+        let polynomial_size = set.polynomial_size;
+        let first = u32::from_le_bytes(file.array()?) as usize;
+        let Some(masks) = masks.filter(|_| first.saturating_add(width) <= polynomial_size) else {
             return Err(file.damaged("a cell is in no known form"));
         };
         self.remember(column, &masks);
-        Ok(Cell::Shared(Slice {
+        let slice = GlweSlice {
             masks,
-            size,
             first,
             bodies: file.u32s(width)?,
-        }))
+        };
+        Ok(Cell::Shared {
+            slice,
+            polynomial_size,
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Table, checkpoint};
 use crate::error::Result;
-use crate::file::FileInfo;
+use crate::file::OutputGuard;
 use crate::options::Options;
 
 /// Where a result goes, and where a long run keeps its checkpoints.
@@ -32,7 +32,7 @@ impl Destination {
         }
     }
 
-    /// A file that appears when it is whole. It replaces any file but a secret key.
+    /// A file that appears when it is whole. It replaces any file but a key.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self {
             path: Some(path.into()),
@@ -69,7 +69,13 @@ impl Destination {
 
     /// Fails at once if the delivery is bound to.
     pub(super) fn check(&self) -> Result<()> {
-        self.path.as_ref().map_or(Ok(()), FileInfo::check_writable)
+        let Some(path) = &self.path else {
+            return Ok(());
+        };
+        match &self.checkpoint {
+            Some(directory) => OutputGuard::new().reading(directory).check(path),
+            None => OutputGuard::new().check(path),
+        }
     }
 
     fn regular_file(&self) -> Option<&Path> {
@@ -96,8 +102,8 @@ impl Destination {
             return Ok(table);
         };
         table.save_with(path, options)?;
-        self.regular_file()
-            .and_then(|path| Table::load(path).ok())
-            .map_or(Ok(table), Ok)
+        // Reading from the saved file frees the temporary one. A pipe or a device cannot be read back.
+        let saved = self.regular_file().and_then(|path| Table::load(path).ok());
+        Ok(saved.unwrap_or(table))
     }
 }

@@ -204,10 +204,10 @@ impl<'a> Job<'a> {
     }
 
     pub fn deliver_table(&self, result: &Table) -> Result<Table> {
+        let delivered = result.delivered(self.server, self.to, self.options)?;
         if self.to.shrunk {
-            return result.shrink(self.server, self.to, self.options);
+            return Ok(delivered);
         }
-        let delivered = self.to.deliver(result.clone(), self.options)?;
         let is_own_file = self
             .to
             .path

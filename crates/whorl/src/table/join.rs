@@ -1,53 +1,27 @@
 //! Tables made of other tables: joins, selections, and the inputs of a run.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
-use super::{Row, RowStream, Shape, Table};
-use crate::ciphertext::{Naming, Offer, bind};
+use super::columns::{check_names, consecutive, detached};
+use super::{Cell, Row, RowStream, Shape, Table};
+use crate::binding::{Naming, Offer, bind_offers};
 use crate::error::{Result, bail};
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
 
 /// Each view adds to the stack that reading a row takes, so a deeper one is copied to a file.
 const MAX_DEPTH: usize = 64;
-
-/// Columns whose bits follow one another.
-pub(super) fn consecutive<'a>(columns: impl IntoIterator<Item = (&'a str, Type)>) -> Vec<Port> {
-    let place = |first: &mut u32, (name, ty): (&str, Type)| {
-        Some(Port::lone(
-            name,
-            ty,
-            std::mem::replace(first, first.saturating_add(ty.width())),
-        ))
-    };
-    columns.into_iter().scan(0, place).collect()
-}
-
-pub(super) fn check_names(columns: &[Port]) -> Result<()> {
-    let mut seen = HashSet::new();
-    if columns.is_empty() {
-        bail!(Value, "a table needs at least one column");
-    } else if let Some(twice) = columns.iter().find(|port| !seen.insert(port.name())) {
-        bail!(
-            Value,
-            "two columns would be named {:?}; rename or drop one",
-            twice.name()
-        );
-    }
-    columns.iter().try_for_each(|port| port.ty().check())
-}
 
 /// The shape that `tables` share, with the first one's columns and rows.
 fn common_shape(tables: &[Table]) -> Result<Shape> {
     let Some(first) = tables.first() else {
         bail!(Value, "at least one table is needed")
     };
-    tables.iter().try_for_each(|table| {
-        table
-            .shape
-            .owner
-            .check(&table.name, &first.shape.owner, &first.name)
-    })?;
+    for table in tables {
+        let owner = &table.shape.owner;
+        owner.check(&table.name, &first.shape.owner, &first.name)?;
+    }
     let has_inputs = tables
         .iter()
         .any(|table| table.shape.naming == Naming::Inputs);
@@ -69,10 +43,8 @@ impl Table {
         of: &[Self],
         open: impl Fn(&[Self]) -> RowStream + Send + Sync + 'static,
     ) -> Result<Self> {
-        let (depth, sources) = (
-            of.iter().map(|table| table.depth + 1).max().unwrap_or(0),
-            of.to_vec(),
-        );
+        let depth = of.iter().map(|table| table.depth + 1).max().unwrap_or(0);
+        let sources = of.to_vec();
         let mut view = Self {
             depth,
             ..Self::new(shape, move || open(&sources))
@@ -89,19 +61,31 @@ impl Table {
     /// The rows of each table in turn. All must have the same columns, in any order.
     pub fn join_rows(tables: &[Self]) -> Result<Self> {
         let mut shape = common_shape(tables)?;
-        let aligned = tables.iter().map(|table| match table.places_of(&shape.columns) {
-            Some(places) if places.is_sorted() => Ok(table.clone()),
-            Some(places) => table.picked(places, shape.columns.to_vec()),
-            None => bail!(
-                Value,
-                "to be joined by rows, tables need the same columns, but {} has {} and {} has {}",
-                tables[0].name,
-                Port::list(&*shape.columns),
-                table.name,
-                Port::list(table.columns())
-            ),
-        });
-        let aligned = aligned.collect::<Result<Vec<_>>>()?;
+        let mut aligned = Vec::new();
+        for table in tables {
+            let Some(places) = table.places_of(&shape.columns) else {
+                bail!(
+                    Value,
+                    "to be joined by rows, tables need the same columns, but {} has {} and {} has {}",
+                    tables[0].name,
+                    Port::list(&*shape.columns),
+                    table.name,
+                    Port::list(table.columns())
+                );
+            };
+            if places.is_sorted() {
+                aligned.push(table.clone());
+            } else {
+                aligned.push(table.picked(places, shape.columns.to_vec())?);
+            }
+        }
+        // What is known of one table's values need not hold for another's.
+        if tables
+            .iter()
+            .any(|table| table.columns() != &*shape.columns)
+        {
+            shape.columns = detached(&*shape.columns).into();
+        }
         shape.rows = tables.iter().map(Self::rows).fold(0, u64::saturating_add);
         Self::view(shape, &aligned, |tables| {
             let tables = tables.to_vec();
@@ -122,16 +106,30 @@ impl Table {
             .iter()
             .map(|name| self.place(name.as_ref()))
             .collect::<Result<Vec<_>>>()?;
-        let columns = consecutive(
-            places
-                .iter()
-                .map(|&place| &self.columns()[place])
-                .map(|port| (port.name(), port.ty())),
-        );
+        let columns = detached(places.iter().map(|&place| &self.columns()[place]));
         check_names(&columns)?;
         Ok(Self {
             repeats: self.repeats,
             ..self.picked(places, columns)?
+        })
+    }
+
+    /// The rows in this range, counted from 0. Those before it are still read, and checked, on the way.
+    pub fn slice(&self, rows: Range<u64>) -> Result<Self> {
+        if rows.start > rows.end || rows.end > self.rows() {
+            bail!(
+                Value,
+                "{} has {} rows, so it has no rows {} up to {}",
+                self.name,
+                self.rows(),
+                rows.start,
+                rows.end
+            );
+        }
+        let count = rows.end - rows.start;
+        let shape = self.shape.with_rows(count);
+        Self::view(shape, std::slice::from_ref(self), move |of| {
+            Box::new(of[0].stream_from(rows.start).take(count as usize))
         })
     }
 
@@ -155,36 +153,32 @@ impl Table {
     }
 
     fn place(&self, name: &str) -> Result<usize> {
-        match self.columns().iter().position(|port| port.name() == name) {
-            Some(place) => Ok(place),
-            None => {
-                bail!(
-                    Value,
-                    "{} has no column {name:?}; it has {}",
-                    self.name,
-                    Port::list(self.columns())
-                )
-            }
-        }
+        let Some(place) = self.columns().iter().position(|port| port.name() == name) else {
+            let columns = Port::list(self.columns());
+            bail!(
+                Value,
+                "{} has no column {name:?}; it has {columns}",
+                self.name
+            );
+        };
+        Ok(place)
     }
 
     /// Where each of `columns` stands here, if they are just this table's.
     fn places_of(&self, columns: &[Port]) -> Option<Vec<usize>> {
-        let own: HashMap<_, _> = self
-            .columns()
-            .iter()
-            .map(|port| (port.name(), port.ty()))
-            .zip(0..)
-            .collect();
-        let places = columns
-            .iter()
-            .map(|port| own.get(&(port.name(), port.ty())).copied());
-        places
-            .collect::<Option<_>>()
-            .filter(|_| columns.len() == self.columns().len())
+        if columns.len() != self.columns().len() {
+            return None;
+        }
+        let mut own = HashMap::new();
+        for (place, port) in self.columns().iter().enumerate() {
+            own.insert((port.name(), port.ty()), place);
+        }
+        let place = |port: &Port| own.get(&(port.name(), port.ty())).copied();
+        columns.iter().map(place).collect()
     }
 
-    fn picked(&self, places: Vec<usize>, columns: Vec<Port>) -> Result<Self> {
+    /// The cells at `places`, as `columns`.
+    pub(super) fn picked(&self, places: Vec<usize>, columns: Vec<Port>) -> Result<Self> {
         let shape = Shape {
             columns: columns.into(),
             ..self.shape.clone()
@@ -200,55 +194,47 @@ impl Table {
     /// Like [`Self::join_columns`], but names may repeat.
     pub(super) fn beside(tables: &[Self]) -> Result<Self> {
         let mut shape = common_shape(tables)?;
-        let mut sized = tables.iter().filter(|table| !table.repeats);
-        let first = sized.next();
-        if let Some((first, other)) =
-            first.zip(sized.find(|other| first.is_some_and(|first| first.rows() != other.rows())))
-        {
-            let (name, rows, other_name, other_rows) =
-                (&first.name, first.rows(), &other.name, other.rows());
+        let sized: Vec<&Self> = tables.iter().filter(|table| !table.repeats).collect();
+        let rows = sized.first().map_or(1, |first| first.rows());
+        if let Some(other) = sized.iter().find(|other| other.rows() != rows) {
             bail!(
                 Value,
-                "tables side by side need as many rows, but {name} has {rows} and {other_name} has {other_rows}"
+                "tables side by side need as many rows, but {} has {rows} and {} has {}",
+                sized[0].name,
+                other.name,
+                other.rows()
             );
         }
-        let rows = first.map_or(1, Self::rows);
-        let columns = tables
-            .iter()
-            .flat_map(Self::columns)
-            .map(|port| (port.name(), port.ty()));
-        (shape.rows, shape.columns) = (rows, consecutive(columns).into());
+        shape.rows = rows;
+        shape.columns = detached(tables.iter().flat_map(Self::columns)).into();
         let view = Self::view(shape, tables, move |tables| {
-            let open = |table: &Self| -> RowStream {
-                let mut stream = table.stream();
-                if table.repeats {
-                    Box::new(stream.next().into_iter().cycle())
-                } else {
-                    stream
-                }
-            };
-            let mut streams: Vec<_> = tables.iter().map(open).collect();
+            let mut streams: Vec<_> = tables.iter().map(Self::stream_beside_others).collect();
             Box::new((0..rows).map_while(move |_| {
-                streams
-                    .iter_mut()
-                    .map(Iterator::next)
-                    .collect::<Option<_>>()
-                    .map(merged)
+                let parts: Option<_> = streams.iter_mut().map(Iterator::next).collect();
+                parts.map(merged)
             }))
         })?;
         Ok(Self {
-            repeats: first.is_none(),
+            repeats: sized.is_empty(),
             ..view
         })
     }
 
-    /// Each `size` rows as one, with these columns. Rows that fill no group are left out.
-    pub(super) fn grouped(&self, size: u64, columns: &[Port]) -> Result<Self> {
+    fn stream_beside_others(&self) -> RowStream {
+        let mut stream = self.stream();
+        if self.repeats {
+            return Box::new(stream.next().into_iter().cycle());
+        }
+        stream
+    }
+
+    /// Each `size` rows side by side, as one. Rows that fill no group are left out.
+    pub(super) fn grouped(&self, size: u64) -> Result<Self> {
         let rows = self.rows() / size;
+        let columns = detached((0..size).flat_map(|_| self.columns()));
         let shape = Shape {
             columns: columns.into(),
-            rows,
-            ..self.shape.clone()
+            ..self.shape.with_rows(rows)
         };
         Self::view(shape, std::slice::from_ref(self), move |of| {
             let mut stream = of[0].stream();
@@ -256,76 +242,79 @@ impl Table {
         })
     }
 
-    /// The rows from `start` on.
-    pub(super) fn tail(&self, start: u64) -> Result<Self> {
-        let shape = Shape {
-            rows: self.rows() - start,
-            ..self.shape.clone()
-        };
-        Self::view(shape, std::slice::from_ref(self), move |of| {
-            of[0].stream_from(start)
-        })
-    }
-
     /// One column for each of `ports`. Tables that give the same ports follow one another; all others
     /// stand side by side, and are matched to ports as a run's ciphertexts are.
     pub(super) fn bound(ports: &[Port], tables: &[Self]) -> Result<Self> {
         let wanted: HashSet<&str> = ports.iter().map(Port::name).collect();
-        let names_a_port = |table: &Self| {
-            table
-                .columns()
-                .iter()
-                .any(|column| wanted.contains(column.name()))
-        };
-        let mut stacks: Vec<Vec<Self>> = Vec::new();
-        for table in tables {
-            let continues = |stack: &&mut Vec<Self>| {
-                !table.repeats
-                    && !stack[0].repeats
-                    && table.places_of(stack[0].columns()).is_some()
-                    && names_a_port(table)
-            };
-            match stacks.iter_mut().find(continues) {
-                Some(stack) => stack.push(table.clone()),
-                None => stacks.push(vec![table.clone()]),
-            }
-        }
-        let stacked = |stack: &Vec<Self>| {
-            if let [only] = &stack[..] {
-                Ok(only.clone())
-            } else {
-                Self::join_rows(stack)
-            }
-        };
-        let tables = stacks.iter().map(stacked).collect::<Result<Vec<_>>>()?;
-        let all = Self::beside(&tables)?;
-        let offers = tables.iter().map(|table| {
-            // A table may hold more columns than one circuit needs.
-            let is_ample = !table.repeats && names_a_port(table);
-            let naming = if is_ample {
+        let is_wanted = |column: &Port| wanted.contains(column.name());
+        let feeds_by_name = |table: &Self| !table.repeats && table.columns().iter().any(is_wanted);
+        let mut tables = stacked(tables, feeds_by_name)?;
+
+        let mut offers = Vec::new();
+        let mut first_columns = Vec::new();
+        let mut column_count = 0;
+        for table in &tables {
+            // A table may hold more columns than one circuit needs, as a result may.
+            let naming = if feeds_by_name(table) {
                 Naming::Outputs
             } else {
                 table.shape.naming
             };
-            Offer {
+            offers.push(Offer {
                 name: &table.name,
                 naming,
                 ports: table.columns(),
+            });
+            first_columns.push(column_count);
+            column_count += table.columns().len();
+        }
+        let shape = common_shape(&tables)?;
+        let mut places = Vec::new();
+        for (port, place) in ports.iter().zip(bind_offers(ports, &offers)?) {
+            if let Some((table, column)) = place {
+                places.push(first_columns[table] + column);
+            } else {
+                tables.push(idle_clock(&shape, port));
+                places.push(column_count);
+                column_count += 1;
             }
-        });
-        let starts: Vec<usize> = tables
-            .iter()
-            .scan(0, |next, table| {
-                Some(std::mem::replace(next, *next + table.columns().len()))
-            })
-            .collect();
-        let places = bind(ports, &offers.collect::<Vec<_>>())?
-            .into_iter()
-            .map(|(table, column)| starts[table] + column);
+        }
         Ok(Self {
             name: tables[0].name.clone(),
-            ..all.picked(places.collect(), ports.to_vec())?
+            ..Self::beside(&tables)?.picked(places, ports.to_vec())?
         })
+    }
+}
+
+/// The same tables, with those that `may_follow` joined by rows where their columns are the same.
+fn stacked(tables: &[Table], may_follow: impl Fn(&Table) -> bool) -> Result<Vec<Table>> {
+    let mut stacks: Vec<Vec<Table>> = Vec::new();
+    for table in tables {
+        let follows = |top: &Table| {
+            may_follow(top) && may_follow(table) && table.places_of(top.columns()).is_some()
+        };
+        match stacks.iter_mut().find(|stack| follows(&stack[0])) {
+            Some(stack) => stack.push(table.clone()),
+            None => stacks.push(vec![table.clone()]),
+        }
+    }
+    let joined = |stack: &Vec<Table>| match &stack[..] {
+        [only] => Ok(only.clone()),
+        several => Table::join_rows(several),
+    };
+    stacks.iter().map(joined).collect()
+}
+
+/// A zero beside every row, for a clock that was given no value.
+fn idle_clock(like: &Shape, clock: &Port) -> Table {
+    let shape = Shape {
+        columns: [clock.clone()].into(),
+        ..like.with_rows(1)
+    };
+    let row = vec![Cell::zero(&like.owner, clock.ty())];
+    Table {
+        repeats: true,
+        ..Table::filled(shape, row)
     }
 }
 

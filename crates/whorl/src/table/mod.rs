@@ -21,17 +21,17 @@
 mod cell;
 mod checkpoint;
 mod clear;
-#[doc(hidden)]
 pub mod cluster;
 mod codec;
+mod columns;
+mod combiner;
 mod csv;
 mod destination;
 mod fold;
 mod job;
 mod join;
-mod reduce;
 mod run;
-mod shared;
+mod shrink;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -40,17 +40,18 @@ use std::fmt;
 use std::sync::Arc;
 
 use cell::Cell;
-pub use clear::{Csv, csv_header, csv_row};
-pub use csv::DecimalMark;
+pub use csv::{Csv, CsvFormat, DecimalMark, csv_header, csv_row};
 pub use destination::Destination;
 pub use fold::Fold;
 
 use crate::ciphertext::{Ciphertext, Ciphertexts, Naming};
 use crate::error::Result;
 use crate::identity::KeyId;
-use crate::key::Owner;
+use crate::key::{Owner, ServerKey};
+use crate::options::Options;
 use crate::params::Params;
 use crate::port::Port;
+use crate::program::Program;
 
 type Row = Vec<Cell>;
 type RowStream = Box<dyn Iterator<Item = Result<Row>> + Send>;
@@ -64,6 +65,22 @@ struct Shape {
     naming: Naming,
     rows: u64,
     shrunk: bool,
+}
+
+impl Shape {
+    fn with_rows(&self, rows: u64) -> Self {
+        Self {
+            rows,
+            ..self.clone()
+        }
+    }
+}
+
+/// The threads to compile a circuit for, when it is to run on this many rows.
+///
+/// Rows keep threads busy, so each is planned for only its share of them, which takes fewer bootstraps.
+pub fn threads_for_each_row(rows: u64, options: &Options) -> usize {
+    (options.thread_count() as u64).div_ceil(rows.max(1)) as usize
 }
 
 /// Rows of encrypted values under one key, in named columns. Clones are cheap, and so are joins and
@@ -128,18 +145,14 @@ impl Table {
     pub fn iter(&self) -> impl Iterator<Item = Result<Ciphertexts>> + Send + use<> {
         let Shape { owner, columns, .. } = self.shape.clone();
         self.stream().map(move |row| {
-            let value = |(cell, port): (&Cell, &Port)| {
-                Ok(Ciphertext::new(
+            let mut values = Vec::new();
+            for (cell, port) in row?.iter().zip(&*columns) {
+                values.push(Ciphertext::new(
                     &owner,
                     port.ty(),
                     cell.full()?.into_owned(),
-                ))
-            };
-            let values = row?
-                .iter()
-                .zip(&*columns)
-                .map(value)
-                .collect::<Result<_>>()?;
+                ));
+            }
             Ok(Ciphertexts::outputs(&owner, &columns, values))
         })
     }
@@ -156,24 +169,44 @@ impl Table {
 /// encrypted weights, say.
 impl From<&Ciphertexts> for Table {
     fn from(values: &Ciphertexts) -> Self {
-        let (offer, owner) = (values.offer(), values.owner().clone());
+        let offer = values.offer();
         let shape = Shape {
-            owner,
+            owner: values.identity().clone(),
             columns: offer.ports.into(),
             naming: offer.naming,
             rows: 1,
             shrunk: false,
         };
-        let row = values
-            .values()
-            .iter()
-            .map(|value| value.bits().clone().into())
-            .collect();
         Self {
             name: offer.name.into(),
             repeats: true,
-            ..Self::filled(shape, row)
+            ..Self::filled(shape, Cell::row_of(values))
         }
+    }
+}
+
+/// The same calls with the key first, as for single values.
+impl ServerKey {
+    /// [`Table::run`].
+    pub fn run_table(
+        &self,
+        program: &Program,
+        inputs: &[Table],
+        to: &Destination,
+        options: &Options,
+    ) -> Result<Table> {
+        Table::run(program, inputs, self, to, options)
+    }
+
+    /// [`Table::fold`].
+    pub fn fold_table(
+        &self,
+        fold: &Fold,
+        table: &Table,
+        to: &Destination,
+        options: &Options,
+    ) -> Result<Table> {
+        table.fold(fold, self, to, options)
     }
 }
 

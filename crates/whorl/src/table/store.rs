@@ -6,15 +6,18 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::codec::Codec;
-use super::{Cell, Row, RowStream, Shape, Table};
-use crate::ciphertext::Ciphertexts;
+use super::job::same_columns;
+use super::{Cell, Destination, Row, RowStream, Shape, Table};
+use crate::ciphertext::{Ciphertexts, Naming};
 use crate::error::{Error, Result, bail};
-use crate::file::{FileInfo, Header, Kind, Reader, Replace, Writer};
-use crate::key::Owner;
+use crate::file::{self, FileInfo, Header, InputFile, Kind, Reader, Replace, Writer};
+use crate::key::{Owner, ServerKey};
 use crate::options::Options;
-use crate::port::StoredPort;
+use crate::port::{Port, StoredPort};
 
 const KIND: Kind = Kind::public("table", 1);
+/// A row can be megabytes, so even this many can take a noticeable time.
+const ROWS_BETWEEN_REPORTS: u64 = 16;
 
 impl Shape {
     fn header(&self) -> Header {
@@ -29,12 +32,9 @@ impl Shape {
     }
 
     fn read(file: &Reader<'_>, size: u64) -> Result<Self> {
-        let (owner, columns) = (Owner::read(file)?, StoredPort::read(file, "ports")?);
-        let (rows, naming, shrunk) = (
-            file.detail("rows")?,
-            file.detail("role")?,
-            file.detail("shrunk")?,
-        );
+        let owner = Owner::read(file)?;
+        let columns = StoredPort::read(file, "ports")?;
+        let rows = file.detail("rows")?;
         if columns.is_empty() {
             return Err(file.damaged("it has no columns"));
         } else if rows > size {
@@ -43,9 +43,9 @@ impl Shape {
         Ok(Self {
             owner,
             columns: columns.into(),
-            naming,
+            naming: file.detail("role")?,
             rows,
-            shrunk,
+            shrunk: file.detail("shrunk")?,
         })
     }
 }
@@ -73,6 +73,15 @@ impl SharedFile {
 
     fn size(&self) -> Option<u64> {
         Some(self.file.lock().ok()?.metadata().ok()?.len())
+    }
+
+    /// The last checksum, which vouches for all that comes before it.
+    fn last_checksum(&self) -> Option<[u8; 32]> {
+        let mut checksum = [0; 32];
+        let mut end = self.clone();
+        end.position = self.size()?.checked_sub(checksum.len() as u64)?;
+        end.read_exact(&mut checksum).ok()?;
+        Some(checksum)
     }
 }
 
@@ -115,13 +124,8 @@ pub(super) struct Spool {
 impl Spool {
     /// It starts with no rows, whatever `shape` says.
     pub fn new(shape: &Shape, directory: &Path) -> Result<Self> {
-        let (shape, file) = (
-            Shape {
-                rows: 0,
-                ..shape.clone()
-            },
-            SharedFile::temporary(directory)?,
-        );
+        let shape = shape.with_rows(0);
+        let file = SharedFile::temporary(directory)?;
         let name = format!("a temporary file in {}", directory.display());
         let writer = Writer::to_stream(Box::new(file.clone()), name.clone(), &shape.header())?;
         Ok(Self {
@@ -167,10 +171,11 @@ struct StoredRows {
 
 impl StoredRows {
     fn read(&mut self, mut reader: Reader<'static>) -> Result<Option<Row>> {
-        let row = (self.shape.rows > 0)
-            .then(|| self.codec.read(&mut reader, &self.shape))
-            .transpose()?;
-        self.shape.rows = self.shape.rows.saturating_sub(1);
+        let mut row = None;
+        if self.shape.rows > 0 {
+            row = Some(self.codec.read(&mut reader, &self.shape)?);
+            self.shape.rows -= 1;
+        }
         // The file's end is checked with its last row, after which a join asks for no more.
         match self.shape.rows {
             0 => drop(reader.finish()?),
@@ -211,8 +216,8 @@ impl Table {
         open: impl Fn() -> Result<Reader<'static>> + Send + Sync + 'static,
     ) -> Result<Self> {
         let reader = open()?;
-        if reader.header().kind == <Ciphertexts as crate::file::Stored>::KIND.name {
-            return Ok(Self::from(&crate::file::read::<Ciphertexts>(reader)?));
+        if reader.header().kind == <Ciphertexts as file::Stored>::KIND.name {
+            return Ok(Self::from(&file::read::<Ciphertexts>(reader)?));
         }
         let reader = reader.expect(KIND)?;
         Ok(Self {
@@ -224,30 +229,83 @@ impl Table {
     /// Opens a table's file. Its rows are read, and checked, only as they are needed. A file of ordinary
     /// [`Ciphertexts`] opens as one row that repeats.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
-        let cannot = |error| Error::io("read", path, error);
-        let mut source = File::open(path).map_err(cannot)?;
-        let file = if source.metadata().map_err(cannot)?.is_file() {
-            SharedFile::new(source)
-        } else {
-            // A pipe is copied, because rows may be read more than once. What is no table is refused first.
-            let (mut copy, mut start) = (SharedFile::temporary(&std::env::temp_dir())?, Vec::new());
-            (&mut source)
-                .take(8)
-                .read_to_end(&mut start)
-                .map_err(cannot)?;
-            let rest = source.take(if crate::file::starts_as_container(&start) {
-                u64::MAX
-            } else {
-                0
-            });
-            io::copy(&mut start.chain(rest), &mut copy).map_err(cannot)?;
-            copy
-        };
+        Self::from_input(InputFile::open(path)?)
+    }
+
+    /// Like [`Self::load`], for a file that was opened to see what it is.
+    #[doc(hidden)]
+    pub fn from_input(input: InputFile) -> Result<Self> {
+        let name = input.name().to_owned();
+        match input.into_regular_file() {
+            Ok(file) => Self::in_file(SharedFile::new(file), name),
+            Err(pipe) => Self::copied(pipe, name),
+        }
+    }
+
+    /// The inverse of [`Self::write_to`]. The rows go to a temporary file, since they may be read more than
+    /// once. It stops at the table's end, so files may follow one another.
+    pub fn read_from(source: impl Read) -> Result<Self> {
+        Self::copied(source, "the data".into())
+    }
+
+    fn copied(source: impl Read, name: String) -> Result<Self> {
+        let directory = std::env::temp_dir();
+        let mut copy = SharedFile::temporary(&directory)?;
+        file::relay(source, |bytes| {
+            copy.write_all(bytes)
+                .map_err(|error| Error::io("write in", &directory, error))
+        })?;
+        Self::in_file(copy, name)
+    }
+
+    fn in_file(file: SharedFile, name: String) -> Result<Self> {
         let size = file.size();
+        let checksum = file.last_checksum();
         Self::from_source(size.unwrap_or(0), move || {
+            // A copy over the file changes it in place. During a read, the chain of checksums shows that.
+            if file.last_checksum() != checksum {
+                bail!(
+                    File,
+                    "{name} was overwritten after it was opened; load it again"
+                );
+            }
             Reader::from_stream(Box::new(file.clone()), name.clone(), size)
         })
+    }
+
+    /// Gathers rows that have the same names, types and key, such as the outputs of successive runs. They
+    /// are stored as they come, and delivered as a run's are. There must be at least one.
+    pub fn from_rows(
+        rows: impl IntoIterator<Item = Result<Ciphertexts>>,
+        server: &ServerKey,
+        to: &Destination,
+        options: &Options,
+    ) -> Result<Self> {
+        to.check()?;
+        let mut rows = rows.into_iter();
+        let Some(first) = rows.next().transpose()? else {
+            bail!(Value, "at least one row is needed");
+        };
+        let shape = Shape {
+            owner: server.owner().clone(),
+            columns: super::columns::detached(first.ports()).into(),
+            naming: Naming::Outputs,
+            rows: 0,
+            shrunk: false,
+        };
+        let mut spool = Spool::new(&shape, &to.scratch_directory())?;
+        for row in std::iter::once(Ok(first)).chain(rows) {
+            let row = row?;
+            let name = format!("the row at index {}", spool.rows());
+            row.identity()
+                .check(&name, &shape.owner, "the server key")?;
+            if !same_columns(row.ports(), &shape.columns) {
+                let (own, wanted) = (Port::list(row.ports()), Port::list(&*shape.columns));
+                bail!(Value, "{name} holds {own}, but the first holds {wanted}");
+            }
+            spool.push(&Cell::row_of(&row))?;
+        }
+        spool.finish()?.delivered(server, to, options)
     }
 
     /// Like [`Self::load`], but the file is open only while it is read: a checkpoint has thousands.
@@ -263,7 +321,8 @@ impl Table {
 
     /// The inverse of [`Self::to_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (bytes, size) = (Arc::<[u8]>::from(bytes), bytes.len() as u64);
+        let size = bytes.len() as u64;
+        let bytes = Arc::<[u8]>::from(bytes);
         let open = move || {
             Reader::from_stream(
                 Box::new(io::Cursor::new(bytes.clone())),
@@ -274,7 +333,7 @@ impl Table {
         Self::from_source(size, open)
     }
 
-    /// Writes a file atomically. It replaces any file but a secret key.
+    /// Writes a file atomically. It replaces any file but a key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.save_with(path.as_ref(), &Options::new())
     }
@@ -296,6 +355,17 @@ impl Table {
             &Options::new(),
         )?;
         Ok(bytes)
+    }
+
+    /// Writes the bytes of [`Self::to_bytes`] to any sink, a few rows at a time.
+    pub fn write_to(&self, sink: impl Write + Send) -> Result<()> {
+        let writer = Writer::to_stream(Box::new(sink), "the data".into(), &self.shape.header())?;
+        self.write(writer, "", &Options::new())
+    }
+
+    /// Reads every row, and fails if any part of its files is damaged.
+    pub fn verify(&self) -> Result<()> {
+        self.each_row("", &Options::new(), |_| Ok(()))
     }
 
     /// A hash of all that [`Self::save`] would write. Making it checks every row.
@@ -331,11 +401,12 @@ impl Table {
         options: &Options,
         mut take: impl FnMut(Row) -> Result<()>,
     ) -> Result<()> {
-        (0u64..).zip(self.stream()).try_for_each(|(done, row)| {
-            if done.is_multiple_of(16) {
+        for (done, row) in (0u64..).zip(self.stream()) {
+            if done.is_multiple_of(ROWS_BETWEEN_REPORTS) {
                 options.report(stage, done, self.rows())?;
             }
-            take(row?)
-        })
+            take(row?)?;
+        }
+        Ok(())
     }
 }

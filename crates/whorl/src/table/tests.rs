@@ -68,7 +68,7 @@ fn encrypt_with(key: &crate::EncryptionKey, columns: &[(&str, Type)], rows: &[Ve
         .map(|row| Ok(row.iter().map(|&value| value.into()).collect()));
     Table::encrypt(
         key,
-        &join::consecutive(columns.iter().copied()),
+        &columns::consecutive(columns.iter().copied()),
         rows,
         &temporary(),
         &options(),
@@ -571,4 +571,68 @@ fn chunks_on_a_cluster_give_the_local_result() {
         [[differences(&pairs(37)).concat().iter().sum::<i64>()]]
     );
     assert!(queue.submitted > 3);
+}
+
+#[test]
+fn a_table_whose_file_is_overwritten_in_place_is_refused() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("t.ct");
+    let original = encrypt(&[("a", U4), ("b", U4)], &pairs(3));
+    let swapped = original.select(&["b", "a"]).unwrap();
+    let other_rows = encrypt(&[("a", U4), ("b", U4)], &pairs(6)[3..]);
+    let longer = Table::join_rows(&[original.clone(), original.clone()]).unwrap();
+    for replacement in [swapped, other_rows, longer] {
+        original.save(&path).unwrap();
+        let table = Table::load(&path).unwrap();
+        std::fs::write(&path, original.to_bytes().unwrap()).unwrap();
+        assert_eq!(decrypt(&table), pairs(3));
+        std::fs::write(&path, replacement.to_bytes().unwrap()).unwrap();
+        let error = table.decrypt(&KEYS.0).unwrap().next().unwrap().unwrap_err();
+        assert!(error.to_string().contains("overwritten"), "{error}");
+    }
+}
+
+#[test]
+fn a_result_inside_the_checkpoint_directory_is_refused_before_any_work() {
+    let directory = tempfile::tempdir().unwrap();
+    let kept = directory.path().join("c");
+    let table = encrypt(&[("a", U4), ("b", U4)], &pairs(2));
+    for name in ["rows-2024", "state", "./.whorl-result"] {
+        let to = Destination::file(kept.join(name)).checkpoint(&kept);
+        let inputs = std::slice::from_ref(&table);
+        let run = Table::run(&program(&difference()), inputs, &KEYS.1, &to, &options());
+        let fold = table.fold(&Fold::Sum, &KEYS.1, &to, &options());
+        for result in [run, fold] {
+            assert!(result.unwrap_err().to_string().contains("inside"));
+        }
+        assert!(!kept.exists());
+    }
+}
+
+#[test]
+fn tables_follow_one_another_in_a_stream_and_give_ranges_of_rows() {
+    let table = encrypt(&[("a", U4), ("b", U4)], &pairs(5));
+    let mut bytes = Vec::new();
+    for rows in [1..4, 5..5] {
+        table.slice(rows).unwrap().write_to(&mut bytes).unwrap();
+    }
+    let mut stream = &bytes[..];
+    assert_eq!(
+        decrypt(&Table::read_from(&mut stream).unwrap()),
+        pairs(4)[1..]
+    );
+    assert_eq!(Table::read_from(&mut stream).unwrap().rows(), 0);
+    assert!(stream.is_empty() && table.slice(2..6).is_err());
+}
+
+#[test]
+fn rows_of_ciphertexts_gather_into_a_table_if_they_agree() {
+    let table = encrypt(&[("a", U4), ("b", U4)], &pairs(3));
+    let gather = |rows: Vec<_>| Table::from_rows(rows, &KEYS.1, &temporary(), &options());
+    assert_eq!(decrypt(&gather(table.iter().collect()).unwrap()), pairs(3));
+    let mixed = table
+        .iter()
+        .chain(table.select(&["b", "a"]).unwrap().iter());
+    let error = gather(mixed.collect()).unwrap_err().to_string();
+    assert!(error.contains("index 3 holds b: u4, a: u4"), "{error}");
 }

@@ -1,16 +1,19 @@
 //! Finding the header: its row, its separator, and the place of each wanted column.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
 
-use super::Source;
+use whorl_program::message::{listed, quoted};
+use whorl_program::names::{Found, match_names};
+
 use super::records::{Record, Records};
-use crate::error::{Error, ErrorKind, Result, bail};
+use super::source::CsvSource;
+use crate::error::{Result, bail};
 
 /// Titles and blank rows may push the header down as far as this.
 const MAX_HEADER_ROW: u64 = 100;
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+pub(super) const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-pub(super) struct Header {
+pub(super) struct HeaderRow {
     /// `None` in a file of one column.
     pub separator: Option<u8>,
     pub record: Record,
@@ -18,140 +21,108 @@ pub(super) struct Header {
     pub places: Vec<usize>,
 }
 
-/// The first row that holds every name, under any separator.
-pub(super) fn find(source: &Source, names: &[&str]) -> Result<Header> {
-    let mut best: Option<(usize, Header, Vec<Option<usize>>)> = None;
-    let mut first_error = None;
-    for separator in SEPARATORS {
-        let mut records = Records::new(source.open()?, Some(separator))?;
-        loop {
-            let record = match records.next() {
-                Ok(Some(record)) if record.number <= MAX_HEADER_ROW => record,
-                Ok(_) => break,
-                Err(error) => {
-                    first_error.get_or_insert(error);
-                    break;
-                }
-            };
-            if record.cells.iter().all(String::is_empty) {
-                continue;
-            }
-            let places = match_names(&record, names)?;
-            let found = places.iter().flatten().count();
-            let rank = |found, record: &Record| {
-                (found, std::cmp::Reverse(record.number), record.cells.len())
-            };
-            if best
-                .as_ref()
-                .is_none_or(|best| rank(found, &record) > rank(best.0, &best.1.record))
-            {
-                let separator = (record.cells.len() > 1).then_some(separator);
-                let header = Header {
-                    separator,
-                    record,
-                    places: places.iter().flatten().copied().collect(),
-                };
-                best = Some((found, header, places));
-            }
-            if found == names.len() {
-                break;
-            }
-        }
+/// A row that may be the header.
+struct Candidate {
+    separator: u8,
+    record: Record,
+    found: Vec<Found>,
+}
+
+impl Candidate {
+    fn names_found(&self) -> usize {
+        let is_found = |found: &&Found| **found != Found::Nowhere;
+        self.found.iter().filter(is_found).count()
     }
-    match (best, first_error) {
-        (Some((found, header, _)), _) if found == names.len() => Ok(header),
-        (None | Some((0, ..)), Some(error)) => Err(error),
-        (None, None) => bail!(
-            Value,
-            "it is empty; it needs a header row with {}",
-            listed(names.iter())
-        ),
-        (Some((_, Header { record, .. }, places)), _) => {
-            let missing = names
-                .iter()
-                .zip(places)
-                .filter(|(_, place)| place.is_none());
-            let message = format!(
-                "no column is named {}; the nearest thing to a header is row {}, with {}. Name the columns as \
-                 the circuit's inputs, and separate them by commas, semicolons or tabs",
-                listed(missing.map(|(name, _)| name)),
-                record.number,
-                listed(record.cells.iter())
-            );
-            Err(Error::new(ErrorKind::Value, message))
-        }
+
+    /// More names are better, then an earlier row, then a separator that parts more cells.
+    fn rank(&self) -> (usize, Reverse<u64>, usize) {
+        (
+            self.names_found(),
+            Reverse(self.record.number),
+            self.record.len(),
+        )
     }
 }
 
-/// Exact names come first, so that inputs `a` and `A` each get their own column.
-fn match_names(record: &Record, names: &[&str]) -> Result<Vec<Option<usize>>> {
-    let exact = |name: &str| name.to_owned();
-    let any_case = |name: &str| name.strip_prefix('\'').unwrap_or(name).to_lowercase();
-    let any_spacing = |name: &str| {
-        name.to_lowercase()
-            .replace(|c: char| c.is_whitespace() || "_-#'".contains(c), "")
-    };
-    let mut places = vec![None; names.len()];
-    let mut taken = vec![false; record.cells.len()];
-    let mut twice = None;
-    for simplify in [&exact as &dyn Fn(&str) -> String, &any_case, &any_spacing] {
-        let mut free: HashMap<String, Vec<usize>> = HashMap::new();
-        for (place, cell) in record
-            .cells
-            .iter()
-            .enumerate()
-            .filter(|&(place, _)| !taken[place])
-        {
-            free.entry(simplify(cell)).or_default().push(place);
-        }
-        let mut rivals: HashMap<String, usize> = HashMap::new();
-        let open: Vec<_> = names
-            .iter()
-            .zip(&mut places)
-            .filter(|(_, place)| place.is_none())
-            .collect();
-        open.iter()
-            .for_each(|(name, _)| *rivals.entry(simplify(name)).or_default() += 1);
-        for (name, place) in open {
-            let key = simplify(name);
-            let Some(cells) = free
-                .get(&key)
-                .filter(|_| rivals[&key] == 1 && !key.is_empty())
-            else {
-                continue;
-            };
-            if let [first, second, ..] = cells[..] {
-                twice.get_or_insert((name, first + 1, second + 1));
-            }
-            (*place, taken[cells[0]]) = (Some(cells[0]), true);
+/// The first row that holds every name, under `separator` or else under any of the usual ones.
+pub(super) fn find(source: &CsvSource, names: &[&str], separator: Option<u8>) -> Result<HeaderRow> {
+    let mut best: Option<Candidate> = None;
+    let mut first_error = None;
+    for separator in separator.map_or(SEPARATORS.to_vec(), |given| vec![given]) {
+        let records = Records::new(source.open()?, Some(separator))?;
+        if let Err(error) = scan(records, separator, names, &mut best) {
+            first_error.get_or_insert(error);
         }
     }
-    if let Some((name, first, second)) = twice.filter(|_| places.iter().all(Option::is_some)) {
-        let row = record.number;
+    let names_found = best.as_ref().map_or(0, Candidate::names_found);
+    if let Some(error) = first_error.filter(|_| names_found == 0) {
+        return Err(error);
+    }
+    let Some(best) = best else {
+        let names = listed(names.iter().map(|name| quoted(name)));
+        bail!(Value, "it is empty; it needs a header row with {names}");
+    };
+    Ok(HeaderRow {
+        places: places(&best, names)?,
+        separator: (separator.is_some() || best.record.len() > 1).then_some(best.separator),
+        record: best.record,
+    })
+}
+
+/// Reads rows up to the first that holds every name, and keeps the best so far.
+fn scan(
+    mut records: Records,
+    separator: u8,
+    names: &[&str],
+    best: &mut Option<Candidate>,
+) -> Result<()> {
+    for _ in 0..MAX_HEADER_ROW {
+        let Some(record) = records.next()? else {
+            break;
+        };
+        if record.filled_cells().next().is_none() {
+            continue;
+        }
+        let found = match_names(names, &record.cells().collect::<Vec<_>>());
+        let candidate = Candidate {
+            separator,
+            record,
+            found,
+        };
+        let is_complete = candidate.names_found() == names.len();
+        if best.as_ref().map(Candidate::rank) < Some(candidate.rank()) {
+            *best = Some(candidate);
+        }
+        if is_complete {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn places(header: &Candidate, names: &[&str]) -> Result<Vec<usize>> {
+    let row = header.record.number;
+    let (mut places, mut missing) = (Vec::new(), Vec::new());
+    for (name, found) in names.iter().zip(&header.found) {
+        match *found {
+            Found::At(place) => places.push(place),
+            Found::Nowhere => missing.push(quoted(name)),
+            Found::Twice(first, second) => bail!(
+                Value,
+                "row {row}: columns {} and {} are both named {name:?}; rename or remove one",
+                first + 1,
+                second + 1
+            ),
+        }
+    }
+    if !missing.is_empty() {
         bail!(
             Value,
-            "row {row}: columns {first} and {second} are both named {name:?}; rename or remove one"
+            "no column is named {}; the nearest thing to a header is row {row}, with {}. Name the columns \
+             as the circuit's inputs, and separate them by commas, semicolons or tabs",
+            listed(missing),
+            listed(header.record.cells().map(quoted))
         );
     }
     Ok(places)
-}
-
-/// Some names, quoted, for a message.
-fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
-    const SHOWN: usize = 12;
-    let names: Vec<String> = names.map(|name| quoted(name.as_ref())).collect();
-    match names.len() {
-        0 => "nothing".into(),
-        1..=SHOWN => names.join(", "),
-        count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
-    }
-}
-
-/// A file's text, made short and harmless for a terminal.
-pub(super) fn quoted(text: &str) -> String {
-    let short: String = text.chars().take(60).collect();
-    format!(
-        "{short:?}{}",
-        if short.len() < text.len() { "…" } else { "" }
-    )
 }

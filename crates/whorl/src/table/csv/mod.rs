@@ -1,330 +1,315 @@
-//! CSV as people save it. A file is read twice: once to learn its decimal mark and count its rows,
-//! and once for its values.
+//! CSV as people save it.
+//!
+//! A file is read three times: to learn its decimal mark and count its rows, to check every cell, and for
+//! its values.
 
 mod header;
+mod list;
 mod number;
 mod records;
+mod rows;
+mod source;
 #[cfg(test)]
 mod tests;
+mod totals;
+mod write;
 
-use std::fs::File;
-use std::io::{Cursor, Read};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io::Read;
+use std::path::Path;
 
-use header::{Header, quoted};
+use header::HeaderRow;
 pub use number::DecimalMark;
-use number::Reading;
-use records::{Record, Records};
+use number::{Holds, MarkInUse};
+use records::Record;
+use rows::RowCursor;
+use source::CsvSource;
+use totals::ColumnSum;
+use whorl_program::message::quoted;
+pub use write::{csv_header, csv_row};
 
-use crate::error::{Error, ErrorKind, Result, bail};
+use super::columns::check_names;
+use crate::Notice;
+use crate::error::{Result, bail};
+use crate::file::read_limited_from;
+use crate::options::Options;
+use crate::port::Port;
+use crate::value::Value;
 
-/// A pipe cannot be read twice, so its text is held in memory.
-const MAX_PIPE_BYTES: u64 = 1 << 30;
-const TOTAL_LABELS: [&str; 9] = [
-    "total",
-    "totals",
-    "subtotal",
-    "grand total",
-    "sum",
-    "summe",
-    "gesamt",
-    "totaal",
-    "totale",
-];
+/// Far more than the numbers that one ciphertext holds.
+const MAX_LIST_BYTES: u64 = 16 << 20;
+/// A few milliseconds of reading.
+const ROWS_BETWEEN_REPORTS: u64 = 1024;
 
-#[derive(Clone)]
-pub(super) enum Source {
-    File(PathBuf),
-    Memory(Arc<[u8]>),
+/// What a CSV file cannot always tell by itself.
+///
+/// ```
+/// use whorl::table::{CsvFormat, DecimalMark};
+/// use whorl::{Options, Port, Type};
+///
+/// let format = CsvFormat::new().separator(':').decimal(DecimalMark::Comma);
+/// let ports = [Port::new("price", Type::unsigned(16))?];
+/// let mut rows = format.read(&b"item:price\nlamp:1.200\n"[..], "the list", &ports, &Options::new())?;
+/// assert_eq!(rows.next().unwrap()?, [1200.into()]);
+/// # Ok::<(), whorl::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CsvFormat {
+    decimal: Option<DecimalMark>,
+    separator: Option<char>,
+    paired: bool,
 }
 
-impl Source {
-    /// `-` is standard input.
-    pub fn at(path: &Path) -> Result<Self> {
-        let cannot = |error| Error::io("read", path, error);
-        let stream: Box<dyn Read> = match path.to_str() {
-            Some("-") => Box::new(std::io::stdin()),
-            _ if path.is_file() => return Ok(Self::File(path.into())),
-            _ => Box::new(File::open(path).map_err(cannot)?),
-        };
-        let mut bytes = Vec::new();
-        if stream
-            .take(MAX_PIPE_BYTES)
-            .read_to_end(&mut bytes)
-            .map_err(cannot)? as u64
-            == MAX_PIPE_BYTES
-        {
-            bail!(
-                Limit,
-                "{} is a pipe with over 1 GiB of text; save it as a file first",
-                path.display()
-            );
+impl CsvFormat {
+    /// Everything is taken from the file, and what it leaves in doubt is refused.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Settles cells such as `1,234`.
+    #[must_use]
+    pub fn decimal(mut self, mark: impl Into<Option<DecimalMark>>) -> Self {
+        self.decimal = mark.into();
+        self
+    }
+
+    /// The ASCII character between cells, in place of trying comma, semicolon, tab and `|`.
+    #[must_use]
+    pub fn separator(mut self, separator: impl Into<Option<char>>) -> Self {
+        self.separator = separator.into();
+        self
+    }
+
+    /// Says that the rows will be paired, by position, with those of other owners. A row of empty cells
+    /// is then refused, since skipping it would pair every later row with the wrong one.
+    #[must_use]
+    pub fn paired(mut self, paired: bool) -> Self {
+        self.paired = paired;
+        self
+    }
+
+    /// Opens a file and checks every cell. Doubtful rows are told of through the notices of `options`.
+    pub fn open(&self, path: impl AsRef<Path>, ports: &[Port], options: &Options) -> Result<Csv> {
+        let path = path.as_ref();
+        let name = path.display().to_string();
+        Csv::new(CsvSource::at(path)?, &name, ports, self, options).map_err(|error| error.at(&name))
+    }
+
+    /// The same for any stream, which is held in memory. `name` is for messages.
+    pub fn read(
+        &self,
+        source: impl Read,
+        name: &str,
+        ports: &[Port],
+        options: &Options,
+    ) -> Result<Csv> {
+        Csv::new(
+            CsvSource::holding(source, name)?,
+            name,
+            ports,
+            self,
+            options,
+        )
+        .map_err(|error| error.at(name))
+    }
+
+    /// Reads whole numbers that have no header, parted by commas, semicolons or white space.
+    ///
+    /// A line such as `1,200` is two values, with a warning, unless it is in quotes or the decimal mark
+    /// is given.
+    pub fn read_list(
+        &self,
+        source: impl Read,
+        name: &str,
+        options: &Options,
+    ) -> Result<Vec<Value>> {
+        let bytes = read_limited_from(source, name, MAX_LIST_BYTES, "a list of numbers")?;
+        let (values, warnings) =
+            list::read_list(&bytes, self.decimal).map_err(|error| error.at(name))?;
+        for warning in warnings {
+            options.notify(Notice::warning(format!("{name}: {warning}")));
         }
-        Ok(Self::Memory(bytes.into()))
+        Ok(values)
     }
 
-    fn open(&self) -> Result<Box<dyn Read + Send>> {
-        Ok(match self {
-            Self::File(path) => {
-                Box::new(File::open(path).map_err(|error| Error::io("read", path, error))?)
-            }
-            Self::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
-        })
+    fn separator_byte(&self) -> Result<Option<u8>> {
+        match self.separator {
+            None => Ok(None),
+            Some(c @ (' ' | '\t')) => Ok(Some(c as u8)),
+            Some(c) if c.is_ascii_punctuation() && !"\".+-".contains(c) => Ok(Some(c as u8)),
+            Some(c) => bail!(
+                Value,
+                "{c:?} cannot separate cells; give a tab, a space, or ASCII punctuation other than \" . + -"
+            ),
+        }
     }
 }
 
-/// What a column's cells may hold.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Holds {
-    Bit,
-    Whole,
-    Fraction,
+/// The rows of a CSV file, each as one value for each of some ports, whose names its header holds.
+///
+/// Every cell is checked when it is opened, so a bad one stops a job before any work is done.
+pub struct Csv {
+    name: String,
+    ports: Vec<Port>,
+    header: HeaderRow,
+    mark: MarkInUse,
+    cursor: RowCursor,
+    left: u64,
 }
 
-/// A file whose layout is known.
-pub(super) struct Sheet {
-    source: Source,
-    columns: Vec<(String, Holds)>,
-    header: Header,
-    /// As the caller or the file's own numbers have settled it.
-    mark: Mark,
-    rows: u64,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Mark {
-    Given(DecimalMark),
-    Shown(DecimalMark),
-    Mixed,
-    Unknown,
-}
-
-impl Sheet {
-    /// `keep_going` is called every few thousand rows, and may fail to cancel.
+impl Csv {
+    /// Opens a file, or standard input for `-`. `decimal` settles cells such as `1,234` where the file does
+    /// not. [`CsvFormat`] has more settings, and never reads standard input unasked.
     pub fn open(
-        source: Source,
-        columns: Vec<(String, Holds)>,
-        mark: Option<DecimalMark>,
-        keep_going: impl Fn() -> Result<()>,
+        path: impl AsRef<Path>,
+        ports: &[Port],
+        decimal: Option<DecimalMark>,
+        options: &Options,
     ) -> Result<Self> {
-        let header = header::find(
-            &source,
-            &columns.iter().map(|(name, _)| &**name).collect::<Vec<_>>(),
-        )?;
-        let mut sheet = Self {
+        let format = CsvFormat::new().decimal(decimal);
+        if path.as_ref() == Path::new("-") {
+            return format.read(std::io::stdin(), "standard input", ports, options);
+        }
+        format.open(path, ports, options)
+    }
+
+    /// Like [`Self::open`], for a file's bytes.
+    pub fn from_bytes(
+        bytes: &[u8],
+        ports: &[Port],
+        decimal: Option<DecimalMark>,
+        options: &Options,
+    ) -> Result<Self> {
+        let (source, format) = (CsvSource::Memory(bytes.into()), CsvFormat::new());
+        Self::new(
             source,
-            columns,
+            "the CSV text",
+            ports,
+            &format.decimal(decimal),
+            options,
+        )
+    }
+
+    fn new(
+        source: CsvSource,
+        name: &str,
+        ports: &[Port],
+        format: &CsvFormat,
+        options: &Options,
+    ) -> Result<Self> {
+        check_names(ports)?;
+        let names: Vec<&str> = ports.iter().map(Port::name).collect();
+        let header = header::find(&source, &names, format.separator_byte()?)?;
+        let mut csv = Self {
+            name: name.into(),
+            ports: ports.to_vec(),
+            cursor: RowCursor::new(&source, &header)?,
             header,
-            mark: mark.map_or(Mark::Unknown, Mark::Given),
-            rows: 0,
+            mark: format.decimal.map_or(MarkInUse::Unknown, MarkInUse::Given),
+            left: 0,
         };
-        let (mut cursor, mut last) = (sheet.cursor()?, None);
-        while let Some(record) = cursor.next_record(&sheet.header)? {
-            for cell in sheet
-                .header
-                .places
-                .iter()
-                .filter_map(|&place| record.cells.get(place))
-            {
-                let Ok(Reading::Only(shown, _)) = number::read(cell) else {
-                    continue;
-                };
-                sheet.mark = match sheet.mark {
-                    Mark::Unknown => Mark::Shown(shown),
-                    Mark::Shown(earlier) if earlier != shown => Mark::Mixed,
-                    settled => settled,
-                };
+        csv.survey(options)?;
+        csv.report_layout(format, options)?;
+        csv.cursor = RowCursor::new(&source, &csv.header)?;
+        csv.check_cells(options)?;
+        csv.cursor = RowCursor::new(&source, &csv.header)?;
+        Ok(csv)
+    }
+
+    /// Counts the rows, and learns the decimal mark from the cells that show it.
+    fn survey(&mut self, options: &Options) -> Result<()> {
+        let mut last = None;
+        while let Some(record) = self.cursor.next()? {
+            for (port, &place) in self.ports.iter().zip(&self.header.places) {
+                if Holds::of(port.ty()) != Holds::Text {
+                    self.mark.learn_from(record.cell(place));
+                }
             }
-            sheet.rows += 1;
-            if sheet.rows.is_multiple_of(4096) {
-                keep_going()?;
+            self.left += 1;
+            if self.left.is_multiple_of(ROWS_BETWEEN_REPORTS) {
+                options.report("rows found", 0, 0)?;
             }
             last = Some(record);
         }
-        let label = last.as_ref().and_then(|last| {
-            Some((
-                last.number,
-                last.cells.iter().find(|cell| !cell.is_empty())?,
-            ))
-        });
-        if let Some((row, label)) = label
-            && TOTAL_LABELS.contains(&label.to_lowercase().trim_end_matches([':', ' ']))
-        {
-            bail!(
-                Value,
-                "row {row} starts with {}, so it may be a total and not data; remove or rename it",
-                quoted(label)
-            );
-        }
-        Ok(sheet)
+        last.as_ref().map_or(Ok(()), totals::check_label)
     }
 
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    pub fn cursor(&self) -> Result<RowCursor> {
-        let mut records = Records::new(self.source.open()?, self.header.separator)?;
-        for _ in 0..self.header.record.number {
-            records.next()?;
-        }
-        Ok(RowCursor {
-            records,
-            first_length: None,
-        })
-    }
-
-    /// The next row's values. `parse` gets a column's index and a plain literal: `-1234.5` or `0x7b`.
-    pub fn next<T>(
-        &self,
-        cursor: &mut RowCursor,
-        parse: impl Fn(usize, &str) -> Result<T>,
-    ) -> Result<Option<Vec<T>>> {
-        let Some(record) = cursor.next_record(&self.header)? else {
-            return Ok(None);
-        };
-        let cells = self.columns.iter().zip(&self.header.places).enumerate();
-        let values = cells.map(|(index, ((name, holds), &place))| {
-            let literal = self.literal(record.cells.get(place).map_or("", |cell| cell), *holds);
-            let value = literal.and_then(|literal| parse(index, &literal));
-            value.map_err(|error| {
-                error.at(format_args!(
-                    "row {}, column {}",
-                    record.number,
-                    quoted(name)
-                ))
-            })
-        });
-        values.collect::<Result<_>>().map(Some)
-    }
-
-    fn literal(&self, cell: &str, holds: Holds) -> Result<String> {
-        if cell.is_empty() {
-            bail!(
-                Value,
-                "the cell is empty; fill it in (with 0, if that is meant) or remove the row"
-            );
-        } else if let Some(truth) = (holds == Holds::Bit).then(|| number::truth(cell)).flatten() {
-            return Ok(u8::from(truth).to_string());
-        }
-        let refuse =
-            |cause: &str| Error::new(ErrorKind::Value, format_args!("{} {cause}", quoted(cell)));
-        let literal = match (number::read(cell).map_err(refuse)?, self.mark) {
-            (Reading::Only(mark, _), Mark::Given(given)) if mark != given => {
-                return Err(refuse(&format!(
-                    "is not a number with the decimal mark {:?}",
-                    given.sign()
-                )));
-            }
-            (Reading::Plain(literal) | Reading::Only(_, literal), _) => literal,
-            (Reading::Either { point, comma }, _) => match self.settle(cell, &comma, holds) {
-                Some(DecimalMark::Point) => point,
-                Some(DecimalMark::Comma) => comma,
-                None => {
-                    let cure = "say which with --decimal point or --decimal comma (the decimal option in Rust and Python)";
-                    return Err(refuse(&format!("could be {point} or {comma}; {cure}")));
-                }
-            },
-        };
-        if holds != Holds::Fraction && literal.contains('.') {
-            let hint = if literal == cell {
-                String::new()
-            } else {
-                format!("reads as {literal}, which ")
-            };
-            return Err(refuse(&format!(
-                "{hint}is not a whole number; round it, or give the input a fixed-point type"
-            )));
-        }
-        Ok(literal)
-    }
-
-    /// The mark for a cell such as `1,234`. Where nothing has settled it, the separator's custom counts
-    /// only if the other reading is most unlikely.
-    fn settle(&self, cell: &str, with_comma: &str, holds: Holds) -> Option<DecimalMark> {
-        let whole = holds != Holds::Fraction;
-        let has_point = cell.contains(['.', '．']);
-        match (self.mark, self.header.separator) {
-            (Mark::Given(mark) | Mark::Shown(mark), _) => Some(mark),
-            (Mark::Mixed, _) => None,
-            // 1.000 may be a 1 with three decimals, but 1.234 is no whole number unless it is grouped.
-            (Mark::Unknown, Some(b';')) => {
-                (whole && has_point && !with_comma.ends_with("000")).then_some(DecimalMark::Comma)
-            }
-            (Mark::Unknown, Some(b',')) => (whole || has_point).then_some(DecimalMark::Point),
-            (Mark::Unknown, _) => (whole != has_point).then_some(DecimalMark::Point),
-        }
-    }
-}
-
-/// A place among a sheet's rows.
-pub(super) struct RowCursor {
-    records: Records<'static>,
-    first_length: Option<usize>,
-}
-
-impl RowCursor {
-    /// The next row of data, once it is sure that its cells stand under their names.
-    fn next_record(&mut self, header: &Header) -> Result<Option<Record>> {
-        let width = header.record.cells.len();
-        while let Some(record) = self.records.next()? {
-            let mut filled = record.cells.iter().filter(|cell| !cell.is_empty());
-            let is_skipped = match (filled.next(), filled.next()) {
-                // In a file of one column, `""` is how programs write a missing value.
-                (None, _) => !(width == 1 && record.has_quotes),
-                (Some(only), None) => only.starts_with("# ") || only == "```" || only == "\x1a",
-                _ => false,
-            };
-            if is_skipped {
-                continue;
-            }
-            // Separators may trail on every row. On some rows only, they are a cell that was split.
-            let length = record.cells.len();
-            let first_length = *self.first_length.get_or_insert(length);
-            let is_uneven = length != first_length && length.max(first_length) > width;
-            if is_uneven || record.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-                let (row, cure) = (
-                    record.number,
-                    "put quotes around any cell that holds the separator, as in \"1,234\"",
-                );
-                if length > width {
-                    bail!(
-                        Value,
-                        "row {row}, column {}: the row has {length} cells and the header {width}; {cure}",
-                        width + 1
-                    );
-                }
+    fn report_layout(&self, format: &CsvFormat, options: &Options) -> Result<()> {
+        if let Some(rows) = self.cursor.gaps.named("row") {
+            if format.paired {
                 bail!(
                     Value,
-                    "row {row} has {length} cells, but the first row of data has {first_length} and the header {width}; {cure}"
+                    "{rows}: every cell is empty, and rows are paired by position with other owners' \
+                     columns; fill it in, or have every owner remove the row"
                 );
             }
-            return Ok(Some(record));
+            self.warn(format!("{rows}: skipped, as every cell is empty"), options);
         }
-        Ok(None)
+        if let Some(rows) = self.cursor.short_rows.named("row") {
+            let cause =
+                "fewer cells than the header; if one is left out, those after it are misread";
+            self.warn(format!("{rows}: {cause}"), options);
+        }
+        Ok(())
+    }
+
+    fn check_cells(&mut self, options: &Options) -> Result<()> {
+        let mut sums = vec![ColumnSum::default(); self.ports.len()];
+        let mut last_row = 0;
+        for done in 0..self.left {
+            if done.is_multiple_of(ROWS_BETWEEN_REPORTS) {
+                options.report("rows checked", done, self.left)?;
+            }
+            let record = self.cursor.next()?.ok_or_else(rows::changed)?;
+            for (column, sum) in sums.iter_mut().enumerate() {
+                sum.push(&self.value(&record, column)?.to_string());
+            }
+            last_row = record.number;
+        }
+        let is_number = |(port, _): &(&Port, _)| Holds::of(port.ty()) != Holds::Text;
+        let numbers = self.ports.iter().zip(&sums).filter(is_number);
+        if totals::ends_in_totals(&numbers.map(|(_, sum)| sum).collect::<Vec<_>>()) {
+            let cause = "equals the sums of the rows above, and is read as data; remove it if it is a total";
+            self.warn(format!("row {last_row} {cause}"), options);
+        }
+        Ok(())
+    }
+
+    fn warn(&self, message: String, options: &Options) {
+        options.notify(Notice::warning(format!("{}: {message}", self.name)));
+    }
+
+    fn read_row(&mut self) -> Result<Vec<Value>> {
+        let record = self.cursor.next()?.ok_or_else(rows::changed)?;
+        let columns = 0..self.ports.len();
+        columns.map(|column| self.value(&record, column)).collect()
+    }
+
+    fn value(&self, record: &Record, column: usize) -> Result<Value> {
+        let (port, place) = (&self.ports[column], self.header.places[column]);
+        let read = || {
+            let holds = Holds::of(port.ty());
+            let cell = record.cell(place);
+            let value = number::literal(cell, holds, self.mark, self.header.separator)?.parse()?;
+            port.check(&value).map(|()| value)
+        };
+        read().map_err(|error| {
+            let name = quoted(port.name());
+            error.at(format_args!("row {}, column {name}", record.number))
+        })
     }
 }
 
-/// A name as a cell that no spreadsheet takes for a formula or a date, or robs of its leading zeros.
-pub(super) fn name_cell(name: &str) -> String {
-    let is_formula = name
-        .trim_start()
-        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    let is_value = name.starts_with(|c: char| c.is_ascii_digit()) && name.contains(['/', '-', ':'])
-        || name.starts_with('0') && name.len() > 1
-        || name.starts_with(['\t', '\r', '\'']);
-    let name = name.replace(
-        |c: char| c.is_control() && !c.is_ascii_whitespace(),
-        "\u{fffd}",
-    );
-    let name = if is_formula || is_value {
-        format!("'{name}")
-    } else {
-        name
-    };
-    match name.contains([',', ';', '"', '\t', '\r', '\n']) || name.trim() != name {
-        true => format!("\"{}\"", name.replace('"', "\"\"")),
-        false => name,
+impl Iterator for Csv {
+    type Item = Result<Vec<Value>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        Some(self.read_row().map_err(|error| error.at(&self.name)))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left as usize, Some(self.left as usize))
     }
 }
+
+impl ExactSizeIterator for Csv {}

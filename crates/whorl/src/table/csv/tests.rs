@@ -1,17 +1,45 @@
-use super::*;
+use std::sync::{Arc, Mutex};
 
+use super::*;
+use crate::port::Type;
+
+fn ports(columns: &[(&str, Holds)]) -> Vec<Port> {
+    let ty = |holds| match holds {
+        Holds::Bit => Type::unsigned(1),
+        Holds::Whole => Type::signed(80),
+        Holds::Fraction => Type::signed(80).with_fraction_bits(16),
+        Holds::Text => Type::text(16),
+    };
+    let port = |&(name, holds): &(&str, Holds)| Port::new(name, ty(holds)).unwrap();
+    columns.iter().map(port).collect()
+}
+
+/// What `read` gives, followed by each warning in brackets.
+fn with_warnings(read: impl FnOnce(&Options) -> Result<String>) -> Result<String> {
+    let warnings = Arc::new(Mutex::new(String::new()));
+    let heard = warnings.clone();
+    let hook = move |notice: &Notice| *heard.lock().unwrap() += &format!(" [{notice}]");
+    let values = read(&Options::new().on_notice(hook))?;
+    Ok(values + &warnings.lock().unwrap())
+}
+
+fn spaced(values: Vec<Value>) -> String {
+    let texts: Vec<_> = values.iter().map(Value::to_string).collect();
+    texts.join(" ")
+}
+
+fn read_in(format: CsvFormat, bytes: &[u8], columns: &[(&str, Holds)]) -> Result<String> {
+    with_warnings(|options| {
+        let csv = format.read(bytes, "f", &ports(columns), options)?;
+        let rows: Vec<_> = csv.map(|row| spaced(row.unwrap())).collect();
+        Ok(rows.join(" | "))
+    })
+}
+
+/// The values alone.
 fn read_as(bytes: &[u8], columns: &[(&str, Holds)], mark: Option<DecimalMark>) -> Result<String> {
-    let columns = columns
-        .iter()
-        .map(|&(name, holds)| (name.to_owned(), holds))
-        .collect();
-    let sheet = Sheet::open(Source::Memory(bytes.into()), columns, mark, || Ok(()))?;
-    let (mut cursor, mut rows) = (sheet.cursor()?, Vec::new());
-    while let Some(row) = sheet.next(&mut cursor, |_, literal| Ok(literal.to_owned()))? {
-        rows.push(row.join(" "));
-    }
-    assert_eq!(rows.len() as u64, sheet.rows());
-    Ok(rows.join(" | "))
+    let text = read_in(CsvFormat::new().decimal(mark), bytes, columns)?;
+    Ok(text.split(" [").next().unwrap().into())
 }
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<String> {
@@ -116,7 +144,7 @@ fn a_lone_mark_before_three_digits_is_settled_by_the_file_or_refused() {
     ] {
         assert_refused(
             one(holds, text),
-            &["row 2, column \"x\"", "could be", "--decimal"],
+            &["row 2, column \"x\"", "could be", DecimalMark::NEEDED],
         );
     }
     let given = |text: &str, mark| read_as(text.as_bytes(), &[("x", Holds::Fraction)], Some(mark));
@@ -149,7 +177,7 @@ fn a_cell_that_is_no_number_is_never_read_as_one() {
     assert_refused(one(Holds::Whole, "x\n1e999999999"), &["exponent"]);
     assert_eq!(
         one(Holds::Whole, "x\n0X7b\n-0b11\n1.234567890123000e+12").unwrap(),
-        "0x7b | -0b11 | 1234567890123"
+        "123 | -3 | 1234567890123"
     );
 }
 
@@ -188,7 +216,7 @@ fn written_names_stay_text_and_read_back() {
     let names = [
         "=SUM(A1)", "+x", "-x", "@x", "a,\"b\"", "1-2", "007", "plain[0]",
     ];
-    let line = names.map(name_cell).join(",");
+    let line = names.map(write::text_cell).join(",");
     assert_eq!(
         line,
         "'=SUM(A1),'+x,'-x,'@x,\"a,\"\"b\"\"\",'1-2,'007,plain[0]"
@@ -203,4 +231,191 @@ fn written_names_stay_text_and_read_back() {
         .unwrap(),
         "1 2 3 4 5 6 7 8"
     );
+}
+
+#[test]
+fn no_separator_frees_a_formula_from_a_name() {
+    for name in [
+        "x;=1+1;",
+        "x\t@SUM(A1)",
+        "a|-1",
+        "x;\"=1",
+        "x\n +1",
+        "x,=1;=2",
+    ] {
+        let line = csv_header(&ports(&[("y", Holds::Bit), (name, Holds::Bit)]));
+        for cell in line.split([',', ';', '\t', '|', '\n']) {
+            let text = cell.trim_start_matches(['"', ' ']);
+            assert!(!text.starts_with(['=', '+', '-', '@']), "{line}");
+        }
+        let file = line + "0,1";
+        assert_eq!(
+            read_as(file.as_bytes(), &[(name, Holds::Bit)], None).unwrap(),
+            "1"
+        );
+    }
+}
+
+fn a_and_b(format: CsvFormat, text: &str) -> Result<String> {
+    read_in(
+        format,
+        text.as_bytes(),
+        &[("a", Holds::Whole), ("b", Holds::Whole)],
+    )
+}
+
+#[test]
+fn doubtful_rows_are_read_as_documented_and_named() {
+    for (text, start) in [
+        ("a,b\n1,2\n,\n3,4\n", "1 2 | 3 4 [f: row 3: skipped"),
+        (
+            "a;b\r\n;\r\n1;2\r\n\r\n\"\";\"\"\r\n3;4",
+            "1 2 | 3 4 [f: rows 2, 5: skipped",
+        ),
+        ("x\ta\tb\n\t\t\n0\t1\t2", "1 2 [f: row 2: skipped"),
+        (
+            "id,a,b,c\n1,2,3,4\n5,6,7\n",
+            "2 3 | 6 7 [f: row 3: fewer cells",
+        ),
+        (
+            "id;a;b;c\r1;2;3\r\r5;6;7",
+            "2 3 | 6 7 [f: rows 2, 4: fewer cells",
+        ),
+        (
+            "a,b,n,m\n1,2,\"x\ny\",z\n3,4,z",
+            "1 2 | 3 4 [f: row 3: fewer cells",
+        ),
+        (
+            "g,a,b\nx,1,2\ny,3,4\nAll,4,6\n",
+            "1 2 | 3 4 | 4 6 [f: row 4 equals the sums",
+        ),
+        (
+            "a,b\n1,-2\n3,2\n5,0\n9,0\n,\n",
+            "1 -2 | 3 2 | 5 0 | 9 0 [f: row 5 equals the sums",
+        ),
+        (
+            "g;a;b\nx;1.500;0\ny;2.250;1\n合計;3.750;1",
+            "1500 0 | 2250 1 | 3750 1 [f: row 4 equals",
+        ),
+    ] {
+        let read = a_and_b(CsvFormat::new(), text).unwrap();
+        assert!(read.starts_with(start), "{read}");
+    }
+    for text in [
+        "a,b\n1,2\n\n3,4\n,\n,\n",
+        "a,b,\n1,2\n3,4",
+        "a,b\n1,2\n1,2",
+        "a,b\n0,0\n0,0\n0,0",
+        "a,b\n1,2\n3,4\n4,7",
+    ] {
+        let read = a_and_b(CsvFormat::new(), text).unwrap();
+        assert!(!read.contains('['), "{read}");
+    }
+}
+
+#[test]
+fn an_empty_row_is_refused_where_rows_are_paired_by_position() {
+    let paired = |text: &str| {
+        read_in(
+            CsvFormat::new().paired(true),
+            text.as_bytes(),
+            &[("a", Holds::Whole)],
+        )
+    };
+    for (text, row) in [
+        ("a\n1\n\n3\n4\n", "row 3:"),
+        ("a\r\n\r\n1\r\n", "row 2:"),
+        ("a,note\n1,x\n2,y\n,\n4,z", "row 4:"),
+    ] {
+        assert_refused(paired(text), &[row, "paired by position"]);
+    }
+    for text in [
+        "a\n1\n3\n\n\n",
+        "a\r\r\n1\r\r\n3\r\r\n",
+        "a,note\n1,x\n\n3,y",
+    ] {
+        assert_eq!(paired(text).unwrap(), "1 | 3");
+    }
+}
+
+#[test]
+fn a_float_too_large_to_be_exact_is_no_whole_number() {
+    for cell in [
+        "1.2345678901234568e+16",
+        "9007199254740992.0",
+        "-12345678901234568,00",
+    ] {
+        assert_refused(
+            one(Holds::Whole, &format!("x;y\n{cell};0")),
+            &["row 2", "lost digits"],
+        );
+    }
+    assert_eq!(
+        one(
+            Holds::Whole,
+            "x;y\n9007199254740991.0;0\n9007199254740993;0\n9,007,199,254,741,000;0"
+        )
+        .unwrap(),
+        "9007199254740991 | 9007199254740993 | 9007199254741000"
+    );
+}
+
+#[test]
+fn row_names_without_a_header_cell_are_named_as_the_cause() {
+    for text in [
+        "\"a\"\t\"b\"\n\"1\"\t5\t6\n\"2\"\t7\t8\n",
+        "\"a\",\"b\"\n\"Mazda\",5,6\n",
+        "a;b\nMazda;5;6\n",
+    ] {
+        assert_refused(a_and_b(CsvFormat::new(), text), &["row 2", "row names"]);
+    }
+}
+
+#[test]
+fn a_given_separator_is_the_only_one() {
+    let with = |separator: char, text| a_and_b(CsvFormat::new().separator(separator), text);
+    assert_eq!(with(':', "a:b\n1:2").unwrap(), "1 2");
+    assert_eq!(with(' ', "\"b\" \"a\"\n1 \"2 000\"").unwrap(), "2000 1");
+    assert_refused(with(';', "a,b\n1,2"), &["no column is named"]);
+    assert_refused(with('.', "a.b\n1.2"), &["cannot separate"]);
+    assert_eq!(
+        a_and_b(CsvFormat::new(), "a, b\n1, \"2,000\"").unwrap(),
+        "1 2000"
+    );
+}
+
+#[test]
+fn a_bare_list_never_shifts_its_values_without_a_word() {
+    let list = |format: CsvFormat, text: &str| {
+        with_warnings(|options| format.read_list(text.as_bytes(), "f", options).map(spaced))
+    };
+    let plain = |text| list(CsvFormat::new(), text);
+    assert_eq!(
+        plain("\u{feff}1, 2;3\t0x10\r\n\r\n1_0 \"7\" 2.0\n\n").unwrap(),
+        "1 2 3 16 10 7 2"
+    );
+    assert_eq!(plain("\"1,200\"\n3").unwrap(), "1200 3");
+    let pointed = CsvFormat::new().decimal(DecimalMark::Point);
+    assert_eq!(list(pointed, "1,200\n25,000").unwrap(), "1200 25000");
+    for (text, start) in [
+        ("1,200\n3", "1 200 3 [f: line 1: a comma"),
+        ("7\n12 345", "7 12 345 [f: line 2: a comma"),
+        ("5\n\n7\n", "5 7 [f: line 2: blank"),
+    ] {
+        let read = plain(text).unwrap();
+        assert!(read.starts_with(start), "{read}");
+    }
+    let both = plain("5\n\n7\n1,234\n").unwrap();
+    assert!(
+        both.contains("line 2: blank") && both.contains("line 4: a comma"),
+        "{both}"
+    );
+    for (text, parts) in [
+        ("1,200\n25,000", ["line 2", "one number or several"]),
+        ("1,,2", ["line 1", "empty"]),
+        ("1\n1.234", ["line 2", "could be"]),
+        ("x\n1", ["line 1", "not a number"]),
+    ] {
+        assert_refused(plain(text), &parts);
+    }
 }
