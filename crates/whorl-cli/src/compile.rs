@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::failure::Outcome;
 use crate::inspect::describe_circuit;
-use crate::source::{CircuitArgs, ParamsArg, check_output};
+use crate::source::{CircuitArgs, ParamsArg};
 use crate::ui::Ui;
 
 /// Save a circuit with its plan, so that later runs need neither Yosys nor the mapper
@@ -20,9 +20,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    let (params, options) = (args.params.or_default()?, ui.options());
-    check_output(&args.out, &[&args.circuit.path])?;
-    let circuit = args.circuit.load()?.precompiled(&params, &options)?;
+    let params = args.params.or_default()?;
+    let circuit = args.circuit.load(ui)?;
+    let circuit = circuit.precompiled(&params, &ui.options())?;
     circuit.save(&args.out)?;
     describe_circuit(&circuit, &params, None, ui)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use whorl::{EncryptionKey, Port};
 
 use crate::failure::Outcome;
-use crate::source::{CircuitArgs, check_output};
+use crate::source::CircuitArgs;
 use crate::table;
 use crate::ui::Ui;
 use crate::values::{ValueArgs, list};
@@ -35,8 +35,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.circuit.path, &args.key])?;
-    let (circuit, key) = (args.circuit.load()?, EncryptionKey::load(&args.key)?);
+    let circuit = args.circuit.load(ui)?;
+    let key = EncryptionKey::load(&args.key)?;
     if !key.params().is_secure() {
         ui.note(format_args!(
             "warning: the parameters of {} are not secure",
@@ -44,7 +44,6 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         ));
     }
     if let Some(path) = &args.csv.csv {
-        check_output(&args.out, &[path])?;
         return table::encrypt(
             &circuit,
             &args.csv,
@@ -67,7 +66,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     let left: Vec<_> = circuit
         .inputs()
         .iter()
-        .filter(|port| !port.is_clock() && !given.contains(port.name()))
+        .filter(|port| port.needs_value() && !given.contains(port.name()))
         .collect();
     if !left.is_empty() {
         ui.note(format_args!("a run also needs {}", list(left)));

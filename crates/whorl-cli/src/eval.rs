@@ -29,8 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    let ((params, parties), options) = (args.keys.resolve()?, ui.options());
-    let circuit = args.circuit.load()?;
+    let (params, parties) = args.keys.resolve()?;
+    let options = ui.options();
+    let circuit = args.circuit.load(ui)?;
     if let Some(path) = &args.csv.csv {
         return table::eval(&circuit, &args.csv, path, &params, args.clear, parties, ui);
     }

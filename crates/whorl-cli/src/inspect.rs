@@ -1,9 +1,10 @@
 //! `whorl inspect`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use whorl::{Circuit, FileInfo, Params, Port, Speed};
+use whorl::frontend::{InputFile, listed};
+use whorl::{Circuit, Params, Port, Speed};
 
 use crate::failure::{Failure, Outcome};
 use crate::source::CircuitFlags;
@@ -26,23 +27,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    if FileInfo::recognises(&args.file) && FileInfo::read(&args.file)?.kind() != "circuit" {
-        return describe_file(&args.file, ui);
+    let input = InputFile::open(&args.file)?;
+    if input.info().is_some_and(|info| info.kind() != "circuit") {
+        return describe_file(input, ui);
     }
     let (params, parties) = args.keys.resolve()?;
-    let circuit = args.circuit.load(&args.file)?;
-    let options = ui.options();
-    let measure = || -> Outcome<_> {
-        Ok(Keys::generate(&params, parties, &options)?
-            .server()
-            .measure_speed(&options)?)
-    };
-    describe_circuit(
-        &circuit,
-        &params,
-        args.measure.then(measure).transpose()?,
-        ui,
-    )
+    let circuit = args.circuit.load_input(input, &args.file, ui)?;
+    let mut measured = None;
+    if args.measure {
+        let keys = Keys::generate(&params, parties, &ui.options())?;
+        measured = Some(keys.server().measure_speed(&ui.options())?);
+    }
+    describe_circuit(&circuit, &params, measured, ui)
 }
 
 pub fn describe_circuit(
@@ -72,6 +68,7 @@ pub fn describe_circuit(
         "gates": circuit.gates(),
         "latches": circuit.latches(),
         "params": params.name(),
+        "secure": params.is_secure(),
         "bootstraps": stats.bootstraps,
         "depth": stats.depth,
         "log2_failure": stats.log2_failure,
@@ -88,7 +85,7 @@ pub fn describe_circuit(
         ("outputs", list(circuit.outputs())),
         ("gates", circuit.gates().to_string()),
         ("latches", circuit.latches().to_string()),
-        ("parameters", params.name().into()),
+        ("parameters", marked(params.name(), params.is_secure())),
         ("bootstraps", stats.bootstraps.to_string()),
         ("depth", stats.depth.to_string()),
         ("failure", failure),
@@ -107,71 +104,49 @@ pub fn describe_circuit(
 }
 
 /// All that is printed comes from the header, which holds no secret.
-fn describe_file(path: &Path, ui: &Ui) -> Outcome {
-    let info = FileInfo::verify(path)?;
+fn describe_file(input: InputFile, ui: &Ui) -> Outcome {
+    let (info, bytes) = input.verify()?;
     let mut header: Value = serde_json::from_str(&info.to_json()).map_err(Failure::error)?;
-    let bytes = path.metadata().map_or(0, |metadata| metadata.len());
-    // A file may call its numbers by any name, so their security is worked out again.
-    let secure = Params::from_json(&header["params"].to_string())
-        .ok()
-        .map(|params| params.is_secure());
-    let verdict = secure.map_or(
-        "",
-        |secure| if secure { " (secure)" } else { " (NOT SECURE)" },
-    );
+    // A file may call its numbers by any name, so their name and security are worked out again.
+    let summary = info.summary();
+    let parameters = match &summary {
+        Some(summary) => marked(&summary.name, summary.secure),
+        None => brief(header["params"].get("name").unwrap_or(&header["params"])),
+    };
+    let caution = match info.is_secret() {
+        true => " (keep it private)",
+        false => "",
+    };
+    let version = &header["version"];
+    let layout = format!("{}, format {version}, checksums right", size(bytes));
     let mut rows = vec![
-        [
-            "kind".into(),
-            format!(
-                "{}{}",
-                info.kind(),
-                if info.is_secret() {
-                    " (keep it private)"
-                } else {
-                    ""
-                }
-            ),
-        ],
+        ["kind".into(), format!("{}{caution}", info.kind())],
         ["key".into(), brief(&header["key"])],
-        [
-            "parameters".into(),
-            format!(
-                "{}{verdict}",
-                brief(header["params"].get("name").unwrap_or(&header["params"]))
-            ),
-        ],
-        [
-            "size".into(),
-            format!(
-                "{}, format {}, checksums right",
-                size(bytes),
-                header["version"]
-            ),
-        ],
+        ["parameters".into(), parameters],
+        ["size".into(), layout],
     ];
-    let details = header["details"].as_object().into_iter().flatten();
-    rows.extend(details.map(|(name, value)| [name.replace('_', " "), brief(value)]));
+    for (name, value) in header["details"].as_object().into_iter().flatten() {
+        rows.push([name.replace('_', " "), brief(value)]);
+    }
     header["bytes"] = bytes.into();
-    if let Some(secure) = secure {
-        header["secure"] = secure.into();
+    if let Some(summary) = summary {
+        header["secure"] = summary.secure.into();
     }
     ui.result(header, columns(&rows))
 }
 
+fn marked(params: &str, is_secure: bool) -> String {
+    let verdict = if is_secure { "secure" } else { "NOT SECURE" };
+    format!("{params} ({verdict})")
+}
+
 fn brief(value: &Value) -> String {
-    match (value, value["name"].as_str().zip(value["type"].as_str())) {
-        (_, Some((name, ty))) => format!("{name}: {ty}"),
-        (Value::String(text), _) => text.clone(),
-        (Value::Array(items), _) => {
-            let more = (items.len() > 16).then(|| format!("and {} more", items.len() - 16));
-            items
-                .iter()
-                .take(16)
-                .map(brief)
-                .chain(more)
-                .collect::<Vec<_>>()
-                .join(", ")
-        }
+    if let (Some(name), Some(ty)) = (value["name"].as_str(), value["type"].as_str()) {
+        return format!("{name}: {ty}");
+    }
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => listed(items.iter().map(brief)),
         _ => value.to_string(),
     }
 }

@@ -6,7 +6,7 @@ use whorl::{Ciphertexts, ServerKey};
 
 use crate::failure::Outcome;
 use crate::report::timed_run;
-use crate::source::{CircuitArgs, check_output};
+use crate::source::CircuitArgs;
 use crate::table;
 use crate::ui::Ui;
 
@@ -29,8 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.circuit.path, &args.key])?;
-    let (circuit, key) = (args.circuit.load()?, ServerKey::load(&args.key)?);
+    let circuit = args.circuit.load(ui)?;
+    let key = ServerKey::load(&args.key)?;
     if args.table.shrink || args.inputs.iter().any(|path| table::is_table(path)) {
         return table::run_program(&circuit, &args.inputs, &key, &args.out, &args.table, ui);
     }

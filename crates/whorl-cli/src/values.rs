@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use serde_json::json;
+use whorl::frontend::{bind_some_values, bind_values, listed};
 use whorl::{Port, Type, Value};
 
 use crate::failure::{Failure, Outcome};
@@ -20,84 +21,47 @@ pub struct ValueArgs {
 impl ValueArgs {
     /// One checked value for each port.
     pub fn all(&self, ports: &[Port]) -> Outcome<Vec<Value>> {
-        let assigned = self.assign(ports, true)?;
-        let missing: Vec<&Port> = ports
-            .iter()
-            .zip(&assigned)
-            .filter(|(_, value)| value.is_none())
-            .map(|(port, _)| port)
-            .collect();
-        if !missing.is_empty() {
-            return Err(Failure::error(format_args!(
-                "no value was given for {}",
-                list(missing)
-            )));
-        }
-        Ok(assigned.into_iter().flatten().collect())
-    }
-
-    /// Like [`Self::all`], but values that are all named may leave ports for someone else to supply.
-    pub fn some(&self, ports: &[Port]) -> Outcome<(Vec<Port>, Vec<Value>)> {
-        if self.values.is_empty() || !self.values.iter().all(|text| text.contains('=')) {
-            return Ok((ports.to_vec(), self.all(ports)?));
-        }
-        let assigned = ports.iter().zip(self.assign(ports, false)?);
-        Ok(assigned
-            .filter_map(|(port, value)| Some((port.clone(), value?)))
-            .unzip())
-    }
-
-    /// Named values go to their ports, and the others fill the ports that are left, in order.
-    fn assign(&self, ports: &[Port], supply_clock: bool) -> Outcome<Vec<Option<Value>>> {
         if self.packed {
             let [text] = &self.values[..] else {
                 return Err(Failure::usage("--packed takes exactly one VALUE"));
             };
-            return Ok(Port::unpack(ports, &text.parse()?)?
-                .into_iter()
-                .map(Some)
-                .collect());
+            return Ok(Port::unpack(ports, &text.parse()?)?);
         }
-        let mut texts = vec![None; ports.len()];
-        for (name, text) in self.values.iter().filter_map(|text| text.rsplit_once('=')) {
-            let Some(index) = ports.iter().position(|port| port.name() == name) else {
-                return Err(Failure::error(format_args!(
-                    "no input is called {name:?}; there are {}",
-                    list(ports)
-                )));
-            };
-            if texts[index].replace(text).is_some() {
-                return Err(Failure::error(format_args!("{name} is given twice")));
+        let (names, texts) = self.names_and_texts();
+        let mut values = Vec::new();
+        for (port, index) in ports.iter().zip(bind_values(ports, &names)?) {
+            values.push(match index {
+                Some(index) => read(port, texts[index])?,
+                // A clock that was left out.
+                None => 0.into(),
+            });
+        }
+        Ok(values)
+    }
+
+    /// Like [`Self::all`], but values that are all named may leave ports for someone else to supply.
+    pub fn some(&self, ports: &[Port]) -> Outcome<(Vec<Port>, Vec<Value>)> {
+        let (names, texts) = self.names_and_texts();
+        if self.packed || names.is_empty() || names.contains(&None) {
+            return Ok((ports.to_vec(), self.all(ports)?));
+        }
+        let mut given = Vec::new();
+        let mut values = Vec::new();
+        for (port, index) in ports.iter().zip(bind_some_values(ports, &names)?) {
+            if let Some(index) = index {
+                given.push(port.clone());
+                values.push(read(port, texts[index])?);
             }
         }
-        if let Some(clock) = ports
-            .iter()
-            .position(Port::is_clock)
-            .filter(|_| supply_clock && self.values.len() < ports.len())
-        {
-            texts[clock].get_or_insert("0");
-        }
-        let mut unnamed = self
-            .values
-            .iter()
-            .map(String::as_str)
-            .filter(|text| !text.contains('='));
-        texts
-            .iter_mut()
-            .filter(|text| text.is_none())
-            .for_each(|text| *text = unnamed.next());
-        if unnamed.next().is_some() {
-            let given = self.values.len();
-            return Err(Failure::error(format_args!(
-                "{given} values are too many for the inputs ({})",
-                list(ports)
-            )));
-        }
-        ports
-            .iter()
-            .zip(texts)
-            .map(|(port, text)| text.map(|text| read(port, text)).transpose())
-            .collect()
+        Ok((given, values))
+    }
+
+    fn names_and_texts(&self) -> (Vec<Option<&str>>, Vec<&str>) {
+        let parts = self.values.iter().map(|text| match text.rsplit_once('=') {
+            Some((name, text)) => (Some(name), text),
+            None => (None, text.as_str()),
+        });
+        parts.unzip()
     }
 }
 
@@ -111,35 +75,20 @@ fn read(port: &Port, text: &str) -> Outcome<Value> {
 
 /// Such as "a: u8, b: u8", cut short if there are many.
 pub fn list<'a>(ports: impl IntoIterator<Item = &'a Port>) -> String {
-    let mut ports = ports.into_iter();
-    let mut shown: Vec<String> = ports.by_ref().take(16).map(Port::to_string).collect();
-    shown.extend(
-        Some(ports.count())
-            .filter(|&more| more > 0)
-            .map(|more| format!("and {more} more")),
-    );
-    if shown.is_empty() {
-        "none".into()
-    } else {
-        shown.join(", ")
-    }
+    listed(ports)
 }
 
 /// The parser takes `-0x7b` for a row of flags, unless a space hides its sign.
 pub fn shield_negative_numbers(args: &mut [OsString]) {
-    if args
-        .iter()
-        .skip(1)
-        .find(|arg| !arg.to_string_lossy().starts_with('-'))
-        .is_some_and(|arg| arg == "eval" || arg == "encrypt")
-    {
-        for arg in args {
-            if let Some(text) = arg
-                .to_str()
-                .filter(|text| text.starts_with('-') && text.parse::<Value>().is_ok())
-            {
-                *arg = format!(" {text}").into();
-            }
+    let is_word = |arg: &&OsString| !arg.to_string_lossy().starts_with('-');
+    let command = args.iter().skip(1).find(is_word);
+    if !command.is_some_and(|command| command == "eval" || command == "encrypt") {
+        return;
+    }
+    for arg in args {
+        let text = arg.to_string_lossy();
+        if text.starts_with('-') && text.parse::<Value>().is_ok() {
+            *arg = format!(" {text}").into();
         }
     }
 }
@@ -160,32 +109,28 @@ pub struct Outputs {
 
 impl Format {
     pub fn outputs(&self, ports: &[Port], values: &[Value], packed: bool) -> Outcome<Outputs> {
-        let shown: Vec<(&str, Type, String)> = if packed {
-            let ty = Type::unsigned(ports.iter().map(|port| port.ty().width()).sum());
-            vec![("packed", ty, self.show(&Port::pack(ports, values)?, ty))]
-        } else {
-            ports
-                .iter()
-                .zip(values)
-                .map(|(port, value)| (port.name(), port.ty(), self.show(value, port.ty())))
-                .collect()
-        };
-        let entry = |(name, ty, value): &(_, Type, _)| json!({"name": name, "value": value, "type": ty.to_string()});
-        let text = shown
-            .iter()
-            .map(|(name, _, value)| format!("{name} = {value}\n"))
-            .collect();
-        Ok(Outputs {
-            json: shown.iter().map(entry).collect(),
-            text,
-        })
+        if packed {
+            let width = ports.iter().map(|port| port.ty().width()).sum();
+            let whole = Port::new("packed", Type::unsigned(width))?;
+            return self.outputs(&[whole], &[Port::pack(ports, values)?], false);
+        }
+        let mut entries = Vec::new();
+        let mut text = String::new();
+        for (port, value) in ports.iter().zip(values) {
+            let value = self.show(value, port.ty());
+            text += &format!("{} = {value}\n", port.name());
+            let ty = port.ty().to_string();
+            entries.push(json!({"name": port.name(), "value": value, "type": ty}));
+        }
+        let json = entries.into();
+        Ok(Outputs { json, text })
     }
 
     fn show(&self, value: &Value, ty: Type) -> String {
         let in_hex = ty.fraction_bits() == 0 && (self.hex || ty.width() > 64);
-        in_hex
-            .then(|| value.to_hex(ty.width().div_ceil(4) as usize))
-            .flatten()
-            .unwrap_or_else(|| value.to_string())
+        match value.to_hex(ty.width().div_ceil(4) as usize) {
+            Some(hex) if in_hex => hex,
+            _ => value.to_string(),
+        }
     }
 }

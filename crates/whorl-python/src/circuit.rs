@@ -5,20 +5,22 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use whorl::Speed;
 
-use crate::call::{Options, released, stored_class};
+use crate::call::{Options, released, stored_class, warn};
 use crate::convert::{TypeTuple, port_tuples, value_text, values_from};
 use crate::keys::Params;
 
 stored_class!(Circuit(whorl::Circuit) {
     #[staticmethod]
     fn read(py: Python<'_>, path: PathBuf, top: Option<String>, cycles: Option<usize>, options: &Options) -> PyResult<Self> {
-        options.run_abandonable(py, move |_| {
+        let circuit = options.run_abandonable(py, move |_| {
             let circuit = match top {
                 Some(top) => whorl::Circuit::load_module(path, &top)?,
                 None => whorl::Circuit::load(path)?,
             };
-            Ok(Self(if let Some(cycles) = cycles { circuit.with_cycles(cycles) } else { circuit }))
-        })
+            Ok(if let Some(cycles) = cycles { circuit.with_cycles(cycles) } else { circuit })
+        })?;
+        warn(py, circuit.warnings())?;
+        Ok(Self(circuit))
     }
 
     fn inputs(&self) -> Vec<(String, TypeTuple)> {

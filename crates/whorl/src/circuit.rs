@@ -1,23 +1,24 @@
 //! Circuits: what to compute, for any parameter set.
 
+mod loader;
+
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use whorl_compile::{circuit as inner, netlist};
+use whorl_compile::circuit as inner;
 
+pub use self::loader::CircuitLoader;
 use crate::bounds::Bounds;
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::error::{Error, ErrorKind, Result};
 use crate::file::{self, Header, Kind, Reader, Replace, Stored, Writer};
 use crate::identity::KeyId;
+use crate::notice::Notice;
 use crate::options::Options;
 use crate::params::Params;
 use crate::port::Port;
 use crate::program::Program;
-
-const MAX_SOURCE_BYTES: u64 = netlist::MAX_BYTES as u64;
 
 /// A function from named input values to named output values. Clones are cheap.
 ///
@@ -82,17 +83,32 @@ impl Circuit {
     /// Reads a netlist (Bristol, BLIF, bench, AIGER, Verilog or Yosys JSON) or a saved circuit. The format
     /// is told from the content.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read(path.as_ref(), None)
+        Self::loader().load(path)
     }
 
     /// Like [`Self::load`], for the module or model called `top` in a netlist that holds several.
     pub fn load_module(path: impl AsRef<Path>, top: &str) -> Result<Self> {
-        Self::read(path.as_ref(), Some(top))
+        Self::loader().top(top).load(path)
     }
 
     /// Like [`Self::load`], for a file's bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::parse(Path::new("the circuit"), bytes, None)
+        Self::loader().parse(bytes)
+    }
+
+    /// Like [`Self::load`], for all that `source` holds.
+    pub fn read_from(source: impl Read) -> Result<Self> {
+        Self::loader().read_from(source)
+    }
+
+    /// The way to load a design of several files or with parameters, or to load without Yosys.
+    pub fn loader() -> CircuitLoader {
+        CircuitLoader::default()
+    }
+
+    /// What was doubtful in the netlist that it was read from, Yosys's warnings included.
+    pub fn warnings(&self) -> Vec<Notice> {
+        self.inner.warnings().iter().map(Notice::warning).collect()
     }
 
     /// Writes a file, atomically, that [`Self::load`] and the command line read.
@@ -105,53 +121,9 @@ impl Circuit {
         file::to_bytes(self)
     }
 
-    fn read(path: &Path, top: Option<&str>) -> Result<Self> {
-        if file::FileInfo::recognises(path) {
-            // A server key in the wrong place is named as such, however large.
-            Reader::open(path)?.expect(Self::KIND)?;
-        }
-        // A pipe has no length, and shows its size only as it is read.
-        let (length, mut bytes) = (
-            path.metadata().map_or(0, |metadata| metadata.len()),
-            Vec::new(),
-        );
-        if length <= MAX_SOURCE_BYTES {
-            File::open(path)
-                .and_then(|source| source.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
-                .map_err(|error| Error::io("read", path, error))?;
-        }
-        if length.max(bytes.len() as u64) > MAX_SOURCE_BYTES {
-            bail!(
-                Limit,
-                "{} is larger than {} MiB, the limit for a circuit",
-                path.display(),
-                MAX_SOURCE_BYTES >> 20
-            );
-        }
-        Self::parse(path, &bytes, top)
-    }
-
-    fn parse(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Self> {
-        if !file::starts_as_container(bytes) {
-            let circuit = netlist::parse(
-                path,
-                bytes,
-                &netlist::Options {
-                    top: top.map(String::from),
-                },
-            );
-            return Ok(Self::wrap(
-                circuit.map_err(|error| Error::new(ErrorKind::Circuit, error))?,
-                true,
-            ));
-        } else if top.is_some() {
-            bail!(
-                Circuit,
-                "{} is a saved circuit, which has no modules to choose from",
-                path.display()
-            );
-        }
-        file::read(Reader::named(bytes, path.display().to_string())?)
+    /// Writes the bytes of [`Self::to_bytes`] to any sink.
+    pub fn write_to(&self, sink: impl Write) -> Result<()> {
+        file::write_to(self, sink)
     }
 
     /// The circuit that starts from the initial state, holds the inputs for `cycles` clock cycles, and gives
@@ -159,6 +131,11 @@ impl Circuit {
     #[must_use]
     pub fn with_cycles(self, cycles: usize) -> Self {
         Self { cycles, ..self }
+    }
+
+    /// The cycles that [`Self::with_cycles`] set.
+    pub fn cycles(&self) -> usize {
+        self.cycles
     }
 
     /// The values that it takes, in order.

@@ -44,7 +44,7 @@ mod program;
 mod value;
 
 pub use ciphertext::{Ciphertext, Ciphertexts};
-pub use circuit::Circuit;
+pub use circuit::{Circuit, CircuitLoader};
 pub use error::{Error, ErrorKind, Result};
 pub use file::FileInfo;
 pub use identity::KeyId;

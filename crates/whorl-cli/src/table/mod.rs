@@ -171,8 +171,8 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
                 args.fold.display()
             )));
         }
-        _ if args.associative => Fold::Associative(args.circuit.load(&args.fold)?),
-        _ => Fold::InOrder(args.circuit.load(&args.fold)?),
+        _ if args.associative => Fold::Associative(args.circuit.load(&args.fold, ui)?),
+        _ => Fold::InOrder(args.circuit.load(&args.fold, ui)?),
     };
     let mut tables = load_all(&args.inputs)?;
     if !args.columns.is_empty() {

@@ -5,6 +5,7 @@ mod bgv;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;
+mod netlists;
 mod params;
 mod party;
 #[rustfmt::skip] // It pins a release, and is never edited.

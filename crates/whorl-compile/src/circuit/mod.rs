@@ -70,6 +70,8 @@ pub struct Circuit {
     clock: Option<usize>,
     body: Body,
     compiled: Option<(Target, Program)>,
+    /// From reading its netlist. They are not saved.
+    warnings: Vec<String>,
 }
 
 impl Circuit {
@@ -114,6 +116,7 @@ impl Circuit {
             clock: None,
             body,
             compiled: None,
+            warnings: Vec::new(),
         })
     }
 
@@ -150,6 +153,29 @@ impl Circuit {
                 .position(|port| port.positions == [position])
         });
         Self { clock, ..self }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    pub(crate) fn with_warnings(self, warnings: Vec<String>) -> Self {
+        Self { warnings, ..self }
+    }
+
+    /// The same circuit, counting the two-input gates of its logic as its gates.
+    pub(crate) fn counting_logic_gates(mut self) -> Self {
+        if let Body::Logic {
+            logic,
+            outputs,
+            latches,
+        } = &self.body
+        {
+            let mut roots = outputs.clone();
+            roots.extend(latches.iter().map(|latch| latch.next));
+            self.gates = logic.gates_in_use(&roots);
+        }
+        self
     }
 
     pub fn body(&self) -> &Body {

@@ -1,18 +1,30 @@
 //! AIGER 1.9, ASCII and binary (Biere, Heljanko and Wieringa), without its model-checking sections.
 
 use super::graph::{Gate, Graph, Net, Register, Side};
-use super::{Error, MAX_PORT_BITS, at_most, decode, number, quoted};
+use super::text::{at_most, decode, number, quoted};
+use super::{Error, MAX_PORT_BITS};
 use crate::circuit::{Circuit, MAX_NODES};
 use whorl_program::port::Port;
 
-pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
+/// Whether a file with this first line is meant to be AIGER.
+pub fn opens(line: &str) -> bool {
+    let mut words = line.split_ascii_whitespace();
+    let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    matches!(words.next(), Some("aag" | "aig")) && words.next().is_some_and(is_number)
+}
+
+/// `text` is `bytes` decoded, which suits only the ASCII form.
+pub fn parse(bytes: &[u8], text: &str, warnings: &mut Vec<Error>) -> Result<Circuit, Error> {
+    let binary = text.trim_ascii_start().starts_with("aig");
+    let bytes = if binary { bytes } else { text.as_bytes() };
     let mut from = Cursor {
         rest: bytes,
+        binary,
         line: 0,
         variables: 0,
     };
     let header = from.line().unwrap_or_default();
-    let (binary, first) = (header.starts_with("aig"), from.line);
+    let first = from.line;
     let counts = header
         .split_ascii_whitespace()
         .skip(1)
@@ -89,18 +101,16 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
                 format!("a latch starts at 0, 1 or its own literal, not at {initial}"),
             ));
         }
-        let (state, next) = (from.defined(literals[0])?, net(literals[1]));
         graph.register(Register {
-            state,
-            next,
             initial: initial == 1,
-            clock: None,
-            line: from.line,
+            ..Register::new(from.defined(literals[0])?, net(literals[1]), from.line)
         });
     }
-    let output_nets =
-        (0..outputs).map(|_| Ok((net(from.literals("an output", 1, 1)?[0]), from.line)));
-    let output_nets = output_nets.collect::<Result<Vec<_>, Error>>()?;
+    let mut output_nets = Vec::new();
+    for _ in 0..outputs {
+        let literals = from.literals("an output", 1, 1)?;
+        output_nets.push((net(literals[0]), from.line));
+    }
     for variable in (inputs + latches + 1..).take(ands) {
         if binary {
             let left = from.step_down(2 * variable)?;
@@ -117,6 +127,10 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
         }
     }
     graph.gates = ands;
+    if !binary && from.rest.is_empty() && text.ends_with(|c: char| c.is_ascii_digit()) {
+        let message = "the last line has no end, so its number may be cut short; check that the file is whole";
+        warnings.push(Error::at(from.line, message));
+    }
 
     let unnamed = |prefix: char, count: usize| {
         (0..count)
@@ -128,9 +142,7 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
         unnamed('l', latches),
         unnamed('o', outputs),
     ];
-    while let Some(symbol) = from.line().filter(|line| {
-        !(line.starts_with('c') && line[1..].bytes().next().is_none_or(|b| !b.is_ascii_digit()))
-    }) {
+    while let Some(symbol) = from.line().filter(|line| !opens_comment(line)) {
         let slot = symbol.split_once([' ', '\t']).and_then(|(key, name)| {
             let (kind, index) = key.split_at_checked(1)?;
             Some((
@@ -160,12 +172,19 @@ pub fn parse(bytes: &[u8]) -> Result<Circuit, Error> {
     })
 }
 
+/// The comment starts with `c`, where a constraint's symbol starts with `c` and a number.
+fn opens_comment(line: &str) -> bool {
+    let rest = line.strip_prefix('c');
+    rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 fn net(literal: usize) -> Net {
     Net::new(literal / 2).inverted_if(literal % 2 == 1)
 }
 
 struct Cursor<'a> {
     rest: &'a [u8],
+    binary: bool,
     line: u32,
     variables: usize,
 }
@@ -174,11 +193,12 @@ impl Cursor<'_> {
     /// The next line that is not blank.
     fn line(&mut self) -> Option<String> {
         while !self.rest.is_empty() {
-            let end = self
-                .rest
-                .iter()
-                .position(|&byte| byte == b'\n')
-                .map_or(self.rest.len(), |at| at + 1);
+            let rest = self.rest;
+            let is_lone_return = |at: usize| rest[at] == b'\r' && rest.get(at + 1) != Some(&b'\n');
+            let ends_line = |&at: &usize| rest[at] == b'\n' || !self.binary && is_lone_return(at);
+            let end = (0..rest.len())
+                .find(ends_line)
+                .map_or(rest.len(), |at| at + 1);
             let line = self.rest.split_off(..end)?.trim_ascii();
             self.line += 1;
             if !line.is_empty() {

@@ -1,7 +1,9 @@
-//! The ISCAS bench format.
+//! The ISCAS bench format, with the LUTs and constants that ABC writes in it.
 
+use super::Error;
+use super::covers::MAX_LUT_INPUTS;
 use super::graph::{Gate, NamedGraph, Net, Register};
-use super::{Error, lines, quoted};
+use super::text::{lines, quoted};
 use crate::circuit::Circuit;
 
 /// Whether a file with this first line is meant to be bench.
@@ -70,6 +72,7 @@ fn add_gate(
     operands: &[Net],
     line: u32,
 ) -> Result<(), Error> {
+    let ground = named.net("gnd");
     let graph = &mut named.graph;
     match (kind, operands) {
         ("AND", [_, ..]) | ("BUF" | "BUFF", [_]) => graph.drive(output, Gate::And, operands, line),
@@ -79,15 +82,19 @@ fn add_gate(
         ("XOR", [_, ..]) => graph.drive(output, Gate::Xor, operands, line),
         ("XNOR" | "NXOR", [_, ..]) => graph.drive(!output, Gate::Xor, operands, line),
         ("VDD" | "GND", []) => graph.tie(output, kind == "VDD", line),
-        ("DFF", &[next]) => graph.register(Register {
-            state: output,
-            next,
-            initial: false,
-            clock: None,
-            line,
-        }),
+        ("DFF", &[next]) => graph.register(Register::new(output, next, line)),
+        // ABC's flip-flop, whose reset, set, clock and enable it writes as `gnd`.
+        ("DFFRSE", &[next, ref controls @ ..]) if controls == [ground; 4] => {
+            graph.register(Register::new(output, next, line));
+        }
+        _ if kind.starts_with("LUT") => {
+            let rows = lut_rows(&kind["LUT".len()..], operands.len(), line)?;
+            let gate = graph.lookup_table(rows);
+            graph.drive(output, gate, operands, line);
+        }
         _ => {
-            let (kind, count) = (quoted(kind), operands.len());
+            let kind = quoted(kind);
+            let count = operands.len();
             let known =
                 "AND, NAND, OR, NOR, XOR and XNOR take one or more, and NOT, BUF and DFF take one";
             return Err(Error::at(
@@ -96,6 +103,32 @@ fn add_gate(
             ));
         }
     }
-    graph.gates += usize::from(kind != "DFF");
+    graph.gates += usize::from(!kind.starts_with("DFF"));
     Ok(())
+}
+
+/// The rows of a truth table such as `0X8`, whose lowest bit is the first row.
+fn lut_rows(table: &str, inputs: usize, line: u32) -> Result<Vec<bool>, Error> {
+    let malformed = || {
+        let message = format!(
+            "expected `LUT 0x... (a, b, ...)` with at most {MAX_LUT_INPUTS} operands, and a table \
+             with one bit for each of their values"
+        );
+        Error::at(line, message)
+    };
+    let digits = table.trim_ascii().strip_prefix("0X").unwrap_or_default();
+    if digits.is_empty() || inputs > MAX_LUT_INPUTS {
+        return Err(malformed());
+    }
+    let mut rows = Vec::new();
+    for digit in digits.chars().rev() {
+        let digit = digit.to_digit(16).ok_or_else(malformed)?;
+        rows.extend((0..4).map(|bit| digit >> bit & 1 == 1));
+    }
+    // ABC repeats a table that is shorter than a digit.
+    if rows.iter().skip(4.max(1 << inputs)).any(|&row| row) {
+        return Err(malformed());
+    }
+    rows.resize(1 << inputs, false);
+    Ok(rows)
 }

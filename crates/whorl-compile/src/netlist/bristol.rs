@@ -1,7 +1,8 @@
 //! Bristol Fashion, with its MAND extension, and the older Bristol format.
 
 use super::graph::{Gate, Graph, Net, Side};
-use super::{Error, MAX_PORT_BITS, at_most, lines, number, quoted};
+use super::text::{at_most, lines, number, quoted};
+use super::{Error, MAX_PORT_BITS};
 use crate::circuit::{Circuit, MAX_NODES};
 use whorl_program::port::{Port, Type};
 
@@ -18,20 +19,17 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
     at_most(first, wires, MAX_NODES + MAX_PORT_BITS, "wires")?;
     let second = header_line(lines.next())?;
     // Gate lines end in a name, so a third line of numbers tells the dialects apart.
-    let (input_widths, output_widths) =
-        match lines.next_if(|(_, line)| line.ends_with(|c: char| c.is_ascii_digit())) {
-            Some(third) => (counted(second)?, counted(header_line(Some(third))?)?),
-            None if second.1.len() == 3 => (
-                (second.0, second.1[..2].to_vec()),
-                (second.0, second.1[2..].to_vec()),
-            ),
-            None => {
-                return Err(Error::at(
-                    second.0,
-                    "the header lacks its line of output widths",
-                ));
-            }
-        };
+    let third = lines.next_if(|(_, line)| line.ends_with(|c: char| c.is_ascii_digit()));
+    let (input_widths, output_widths) = match (second, third) {
+        (second, Some(_)) => (counted(second)?, counted(header_line(third)?)?),
+        ((line, widths), None) if widths.len() == 3 => {
+            ((line, widths[..2].to_vec()), (line, widths[2..].to_vec()))
+        }
+        ((line, _), None) => {
+            let message = "the header lacks its line of output widths";
+            return Err(Error::at(line, message));
+        }
+    };
     let inputs = side("in", input_widths, wires, |_| 0)?;
     let outputs = side("out", output_widths, wires, |bits| wires - bits)?;
     let found = lines.clone().count();
@@ -61,6 +59,7 @@ pub fn parse(text: &str) -> Result<Circuit, Error> {
     graph.finish(inputs, outputs, &|index| Some(index.to_string()))
 }
 
+/// A header line's number, and the numbers on it.
 type Numbers = (u32, Vec<usize>);
 
 fn header_line(line: Option<(u32, &str)>) -> Result<Numbers, Error> {

@@ -1,16 +1,15 @@
-//! Gates and nets in any order, as readers find them, and their resolution into logic.
+//! Gates and nets in any order, as readers find them.
 
 use std::ops::Not;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-
-use super::{Error, MAX_PORT_BITS, quoted};
-use crate::circuit::{Body, Circuit, Latch, MAX_NODES};
-use crate::logic::{Logic, Node, Signal};
 use whorl_program::port::Port;
 
+use crate::logic::{Logic, Signal};
+
 /// A net or its complement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Net(u32);
 
 impl Net {
@@ -22,6 +21,10 @@ impl Net {
         (self.0 >> 1) as usize
     }
 
+    pub fn is_inverted(self) -> bool {
+        self.0 & 1 == 1
+    }
+
     pub fn inverted_if(self, invert: bool) -> Self {
         Self(self.0 ^ u32::from(invert))
     }
@@ -29,10 +32,6 @@ impl Net {
     /// The same net in a copy that [`Graph::append`] put at `offset`.
     pub fn moved(self, offset: usize) -> Self {
         Self(self.0 + Self::new(offset).0)
-    }
-
-    fn is_inverted(self) -> bool {
-        self.0 & 1 == 1
     }
 }
 
@@ -43,50 +42,94 @@ impl Not for Net {
     }
 }
 
-/// AND, OR and XOR take any number of operands; a MUX takes its select, then its true and false sides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
+    /// AND, OR and XOR take any number of operands.
     And,
     Or,
     Xor,
+    /// Its select, then its true and false sides.
     Mux,
+    Majority,
+    /// The first result of the graph's function with this number.
+    Function(u32),
+    /// A later result of the function that drives its one operand.
+    Result(u32),
+}
+
+/// Builds logic once its operands are known, and so can see which of them are constant.
+pub type Function = dyn Fn(&mut Logic, &[Signal]) -> Vec<Signal>;
+
+/// Why a net has no value. It matters only if an output depends on the net.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defect {
+    TwoDrivers,
+    HighImpedance,
+    LevelSensitive,
 }
 
 #[derive(Clone, Copy)]
-enum Driver {
+pub(super) enum Driver {
     None,
-    /// An input or a latch.
+    /// An input or a register.
     Source,
     Gate {
         gate: Gate,
         inverted: bool,
-        operands: (u32, u32),
+        /// Its operands are `start..end` of the graph's.
+        start: u32,
+        end: u32,
+        line: u32,
+    },
+    Defective {
+        defect: Defect,
+        /// The net to name in the message.
+        shown: Net,
         line: u32,
     },
 }
 
-/// A latch. It takes `next` on the rising edge of `clock`, or at each cycle if it has none.
+/// One bit of state. It takes `next` on the rising edge of `clock`, or at each cycle if it has none.
 #[derive(Clone, Copy)]
 pub struct Register {
     pub state: Net,
     pub next: Net,
     pub initial: bool,
     pub clock: Option<Net>,
+    /// The net to name in messages.
+    pub shown: Net,
     pub line: u32,
+}
+
+impl Register {
+    /// A register that starts at 0 and steps at each cycle.
+    pub fn new(state: Net, next: Net, line: u32) -> Self {
+        Self {
+            state,
+            next,
+            initial: false,
+            clock: None,
+            shown: state,
+            line,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Graph {
-    drivers: Vec<Driver>,
-    operands: Vec<Net>,
-    registers: Vec<Register>,
-    /// The first net found with two drivers, and the second one's line.
-    clash: Option<(Net, u32)>,
+    pub(super) drivers: Vec<Driver>,
+    pub(super) operands: Vec<Net>,
+    pub(super) functions: Vec<Rc<Function>>,
+    pub(super) registers: Vec<Register>,
+    /// Clocks that come from outside without being inputs.
+    pub(super) outside_clocks: Vec<Net>,
+    zero: Option<Net>,
     /// The gates as the source counts them.
     pub gates: usize,
 }
 
-/// A circuit's boundary: its ports, and the net at each position with the line that declares it.
+/// A circuit's inputs or its outputs: the ports, and the net at each position with the line that
+/// declares it.
 #[derive(Default)]
 pub struct Side {
     pub ports: Vec<Port>,
@@ -111,21 +154,28 @@ impl Graph {
         Net::new(self.drivers.len() - 1)
     }
 
+    pub fn constant(&mut self, value: bool) -> Net {
+        let zero = self.zero.unwrap_or_else(|| self.gate(Gate::Or, &[], 0));
+        self.zero = Some(zero);
+        zero.inverted_if(value)
+    }
+
+    pub fn is_driven(&self, net: Net) -> bool {
+        !matches!(self.drivers[net.index()], Driver::None)
+    }
+
     /// Makes `output`, which may be a complement, the gate of `operands`.
     pub fn drive(&mut self, output: Net, gate: Gate, operands: &[Net], line: u32) {
         let start = self.operands.len() as u32;
         self.operands.extend(operands);
-        let operands = (start, self.operands.len() as u32);
-        self.set_driver(
-            output,
-            Driver::Gate {
-                gate,
-                inverted: output.is_inverted(),
-                operands,
-                line,
-            },
+        let driver = Driver::Gate {
+            gate,
+            inverted: output.is_inverted(),
+            start,
+            end: self.operands.len() as u32,
             line,
-        );
+        };
+        self.set_driver(output, driver, line);
     }
 
     pub fn connect(&mut self, output: Net, input: Net, line: u32) {
@@ -143,303 +193,104 @@ impl Graph {
         output
     }
 
+    pub fn mux(&mut self, select: Net, if_true: Net, if_false: Net) -> Net {
+        self.gate(Gate::Mux, &[select, if_true, if_false], 0)
+    }
+
+    /// The gate that gives the first result of `function`.
+    pub fn function(
+        &mut self,
+        function: impl Fn(&mut Logic, &[Signal]) -> Vec<Signal> + 'static,
+    ) -> Gate {
+        self.functions.push(Rc::new(function));
+        Gate::Function(self.functions.len() as u32 - 1)
+    }
+
+    /// New nets for the `width` results of `function`. Each depends on all the operands.
+    pub fn word(
+        &mut self,
+        operands: &[Net],
+        width: usize,
+        function: impl Fn(&mut Logic, &[Signal]) -> Vec<Signal> + 'static,
+    ) -> Vec<Net> {
+        if width == 0 {
+            return Vec::new();
+        }
+        let gate = self.function(function);
+        let mut results = vec![self.gate(gate, operands, 0)];
+        for position in 1..width as u32 {
+            results.push(self.gate(Gate::Result(position), &[results[0]], 0));
+        }
+        results
+    }
+
+    /// A new net with no value, which messages call by the name of `shown`.
+    pub fn defective(&mut self, defect: Defect, shown: Net, line: u32) -> Net {
+        let net = self.net();
+        self.drivers[net.index()] = Driver::Defective {
+            defect,
+            shown,
+            line,
+        };
+        net
+    }
+
     pub fn register(&mut self, register: Register) {
         self.set_driver(register.state, Driver::Source, register.line);
         self.registers.push(register);
     }
 
-    fn set_driver(&mut self, net: Net, driver: Driver, line: u32) {
-        match std::mem::replace(&mut self.drivers[net.index()], driver) {
-            Driver::None => {}
-            Driver::Source => _ = self.clash.get_or_insert((net, line)),
-            Driver::Gate { line: other, .. } => {
-                _ = self.clash.get_or_insert((net, line.max(other)))
+    pub(super) fn set_driver(&mut self, net: Net, driver: Driver, line: u32) {
+        let slot = &mut self.drivers[net.index()];
+        let second_line = match *slot {
+            Driver::None => {
+                *slot = driver;
+                return;
             }
-        }
+            Driver::Defective { .. } => return,
+            Driver::Source => line,
+            Driver::Gate { line: other, .. } => line.max(other),
+        };
+        *slot = Driver::Defective {
+            defect: Defect::TwoDrivers,
+            shown: net,
+            line: second_line,
+        };
     }
 
     /// Adds a copy of `part` and returns the index of its first net.
     pub fn append(&mut self, part: &Self) -> usize {
-        let (offset, shift) = (self.drivers.len(), self.operands.len() as u32);
-        self.drivers
-            .extend(part.drivers.iter().map(|&driver| match driver {
+        let offset = self.drivers.len();
+        for mut driver in part.drivers.iter().copied() {
+            match &mut driver {
                 Driver::Gate {
-                    gate,
-                    inverted,
-                    operands: (start, end),
-                    line,
-                } => Driver::Gate {
-                    gate,
-                    inverted,
-                    operands: (start + shift, end + shift),
-                    line,
-                },
-                other => other,
-            }));
+                    gate, start, end, ..
+                } => {
+                    *start += self.operands.len() as u32;
+                    *end += self.operands.len() as u32;
+                    if let Gate::Function(number) = gate {
+                        *number += self.functions.len() as u32;
+                    }
+                }
+                Driver::Defective { shown, .. } => *shown = shown.moved(offset),
+                Driver::None | Driver::Source => {}
+            }
+            self.drivers.push(driver);
+        }
         self.operands
             .extend(part.operands.iter().map(|net| net.moved(offset)));
-        self.registers
-            .extend(part.registers.iter().map(|register| Register {
+        self.functions.extend_from_slice(&part.functions);
+        for register in &part.registers {
+            self.registers.push(Register {
                 state: register.state.moved(offset),
                 next: register.next.moved(offset),
                 clock: register.clock.map(|net| net.moved(offset)),
+                shown: register.shown.moved(offset),
                 ..*register
-            }));
-        self.clash = self
-            .clash
-            .or(part.clash.map(|(net, line)| (net.moved(offset), line)));
+            });
+        }
         self.gates += part.gates;
         offset
-    }
-
-    /// Orders the gates. A net with no driver or two, or on a loop, is refused by its `name`.
-    pub fn finish(
-        mut self,
-        inputs: Side,
-        outputs: Side,
-        name: &dyn Fn(usize) -> Option<String>,
-    ) -> Result<Circuit, Error> {
-        if outputs.nets.is_empty() {
-            return Err(Error::new(
-                "the circuit has no outputs; declare one, or check that the file is whole",
-            ));
-        }
-        if inputs.nets.len().max(outputs.nets.len()) > MAX_PORT_BITS {
-            return Err(Error::new(format!(
-                "the circuit has more than {MAX_PORT_BITS} input or output bits; split it"
-            )));
-        }
-        if self.drivers.len().max(self.operands.len() / 2) > 2 * MAX_NODES {
-            return Err(too_large());
-        }
-        inputs
-            .nets
-            .iter()
-            .for_each(|&(net, line)| self.set_driver(net, Driver::Source, line));
-        let mut resolver = Resolver {
-            graph: &self,
-            name,
-            logic: Logic::default(),
-            states: vec![State::New; self.drivers.len()],
-            stack: Vec::new(),
-            operands: Vec::new(),
-        };
-        if let Some((net, line)) = self.clash {
-            return Err(Error::at(
-                line,
-                format!(
-                    "wire {} has two drivers; keep one",
-                    resolver.name(net.index())
-                ),
-            ));
-        }
-        for net in inputs
-            .nets
-            .iter()
-            .map(|&(net, _)| net)
-            .chain(self.registers.iter().map(|register| register.state))
-        {
-            resolver.states[net.index()] = State::Done(resolver.logic.input());
-        }
-        for (index, driver) in self.drivers.iter().enumerate() {
-            if let Driver::Gate { line, .. } = driver {
-                resolver.resolve(Net::new(index), *line)?;
-            }
-        }
-        let output_bits = outputs
-            .nets
-            .iter()
-            .map(|&(net, line)| resolver.resolve(net, line));
-        let output_bits = output_bits.collect::<Result<Vec<_>, _>>()?;
-        let latches = self.registers.iter().map(
-            |&Register {
-                 next,
-                 initial,
-                 line,
-                 ..
-             }| {
-                Ok(Latch {
-                    next: resolver.resolve(next, line)?,
-                    initial,
-                })
-            },
-        );
-        let latches = latches.collect::<Result<Vec<_>, Error>>()?;
-        let clock = resolver.clock(inputs.nets.len())?;
-        let logic = resolver.logic;
-        let roots: Vec<Signal> = output_bits
-            .iter()
-            .copied()
-            .chain(latches.iter().map(|latch| latch.next))
-            .collect();
-        let clock = clock
-            .filter(|&(signal, _)| !logic.nodes_in_use(&roots)[signal.node()])
-            .map(|(_, position)| position);
-        let body = Body::Logic {
-            logic,
-            outputs: output_bits,
-            latches,
-        };
-        let circuit = Circuit::new(inputs.ports, outputs.ports, self.gates, body);
-        Ok(circuit
-            .expect("readers give each net a position")
-            .clocked_by(clock))
-    }
-}
-
-pub fn too_large() -> Error {
-    Error::new(format!(
-        "the circuit comes to more than {MAX_NODES} two-input gates; split it"
-    ))
-}
-
-#[derive(Clone, Copy)]
-enum State {
-    New,
-    Open,
-    Done(Signal),
-}
-
-struct Resolver<'a> {
-    graph: &'a Graph,
-    name: &'a dyn Fn(usize) -> Option<String>,
-    logic: Logic,
-    states: Vec<State>,
-    /// The open nets, each with the number of its operands visited so far.
-    stack: Vec<(usize, usize)>,
-    operands: Vec<Signal>,
-}
-
-impl Resolver<'_> {
-    fn name(&self, index: usize) -> String {
-        (self.name)(index).map_or_else(|| "(unnamed)".into(), |name| quoted(&name))
-    }
-
-    fn signal(&self, net: Net) -> Signal {
-        let State::Done(signal) = self.states[net.index()] else {
-            unreachable!("operands are resolved first")
-        };
-        signal.inverted_if(net.is_inverted())
-    }
-
-    fn resolve(&mut self, root: Net, line: u32) -> Result<Signal, Error> {
-        self.visit(root, line)?;
-        while let Some((index, visited)) = self.stack.last_mut() {
-            let index = *index;
-            let Driver::Gate {
-                gate,
-                inverted,
-                operands: (start, end),
-                line,
-            } = self.graph.drivers[index]
-            else {
-                unreachable!("only gates are opened")
-            };
-            let operands = &self.graph.operands[start as usize..end as usize];
-            if let Some(&operand) = operands.get(*visited) {
-                *visited += 1;
-                self.visit(operand, line)?;
-            } else {
-                self.states[index] = State::Done(self.build(gate, operands).inverted_if(inverted));
-                self.stack.pop();
-            }
-        }
-        if self.logic.nodes().len() - self.logic.inputs() > MAX_NODES {
-            return Err(too_large());
-        }
-        Ok(self.signal(root))
-    }
-
-    fn visit(&mut self, net: Net, line: u32) -> Result<(), Error> {
-        let index = net.index();
-        match (self.states[index], self.graph.drivers[index]) {
-            (State::Done(_), _) => Ok(()),
-            (State::New, Driver::Gate { .. }) => {
-                self.states[index] = State::Open;
-                self.stack.push((index, 0));
-                Ok(())
-            }
-            (State::New, _) => {
-                let name = self.name(index);
-                Err(Error::at(
-                    line,
-                    format!("wire {name} is undriven; drive it or declare it as an input"),
-                ))
-            }
-            (State::Open, _) => {
-                let on_loop = self
-                    .stack
-                    .iter()
-                    .map(|&(open, _)| open)
-                    .skip_while(|&open| open != index);
-                let names: Vec<String> = on_loop.take(64).filter_map(self.name).take(11).collect();
-                let names = super::listed(names.iter().map(String::as_str));
-                Err(Error::at(
-                    line,
-                    format!("a combinational loop runs through {names}; break it with a latch"),
-                ))
-            }
-        }
-    }
-
-    fn build(&mut self, gate: Gate, nets: &[Net]) -> Signal {
-        let mut operands = std::mem::take(&mut self.operands);
-        operands.clear();
-        operands.extend(nets.iter().map(|&net| self.signal(net)));
-        let signal = match gate {
-            Gate::And => self.balanced(&operands, Signal::TRUE, Logic::and),
-            Gate::Or => self.balanced(&operands, Signal::FALSE, Logic::or),
-            Gate::Xor => self.balanced(&operands, Signal::FALSE, Logic::xor),
-            Gate::Mux => self.logic.mux(operands[0], operands[1], operands[2]),
-        };
-        self.operands = operands;
-        signal
-    }
-
-    fn balanced(
-        &mut self,
-        operands: &[Signal],
-        empty: Signal,
-        join: fn(&mut Logic, Signal, Signal) -> Signal,
-    ) -> Signal {
-        if operands.len() < 2 {
-            return operands.first().copied().unwrap_or(empty);
-        }
-        let (left, right) = operands.split_at(operands.len() / 2);
-        let (left, right) = (
-            self.balanced(left, empty, join),
-            self.balanced(right, empty, join),
-        );
-        join(&mut self.logic, left, right)
-    }
-
-    /// The one clock and its position among the inputs. A cycle updates every latch once, which
-    /// would be wrong for a second, gated or derived clock.
-    fn clock(&mut self, input_bits: usize) -> Result<Option<(Signal, u32)>, Error> {
-        let mut found: Option<(Signal, u32)> = None;
-        for &Register {
-            clock, line, state, ..
-        } in &self.graph.registers
-        {
-            let Some(net) = clock else { continue };
-            let signal = self.resolve(net, line)?;
-            let fault = match self.logic.nodes()[signal.node()] {
-                Node::Input(position) if (position as usize) < input_bits => {
-                    if found.get_or_insert((signal, position)).0 == signal {
-                        continue;
-                    }
-                    "another clock or edge than the latches before it"
-                }
-                _ => "a clock that is not an input",
-            };
-            let (latch, clock) = (self.name(state.index()), self.name(net.index()));
-            let cure = "use one edge of one input clock, with enables";
-            return Err(Error::at(
-                line,
-                format!("latch {latch} has {fault} ({clock}); {cure}"),
-            ));
-        }
-        Ok(found)
     }
 }
 
@@ -447,6 +298,7 @@ impl Resolver<'_> {
 #[derive(Default)]
 pub struct NamedGraph<'a> {
     pub graph: Graph,
+    /// Each name with the line that declares it.
     pub inputs: Vec<(&'a str, u32)>,
     pub outputs: Vec<(&'a str, u32)>,
     nets: FxHashMap<&'a str, Net>,
@@ -459,26 +311,26 @@ impl<'a> NamedGraph<'a> {
 
     /// For messages only: it searches all names.
     pub fn name(&self, index: usize) -> Option<String> {
-        self.nets
-            .iter()
-            .find(|(_, net)| net.index() == index)
-            .map(|(&name, _)| name.to_owned())
+        let (&name, _) = self.nets.iter().find(|(_, net)| net.index() == index)?;
+        Some(name.to_owned())
     }
 
     /// The inputs and the outputs.
     pub fn sides(&mut self) -> (Side, Side) {
-        let mut side = |declared: Vec<(&'a str, u32)>| Side {
-            ports: Port::group(&declared.iter().map(|&(name, _)| name).collect::<Vec<_>>()),
-            nets: declared
-                .iter()
-                .map(|&(name, line)| {
-                    (
-                        *self.nets.entry(name).or_insert_with(|| self.graph.net()),
-                        line,
-                    )
-                })
-                .collect(),
-        };
-        (side(self.inputs.clone()), side(self.outputs.clone()))
+        let inputs = self.side(self.inputs.clone());
+        (inputs, self.side(self.outputs.clone()))
+    }
+
+    fn side(&mut self, declared: Vec<(&'a str, u32)>) -> Side {
+        let mut names = Vec::new();
+        let mut nets = Vec::new();
+        for (name, line) in declared {
+            names.push(name);
+            nets.push((self.net(name), line));
+        }
+        Side {
+            ports: Port::group(&names),
+            nets,
+        }
     }
 }

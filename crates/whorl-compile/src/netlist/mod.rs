@@ -1,19 +1,26 @@
 //! Readers for netlist formats.
+//!
+//! Each reader puts the gates that it finds into a [`graph::Graph`], in any order, and [`resolve`]
+//! turns that into logic. Verilog is first elaborated by [`yosys`] into word-level [`json`].
 
 mod aiger;
 mod bench;
 mod blif;
 mod bristol;
+mod cells;
+mod covers;
+mod error;
 mod graph;
 mod json;
+mod resolve;
+mod text;
+#[cfg(feature = "yosys")]
 mod yosys;
 
-use std::borrow::Cow;
-use std::fmt;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub use self::error::Error;
+use self::text::quoted;
 use crate::circuit::Circuit;
 
 /// The largest netlist file, in bytes.
@@ -25,207 +32,180 @@ pub const MAX_PORT_BITS: usize = 1 << 22;
 /// How to read a netlist.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The module or model to run, where the file holds several.
+    /// The module or model to run, where the design holds several.
     pub top: Option<String>,
+    /// Further Verilog files.
+    pub sources: Vec<SourceFile>,
+    /// Where Verilog includes are looked for, after the including file's folder.
+    pub include_folders: Vec<PathBuf>,
+    /// Names and values for parameters of the top Verilog module.
+    pub parameters: Vec<(String, String)>,
+    /// Names and bodies of Verilog macros.
+    pub defines: Vec<(String, String)>,
+    /// Never start Yosys or its ABC, and refuse what needs them.
+    pub without_yosys: bool,
 }
 
-/// Why a netlist cannot be read: the file, the line where there is one, the cause and the cure.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct Error {
-    pub file: String,
-    pub line: Option<usize>,
-    pub message: String,
+/// A file that has been read.
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.message),
-            None => write!(f, "{}: {}", self.file, self.message),
-        }
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Aiger,
+    Bench,
+    Blif,
+    Bristol,
+    Json,
+    Verilog,
 }
 
-impl Error {
-    fn new(message: impl Into<String>) -> Self {
-        Self {
-            file: String::new(),
-            line: None,
-            message: message.into(),
-        }
-    }
-
-    /// Lines count from 1; 0 stands for none.
-    fn at(line: u32, message: impl Into<String>) -> Self {
-        Self {
-            line: (line > 0).then_some(line as usize),
-            ..Self::new(message)
-        }
-    }
-
-    fn in_file(self, path: &Path) -> Self {
-        Self {
-            file: path.display().to_string(),
-            ..self
-        }
-    }
-}
-
-/// Reads the netlist in a file, telling its format from its content.
-pub fn read(path: &Path, options: &Options) -> Result<Circuit, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::new(error.to_string()).in_file(path))?;
-    parse(path, &bytes, options)
-}
-
-/// Reads a netlist that is already in memory. `path` names it in errors, and Verilog includes are
-/// looked for beside it.
+/// Reads a netlist, telling its format from its content. `path` names it in errors and in the
+/// circuit's warnings, and Verilog includes are looked for beside it.
 pub fn parse(path: &Path, bytes: &[u8], options: &Options) -> Result<Circuit, Error> {
-    parse_any(path, bytes, options.top.as_deref()).map_err(|error| error.in_file(path))
+    let mut warnings = Vec::new();
+    let circuit = parse_any(path, bytes, options, &mut warnings);
+    let circuit = circuit.map_err(|error| error.in_file(path))?;
+    let warnings = warnings
+        .into_iter()
+        .map(|warning| warning.in_file(path).to_string());
+    Ok(circuit.with_warnings(warnings.collect()))
 }
 
-fn parse_any(path: &Path, bytes: &[u8], top: Option<&str>) -> Result<Circuit, Error> {
+fn parse_any(
+    path: &Path,
+    bytes: &[u8],
+    options: &Options,
+    warnings: &mut Vec<Error>,
+) -> Result<Circuit, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::new(
             "the file is larger than 1 GiB, the limit for a netlist; split the circuit",
         ));
     }
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err(Error::new("the file is UTF-16 text; save it as UTF-8"));
+    let text = text::decode(bytes);
+    let format = Format::of(&text)?;
+    format.check(options)?;
+    match format {
+        Format::Aiger => aiger::parse(bytes, &text, warnings),
+        Format::Bench => bench::parse(&text),
+        Format::Blif => blif::parse(&text, options.top.as_deref(), warnings),
+        Format::Bristol => bristol::parse(&text),
+        Format::Json => parse_json(&text, options, warnings),
+        Format::Verilog => parse_verilog(path, &text, options, warnings),
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    if bytes.contains(&b'\r') && !bytes.contains(&b'\n') {
-        let bytes: Vec<u8> = bytes
+}
+
+impl Format {
+    fn of(text: &str) -> Result<Self, Error> {
+        let Some((line, first)) = text::lines(text).next() else {
+            return Err(Error::new("the file is empty; give a netlist"));
+        };
+        let mut words = first.split_ascii_whitespace();
+        let opens_as_verilog = ["module", "//", "/*", "(*", "`"]
             .iter()
-            .map(|&byte| if byte == b'\r' { b'\n' } else { byte })
-            .collect();
-        if !bytes.starts_with(b"aig") {
-            return parse_any(path, &bytes, top);
-        }
-    }
-    let flat = |format: &str| match top {
-        Some(top) => Err(Error::new(format!(
-            "{format} has no modules, so {} cannot be the top; drop --top",
-            quoted(top)
-        ))),
-        None => Ok(()),
-    };
-    if let [b'a', b'a' | b'i', b'g', b' ' | b'\t', rest @ ..] = bytes.trim_ascii_start()
-        && rest
-            .trim_ascii_start()
-            .first()
-            .is_some_and(u8::is_ascii_digit)
-    {
-        return flat("AIGER").and_then(|()| aiger::parse(bytes));
-    }
-    let text = decode(bytes);
-    let Some((line, first)) = lines(&text).next() else {
-        return Err(Error::new("the file is empty; give a netlist"));
-    };
-    let opens_with = |openings: &[&str]| openings.iter().any(|opening| first.starts_with(opening));
-    let has_module = || {
-        text.split(|c: char| !c.is_ascii_alphanumeric())
-            .any(|word| word == "module")
-    };
-    if first.starts_with('.') {
-        blif::parse(&text, top)
-    } else if first.starts_with('{') {
-        json::parse(&text, top)
-    } else if first
-        .split_ascii_whitespace()
-        .all(|word| word.bytes().all(|byte| byte.is_ascii_digit()))
-    {
-        flat("Bristol").and_then(|()| bristol::parse(&text))
-    } else if opens_with(&["module", "//", "/*", "(*", "`"]) && has_module() {
-        yosys::read_verilog(path, bytes, top)
-    } else if bench::opens(first) {
-        flat("bench").and_then(|()| bench::parse(&text))
-    } else if text.contains("endmodule") {
-        yosys::read_verilog(path, bytes, top)
-    } else {
-        let formats = "Bristol, BLIF, ISCAS bench, AIGER, Verilog or Yosys JSON";
-        Err(Error::at(
-            line,
-            format!("this is not the start of a netlist; give {formats}"),
-        ))
-    }
-}
-
-/// UTF-8 where it is valid and Latin-1 elsewhere, so that distinct names stay distinct.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(
-        |_| bytes.iter().map(|&byte| char::from(byte)).collect(),
-        Cow::Borrowed,
-    )
-}
-
-/// The lines that say something, trimmed and without `#` comments, each with its number.
-fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
-    let bare = text.lines().map(|line| {
-        line.split_once('#')
-            .map_or(line, |(code, _)| code)
-            .trim_ascii()
-    });
-    (1..).zip(bare).filter(|(_, line)| !line.is_empty())
-}
-
-/// Text from the file, made short and safe to print.
-fn quoted(text: &str) -> String {
-    let shown: String = text
-        .chars()
-        .take(80)
-        .map(|c| if c.is_control() { '?' } else { c })
-        .collect();
-    format!(
-        "`{shown}{}`",
-        if text.chars().nth(80).is_some() {
-            "..."
+            .any(|opening| first.starts_with(opening));
+        if aiger::opens(first) {
+            Ok(Self::Aiger)
+        } else if first.starts_with('.') {
+            Ok(Self::Blif)
+        } else if first.starts_with('{') {
+            Ok(Self::Json)
+        } else if words.all(|word| word.bytes().all(|byte| byte.is_ascii_digit())) {
+            Ok(Self::Bristol)
+        } else if opens_as_verilog && (text.contains("module") || text.contains('`')) {
+            Ok(Self::Verilog)
+        } else if bench::opens(first) {
+            Ok(Self::Bench)
+        } else if text.contains("endmodule") || text.contains("endpackage") {
+            Ok(Self::Verilog)
         } else {
-            ""
+            Err(Error::at(
+                line,
+                "this is not the start of a netlist; give Bristol, BLIF, ISCAS bench, AIGER, \
+                 Verilog or Yosys JSON",
+            ))
         }
-    )
-}
+    }
 
-/// Some of `names`, for a message that offers a choice.
-fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    let shown = names.into_iter().take(11).enumerate();
-    shown
-        .map(|(index, name)| {
-            if index < 10 {
-                quoted(name)
-            } else {
-                "...".into()
-            }
-        })
-        .collect::<Vec<_>>()
-        .join(", ")
-}
+    fn name(self) -> &'static str {
+        match self {
+            Self::Aiger => "AIGER",
+            Self::Bench => "bench",
+            Self::Blif => "BLIF",
+            Self::Bristol => "Bristol",
+            Self::Json => "Yosys JSON",
+            Self::Verilog => "Verilog",
+        }
+    }
 
-fn number(line: u32, word: &str) -> Result<usize, Error> {
-    match word.parse() {
-        Ok(number) => Ok(number),
-        Err(_) if word.bytes().all(|byte| byte.is_ascii_digit()) => Err(Error::at(
-            line,
-            format!("the number {} is too large for any circuit", quoted(word)),
-        )),
-        Err(_) => Err(Error::at(
-            line,
-            format!("expected a number, found {}", quoted(word)),
-        )),
+    /// Refuses options that this format would silently ignore.
+    fn check(self, options: &Options) -> Result<(), Error> {
+        let format = self.name();
+        if self != Self::Verilog && options.has_verilog_settings() {
+            return Err(Error::new(format!(
+                "this is {format}, and only Verilog takes further sources, include folders, \
+                 parameters and defines"
+            )));
+        }
+        match (&options.top, self) {
+            (Some(top), Self::Aiger | Self::Bench | Self::Bristol) => Err(Error::new(format!(
+                "{format} has no modules, so {} cannot be the top; name none",
+                quoted(top)
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 
-/// Refuses a header's figure before anything is allocated for it.
-fn at_most(line: u32, claimed: usize, limit: usize, what: &str) -> Result<usize, Error> {
-    if claimed > limit {
-        return Err(Error::at(
-            line,
-            format!(
-                "the header claims {claimed} {what}, and the limit is {limit}; check the header"
-            ),
-        ));
+impl Options {
+    /// Whether any option is set that only Verilog takes.
+    pub fn has_verilog_settings(&self) -> bool {
+        !self.sources.is_empty()
+            || !self.include_folders.is_empty()
+            || !self.parameters.is_empty()
+            || !self.defines.is_empty()
     }
-    Ok(claimed)
+}
+
+#[cfg_attr(not(feature = "yosys"), allow(unused_variables, clippy::ptr_arg))]
+fn parse_json(text: &str, options: &Options, warnings: &mut Vec<Error>) -> Result<Circuit, Error> {
+    let design = json::Design::parse(text)?;
+    let top = design.choose_top(options.top.as_deref())?;
+    if !design.needs_flattening(top)? {
+        return json::lower(design.module(top), json::GateCount::Cells);
+    }
+    #[cfg(feature = "yosys")]
+    if !options.without_yosys {
+        let flat = json::Design::parse(&yosys::flatten(text, top, warnings)?)?;
+        return json::lower(flat.module(flat.choose_top(None)?), json::GateCount::Logic);
+    }
+    Err(yosys_is_off("a JSON design that is not flat"))
+}
+
+#[cfg_attr(not(feature = "yosys"), allow(unused_variables, clippy::ptr_arg))]
+fn parse_verilog(
+    path: &Path,
+    text: &str,
+    options: &Options,
+    warnings: &mut Vec<Error>,
+) -> Result<Circuit, Error> {
+    #[cfg(feature = "yosys")]
+    if !options.without_yosys {
+        let design = json::Design::parse(&yosys::elaborate(path, text, options, warnings)?)?;
+        return json::lower(
+            design.module(design.choose_top(None)?),
+            json::GateCount::Logic,
+        );
+    }
+    Err(yosys_is_off("Verilog"))
+}
+
+fn yosys_is_off(what: &str) -> Error {
+    Error::new(format!(
+        "{what} needs Yosys, which may not be started here; give a saved circuit or a flat netlist"
+    ))
 }

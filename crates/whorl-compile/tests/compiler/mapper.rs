@@ -2,7 +2,6 @@
 
 use whorl_compile::logic::{Logic, Signal};
 use whorl_compile::map::{gate_by_gate, map};
-use whorl_compile::netlist::{self, Options};
 use whorl_program::budget::Budget;
 use whorl_program::program::Program;
 
@@ -323,11 +322,7 @@ fn public_circuits_take_few_lookups() {
         return;
     };
     for (name, most) in [("adder64", 130), ("mult64", 6_500), ("aes_128", 18_000)] {
-        let circuit = netlist::read(
-            &folder.join(format!("bristol/{name}.txt")),
-            &Options::default(),
-        )
-        .unwrap();
+        let circuit = parse(std::fs::read(folder.join(format!("bristol/{name}.txt"))).unwrap());
         let count = circuit
             .compile(&budget(2, 2, 16), 1, 1)
             .unwrap()

@@ -54,7 +54,7 @@ fn every_public_vector_passes_mapped_and_unmapped() {
         .into_iter()
         .filter(|((file, _), _)| yosys || !file.ends_with(".v"))
     {
-        let circuit = netlist::read(&folder.join(file), &Options::default()).unwrap();
+        let circuit = parse(std::fs::read(folder.join(file)).unwrap());
         let mapped = circuit.compile(&gate(), 2, cycles as usize).unwrap();
         let unmapped = circuit.compile_unmapped(&gate(), cycles as usize).unwrap();
         assert!(
@@ -107,9 +107,12 @@ fn line_ends_marks_tabs_and_blank_lines_change_nothing() {
         for (a, b) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             assert_eq!(run(&plain, &[a, b], 1), [a ^ b, a & b], "{text}");
         }
-        variants.iter().for_each(|variant| {
-            assert_eq!(parse(variant).to_bytes(), plain.to_bytes(), "{variant}")
-        });
+        for variant in &variants {
+            assert_eq!(parse(variant).to_bytes(), plain.to_bytes(), "{variant}");
+        }
+        let utf16 = format!("\u{feff}{text}");
+        let utf16: Vec<u8> = utf16.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(parse(utf16).to_bytes(), plain.to_bytes(), "{text}");
     }
 }
 
@@ -142,6 +145,7 @@ fn subcircuits_are_flattened_and_a_top_can_be_chosen() {
             text.as_bytes(),
             &Options {
                 top: Some(name.into()),
+                ..Options::default()
             },
         )
     };
@@ -187,7 +191,7 @@ fn faults_are_refused_by_name() {
             "loop runs through `z`, `y`",
         ),
         (
-            "INPUT(a)\nOUTPUT(a)\ny = XOR(y, y)\n",
+            "INPUT(a)\nOUTPUT(y)\ny = XOR(y, y)\n",
             "line 3: a combinational loop runs through `y`",
         ),
         (
@@ -271,7 +275,7 @@ fn faults_are_refused_by_name() {
             ".inputs a g\n.outputs q\n.latch a q ah g\n",
             "level-sensitive",
         ),
-        ("{\"modules\": 3}", "`modules`"),
+        ("{\"modules\": 3}", "expected an object"),
         ("{\n\"modules\": {", "line 2: invalid JSON"),
     ] {
         assert_refused(text, expected);

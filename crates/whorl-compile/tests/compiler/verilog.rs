@@ -77,15 +77,14 @@ fn names_are_never_script_text_and_includes_are_found() {
         module other(input x, output y); assign y = x; endmodule\r\n";
     std::fs::write(&path, format!("\u{feff}{source}")).unwrap();
     let read = |top: Option<&str>| {
-        netlist::read(
-            &path,
-            &Options {
-                top: top.map(Into::into),
-            },
-        )
+        let options = Options {
+            top: top.map(Into::into),
+            ..Options::default()
+        };
+        netlist::parse(&path, &std::fs::read(&path).unwrap(), &options)
     };
     assert_eq!(run(&read(Some("a;b")).unwrap(), &[1], 1), [6]);
-    assert!(read(None).unwrap_err().to_string().contains("with --top"));
+    assert!(read(None).unwrap_err().to_string().contains("set `top`"));
     assert!(
         read(Some("other; stat"))
             .unwrap_err()

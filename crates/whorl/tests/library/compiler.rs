@@ -41,7 +41,7 @@ impl Bench {
             params.lookup_variance(),
             params.variance_per_squared_margin(),
         );
-        let program = netlist::read(&path, &Default::default())
+        let program = netlist::parse(&path, &std::fs::read(&path).unwrap(), &Default::default())
             .unwrap()
             .compile(&budget, 2, 1)
             .unwrap();
