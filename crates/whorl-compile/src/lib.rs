@@ -2,6 +2,7 @@
 //!
 //! Nothing here is cryptography, so every lowering can be tested exhaustively in the clear.
 
+pub mod arithmetic;
 pub mod branching;
 pub mod circuit;
 pub mod integer;

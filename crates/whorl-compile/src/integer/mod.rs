@@ -5,6 +5,8 @@
 //! neither lowering computes a bit that is known or unused.
 
 mod binary;
+#[cfg(test)]
+mod cost_tests;
 mod custom;
 mod dictionary;
 mod digits;
@@ -14,15 +16,11 @@ mod plan;
 mod range;
 mod ratio;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod trace;
 mod typing;
+pub mod words;
 mod wraps;
-
-/// The adder tree and the comparator, for circuits that are built as logic.
-pub mod words {
-    pub use super::binary::{extreme, sum};
-}
 
 pub use custom::Custom;
 pub use range::Range;

@@ -4,7 +4,10 @@ use num_bigint::BigInt;
 
 use super::{Binary, Error, Form, Operand, Term, Trace, Unary};
 use crate::circuit::{Body, Circuit};
+use crate::logic::{Logic, Signal};
+use crate::plan::plan;
 use whorl_program::budget::Budget;
+use whorl_program::cancel::Cancel;
 use whorl_program::port::Type;
 
 /// Allows squared weight 85 at 5 bits, and no more.
@@ -20,10 +23,17 @@ const GATE: Budget = Budget::new(
 /// Logic with fewer nodes than this is also mapped, and run as a program.
 const MAPPED_NODES: usize = 4000;
 
+const fn on_threads(threads: usize) -> Form {
+    Form::TwosComplement {
+        threads,
+        costs: Budget::EXAMPLE.costs,
+    }
+}
+
 const FORMS: [Form; 4] = [
-    Form::TwosComplement { threads: 1 },
-    Form::TwosComplement { threads: 4 },
-    Form::TwosComplement { threads: 256 },
+    on_threads(1),
+    on_threads(4),
+    on_threads(256),
     Form::SignedDigits(LUT5),
 ];
 
@@ -314,6 +324,44 @@ impl Model {
     }
 }
 
+/// Also checks that its gates agree and, if it is small, the programs with and without controls.
+fn run_logic(logic: &Logic, outputs: &[Signal], inputs: &[Vec<bool>]) -> Vec<Vec<bool>> {
+    let simulate = |logic: &Logic, outputs: &[Signal]| {
+        let mut results: Vec<Vec<bool>> = Vec::new();
+        for rows in inputs.chunks(64) {
+            let lanes = |at: usize| {
+                rows.iter()
+                    .rev()
+                    .fold(0, |lanes, row| lanes << 1 | u64::from(row[at]))
+            };
+            let found =
+                logic.simulate(&(0..logic.inputs()).map(lanes).collect::<Vec<_>>(), outputs);
+            for row in 0..rows.len() {
+                results.push(found.iter().map(|lanes| lanes >> row & 1 == 1).collect());
+            }
+        }
+        results
+    };
+    let results = simulate(logic, outputs);
+    let (gates, gate_outputs) = logic.in_gates(outputs, 1);
+    assert_eq!(simulate(&gates, &gate_outputs), results);
+    let size = gates.nodes().len();
+    if size < MAPPED_NODES {
+        let tries_controls = !logic.calls().is_empty() && size.is_multiple_of(3);
+        let budget = if tries_controls {
+            Budget::EXAMPLE
+        } else {
+            GATE
+        };
+        let program = plan(&[(logic, outputs)], &budget, 1 + size % 4, Cancel::NEVER).unwrap();
+        assert!(program.fits(&budget));
+        for (bits, result) in inputs.iter().zip(&results) {
+            assert_eq!(&program.evaluate(bits), result);
+        }
+    }
+    results
+}
+
 fn run(circuit: &Circuit, rows: &[Vec<BigInt>]) -> Vec<Vec<BigInt>> {
     let bits_of = |row: &Vec<BigInt>| -> Vec<bool> {
         let values = circuit.inputs().iter().zip(row);
@@ -327,31 +375,7 @@ fn run(circuit: &Circuit, rows: &[Vec<BigInt>]) -> Vec<Vec<BigInt>> {
             assert!(program.fits(&LUT5));
             inputs.iter().map(|bits| program.evaluate(bits)).collect()
         }
-        Body::Logic { logic, outputs, .. } => {
-            let simulate = |rows: &[Vec<bool>]| {
-                let lanes = |at: usize| {
-                    rows.iter()
-                        .rev()
-                        .fold(0, |lanes, row| lanes << 1 | u64::from(row[at]))
-                };
-                let found =
-                    logic.simulate(&(0..logic.inputs()).map(lanes).collect::<Vec<_>>(), outputs);
-                (0..rows.len())
-                    .map(move |row| found.iter().map(|lanes| lanes >> row & 1 == 1).collect())
-            };
-            let results: Vec<Vec<bool>> = inputs.chunks(64).flat_map(simulate).collect();
-            if logic.nodes().len() < MAPPED_NODES {
-                let program = circuit
-                    .compile(&GATE, 1 + logic.nodes().len() % 4, 1)
-                    .unwrap();
-                assert!(program.fits(&GATE));
-                inputs
-                    .iter()
-                    .zip(&results)
-                    .for_each(|(bits, result)| assert_eq!(&program.evaluate(bits), result));
-            }
-            results
-        }
+        Body::Logic { logic, outputs, .. } => run_logic(logic, outputs, &inputs),
     };
     let value = |bits: &[bool], port: &whorl_program::port::Port| {
         let mut value = BigInt::ZERO;

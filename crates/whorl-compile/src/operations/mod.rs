@@ -1,6 +1,7 @@
 //! The kinds of wide [`Operation`]. Each has a file here, and a row in [`load`].
 
 mod table;
+pub mod words;
 
 use std::sync::Arc;
 
@@ -12,6 +13,6 @@ use crate::logic::Operation;
 pub fn load(kind: &str, words: &[u64]) -> Option<Arc<dyn Operation>> {
     match kind {
         TruthTable::KIND => Some(TruthTable::load(words)?.shared()),
-        _ => None,
+        _ => words::load(kind, words),
     }
 }

@@ -111,6 +111,7 @@ impl Trace {
         let form = match form {
             Form::TwosComplement => inner::Form::TwosComplement {
                 threads: options.thread_count(),
+                costs: form.params().budget().costs,
             },
             Form::SignedDigits => inner::Form::SignedDigits(form.params().budget()),
         };

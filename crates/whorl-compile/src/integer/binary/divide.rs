@@ -1,8 +1,10 @@
-//! Restoring division that rounds down.
+//! Signed division that rounds down.
 
-use super::carry::{self, Pair};
-use super::gates::{Gates, Word};
+use crate::arithmetic::carry::{self, Pair};
+use crate::arithmetic::divide::any_from;
+use crate::arithmetic::{Gates, Word};
 use crate::logic::Signal;
+use crate::operations::words::divide;
 
 pub struct Division {
     /// Of the magnitudes, a negative dividend being complemented instead of negated.
@@ -27,39 +29,15 @@ impl Division {
             .iter()
             .map(|&bit| gates.parity(&[bit, complemented]))
             .collect();
-        let divisor = Word {
-            bits: magnitude,
-            signed: false,
-        };
-
-        // any_from[j]: whether the divisor has a set bit at j or above.
-        let mut any_from = vec![Signal::FALSE; divisor.bits.len() + 2];
-        for (position, &bit) in divisor.bits.iter().enumerate().rev() {
-            any_from[position] = gates.or(bit, any_from[position + 1]);
-        }
-        let (mut quotient, mut remainder) = (vec![Signal::FALSE; width], Vec::new());
-        for position in (0..width).rev() {
-            remainder.insert(0, dividend[position]);
-            let (enough, changes) =
-                carry::trial_subtraction(gates, &remainder, &divisor.low(remainder.len()));
-            quotient[position] = gates.and(enough, !any_from[remainder.len()]);
-            remainder.truncate(divisor.bits.len());
-            for (bit, change) in remainder.iter_mut().zip(changes) {
-                *bit = gates.flip_if(*bit, quotient[position], change);
-            }
-        }
-        let divisor_is_zero = !any_from[0];
+        let (quotient, mut remainder) = divide(gates, &dividend, &magnitude);
+        let divisor_is_zero = !any_from(gates, &magnitude)[0];
         for &bit in &dividend[remainder.len()..] {
             remainder.push(gates.and(bit, divisor_is_zero));
         }
-        let remainder = Word {
-            bits: remainder,
-            signed: false,
-        };
         Self {
             quotient,
-            remainder,
-            divisor,
+            remainder: Word::unsigned(remainder),
+            divisor: Word::unsigned(magnitude),
             divisor_is_zero,
             divisor_is_negative,
             complemented,
@@ -89,10 +67,7 @@ impl Division {
         let bits = carry::add(gates, &pairs, Signal::FALSE);
         carry::negate_if(
             gates,
-            &Word {
-                bits,
-                signed: false,
-            },
+            &Word::unsigned(bits),
             self.divisor_is_negative,
             width,
         )

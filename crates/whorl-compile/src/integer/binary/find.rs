@@ -2,13 +2,12 @@
 
 use num_bigint::BigInt;
 
-use super::carry;
-use super::gates::{Gates, Word, constant};
-use super::lookup::lookup;
-use super::operation::select;
+use super::table::lookup;
+use crate::arithmetic::{Gates, Word, carry};
 use crate::integer::dictionary::{Dictionary, HashTable};
 use crate::integer::range::wrapped;
 use crate::logic::Signal;
+use crate::operations::words::read;
 
 /// The low `width` bits of the record.
 pub fn find(
@@ -24,17 +23,24 @@ pub fn find(
         let entries: Vec<BigInt> = (0..1 << key_bits).map(record).cloned().collect();
         return lookup(gates, &key.bits, &entries, width);
     };
-    let missing = |position: usize| constant(dictionary.missing.bit(position as u64));
-    let mut found = Word::unsigned((0..width).map(missing).collect());
-    for table in &tables {
-        let (is_there, record) = probe(gates, &key.bits, table, width);
-        found = Word::unsigned(select(gates, is_there, &record, &found, width));
-    }
-    found.bits
+    let (is_in_first, first) = probe(gates, &key.bits, &tables[0], width);
+    let (is_in_second, second) = probe(gates, &key.bits, &tables[1], width);
+    // No key is in both tables.
+    let missing = Word::constant(&dictionary.missing, width).bits;
+    read(
+        gates,
+        &[is_in_first, is_in_second],
+        &[missing, first, second],
+    )
 }
 
 /// Whether the key's slot holds that key, and the slot's record.
-fn probe(gates: &mut dyn Gates, key: &[Signal], table: &HashTable, width: usize) -> (Signal, Word) {
+fn probe(
+    gates: &mut dyn Gates,
+    key: &[Signal],
+    table: &HashTable,
+    width: usize,
+) -> (Signal, Vec<Signal>) {
     let (low, tag) = key.split_at(table.masks.len());
     let mut slot = Vec::new();
     for (&bit, mask) in low.iter().zip(&table.masks) {
@@ -59,6 +65,5 @@ fn probe(gates: &mut dyn Gates, key: &[Signal], table: &HashTable, width: usize)
     let entry = lookup(gates, &slot, &entries, record_start + width);
     let stored_tag = Word::unsigned(entry[1..record_start].to_vec());
     let is_same = carry::equal(gates, &stored_tag, &Word::unsigned(tag.to_vec()));
-    let record = Word::unsigned(entry[record_start..].to_vec());
-    (gates.and(entry[0], is_same), record)
+    (gates.and(entry[0], is_same), entry[record_start..].to_vec())
 }

@@ -4,8 +4,8 @@ use std::ops::Neg;
 
 use rustc_hash::FxHashMap;
 
-use crate::integer::binary::carry::{Network, Networks};
-use crate::integer::binary::gates::{self, Gates};
+use crate::arithmetic::Gates;
+use crate::arithmetic::carry::{Network, Networks};
 use crate::logic::Signal;
 use whorl_program::budget::Budget;
 use whorl_program::program::{Builder, OverBudget, Program, Table};
@@ -266,7 +266,7 @@ impl Machine {
             Digit {
                 cell: cell @ (0 | 1),
                 ..
-            } => gates::constant(cell == 1),
+            } => Signal::constant(cell == 1),
             Digit { cell, sign: 1 } => Signal::new(cell, false),
             _ => {
                 let (low, high) = self.bounds(&[(digit, 1)]);

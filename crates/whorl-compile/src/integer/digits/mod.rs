@@ -15,12 +15,13 @@ mod tests;
 
 use self::add::{negated, shifted, without_leading_zeros};
 use self::machine::{Digit, Machine};
-use super::binary::gates::Word;
 use super::binary::operation;
 use super::graph::{ALL_BITS, Graph, Id, Op};
 use super::plan::Plan;
 use super::range::is_negative;
+use crate::arithmetic::Word;
 use crate::logic::Signal;
+use crate::operations::words;
 use whorl_program::budget::Budget;
 use whorl_program::program::{OverBudget, Program};
 
@@ -30,13 +31,12 @@ const SPARE_DIGITS: u32 = 3;
 pub fn lower(graph: &Graph, outputs: &[(Id, u32)], budget: Budget) -> Result<Program, OverBudget> {
     let plan = Plan::new(graph, outputs, SPARE_DIGITS);
     let (machine, inputs) = Machine::new(budget, graph.input_bits())?;
-    let (digits, words) = (vec![None; graph.len()], vec![Word::default(); graph.len()]);
     let mut lowering = Lowering {
         plan: &plan,
         machine,
         inputs,
-        digits,
-        words,
+        digits: vec![None; graph.len()],
+        words: vec![Word::default(); graph.len()],
     };
     for (id, limit) in plan.steps() {
         lowering.compute(id, limit);
@@ -107,9 +107,9 @@ impl Lowering<'_> {
                 self.machine.round(&digits, position as usize, limit)
             }
             _ => {
-                op.operands(ALL_BITS)
-                    .into_iter()
-                    .for_each(|(operand, _)| _ = self.word(operand));
+                for (operand, _) in op.operands(ALL_BITS) {
+                    self.word(operand);
+                }
                 self.words[id] =
                     operation::compute(&mut self.machine, self.plan, id, &self.words, &self.inputs);
                 return;
@@ -136,26 +136,25 @@ impl Lowering<'_> {
             let digits = self.digits(node);
             parts.extend(self.machine.multiples(&digits, &factor, limit));
         }
-        parts.extend(
-            Some(scale::constant(&linear.constant, limit)).filter(|digits| !digits.is_empty()),
-        );
+        let constant = scale::constant(&linear.constant, limit);
+        if !constant.is_empty() {
+            parts.push(constant);
+        }
         for (a, b, factor) in linear.products {
-            let (x, y, shift) = (self.digits(a), self.digits(b), factor.bits() as usize - 1);
+            let (x, y) = (self.digits(a), self.digits(b));
+            let shift = factor.bits() as usize - 1;
             let room = limit.saturating_sub(shift);
             let product = if a == b {
                 self.machine.square(&x, room)
             } else {
                 self.machine.multiply(&x, &y, room)
             };
-            parts.push(shifted(
-                &if is_negative(&factor) {
-                    negated(&product)
-                } else {
-                    product
-                },
-                shift,
-                limit,
-            ));
+            let signed = if is_negative(&factor) {
+                negated(&product)
+            } else {
+                product
+            };
+            parts.push(shifted(&signed, shift, limit));
         }
         self.machine.sum_all(&parts, limit)
     }
@@ -169,12 +168,12 @@ impl Lowering<'_> {
     fn select(&mut self, id: Id, condition: Signal, if_true: Id, if_false: Id) {
         let range = self.plan.graph.range(id);
         if self.has_bits(if_true) && self.has_bits(if_false) {
-            let (width, words) = (self.bit_count(id), &self.words);
-            let bits = operation::select(
+            let width = self.bit_count(id);
+            let bits = words::select(
                 &mut self.machine,
                 condition,
-                &words[if_true],
-                &words[if_false],
+                &self.words[if_true],
+                &self.words[if_false],
                 width,
             );
             self.words[id] = Word {
@@ -182,11 +181,8 @@ impl Lowering<'_> {
                 signed: range.is_signed(),
             };
         } else {
-            let (condition, x, y) = (
-                self.machine.digit(condition),
-                self.digits(if_true),
-                self.digits(if_false),
-            );
+            let condition = self.machine.digit(condition);
+            let (x, y) = (self.digits(if_true), self.digits(if_false));
             let digits = self.machine.select(condition, &x, &y);
             self.keep(id, &digits, range.width() as usize);
         }
@@ -219,8 +215,8 @@ impl Lowering<'_> {
 
     fn word(&mut self, id: Id) -> &Word {
         if !self.has_bits(id) {
-            let (digits, width) = (self.digits(id), self.bit_count(id));
-            let bits = self.machine.twos_complement(&digits, width);
+            let digits = self.digits(id);
+            let bits = self.machine.twos_complement(&digits, self.bit_count(id));
             self.words[id] = Word {
                 bits,
                 signed: self.plan.graph.range(id).is_signed(),

@@ -18,6 +18,7 @@ use super::wraps::{
 use super::{Error, binary, digits};
 use crate::circuit::Circuit;
 use whorl_program::budget::Budget;
+use whorl_program::cost::Costs;
 use whorl_program::port::{Port, Type};
 
 pub use self::arithmetic::{Binary, Unary};
@@ -29,8 +30,9 @@ const MAX_WORK: u64 = 1 << 23;
 #[derive(Clone, Copy, Debug)]
 #[allow(clippy::large_enum_variant)]
 pub enum Form {
-    /// Logic on two's-complement bits, with the carry networks that are quickest on this many threads.
-    TwosComplement { threads: usize },
+    /// Logic on two's-complement bits, with the carry networks that are quickest on this many threads
+    /// at these costs.
+    TwosComplement { threads: usize, costs: Costs },
     /// PARMESAN's signed binary digits, as a program of 5-bit tables.
     SignedDigits(Budget),
 }
@@ -208,8 +210,8 @@ impl Trace {
         let inputs = Port::consecutive(self.inputs.clone());
         let outputs = Port::consecutive(output_types);
         match form {
-            Form::TwosComplement { threads } => {
-                let (logic, bits) = binary::lower(&self.graph, &wanted, threads);
+            Form::TwosComplement { threads, costs } => {
+                let (logic, bits) = binary::lower(&self.graph, &wanted, threads, costs.lookup);
                 Ok(Circuit::from_logic(inputs, outputs, logic, bits))
             }
             Form::SignedDigits(_) if self.graph.has_custom_calls() => Err(Error::Type(

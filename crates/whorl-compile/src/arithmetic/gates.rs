@@ -1,14 +1,17 @@
 //! The gates that operations on bits are made of, each about one bootstrap in either form.
 
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+
 use super::carry::Networks;
-use crate::logic::{Logic, Signal};
+use crate::logic::{Logic, Operation, Signal};
 
 pub const FALSE: Signal = Signal::FALSE;
 pub const TRUE: Signal = Signal::TRUE;
 
-pub fn constant(bit: bool) -> Signal {
-    FALSE.inverted_if(bit)
-}
+/// Equal bits of a parity cancel. That is only a saving, so a long list is searched just this far back.
+const CANCELLING_DISTANCE: usize = 8;
 
 /// The bits of a value, least significant first: all of them, or as many as its users want.
 #[derive(Clone, Debug, Default)]
@@ -25,12 +28,17 @@ impl Word {
         }
     }
 
+    /// The low bits of a clear number.
+    pub fn constant(value: &BigInt, width: usize) -> Self {
+        let bit = |position: u64| Signal::constant(value.bit(position));
+        Self::unsigned((0..width as u64).map(bit).collect())
+    }
+
     pub fn sign(&self) -> Signal {
-        self.bits
-            .last()
-            .copied()
-            .filter(|_| self.signed)
-            .unwrap_or(FALSE)
+        match self.bits.last() {
+            Some(&top) if self.signed => top,
+            _ => FALSE,
+        }
     }
 
     pub fn bit(&self, position: usize) -> Signal {
@@ -75,6 +83,17 @@ pub trait Gates {
         None
     }
 
+    /// Whether large operations on words are to be given to [`Self::apply`].
+    fn keeps_arithmetic_whole(&self) -> bool {
+        false
+    }
+
+    /// A wide operation, for the planner. Only gates that have a [`Self::logic`] take one.
+    fn apply(&mut self, operation: &Arc<dyn Operation>, operands: &[Signal]) -> Vec<Signal> {
+        let logic = self.logic().expect("these gates go into logic");
+        logic.apply(operation, operands)
+    }
+
     fn new_mux(&mut self, select: Signal, if_true: Signal, if_false: Signal) -> Signal {
         let differ = self.parity(&[if_true, if_false]);
         self.flip_if(if_false, select, differ)
@@ -101,28 +120,23 @@ pub trait Gates {
 
     fn parity(&mut self, bits: &[Signal]) -> Signal {
         let mut kept: Vec<Signal> = Vec::with_capacity(bits.len());
-        for plain in bits
-            .iter()
-            .map(|bit| Signal::new(bit.node(), false))
-            .filter(|&plain| plain != FALSE)
-        {
-            // Cancelling is only a saving, so a long list is not searched to its start.
-            match kept
-                .iter()
-                .rev()
-                .take(8)
-                .position(|&earlier| earlier == plain)
-            {
-                Some(back) => drop(kept.remove(kept.len() - 1 - back)),
-                None => kept.push(plain),
+        let mut is_inverted = false;
+        for bit in bits {
+            is_inverted ^= bit.is_inverted();
+            let plain = Signal::new(bit.node(), false);
+            let mut recent = kept.len().saturating_sub(CANCELLING_DISTANCE)..kept.len();
+            if let Some(place) = recent.rfind(|&place| kept[place] == plain) {
+                kept.remove(place);
+            } else if plain != FALSE {
+                kept.push(plain);
             }
         }
-        let plain = if kept.len() > 1 {
-            self.new_parity(&kept)
-        } else {
-            kept.pop().unwrap_or(FALSE)
+        let plain = match kept[..] {
+            [] => FALSE,
+            [only] => only,
+            _ => self.new_parity(&kept),
         };
-        plain.inverted_if(bits.iter().filter(|bit| bit.is_inverted()).count() % 2 == 1)
+        plain.inverted_if(is_inverted)
     }
 
     fn and(&mut self, a: Signal, b: Signal) -> Signal {

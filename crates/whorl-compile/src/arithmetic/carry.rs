@@ -59,8 +59,10 @@ pub fn carries(
                 .collect();
             let even = carries(gates, &joined, carry_in, Network::Paired(levels - 1));
             for (position, &(x, y)) in pairs.iter().enumerate() {
-                let known = (position % 2 == 1).then(|| even[position.div_ceil(2)]);
-                found.push(known.unwrap_or_else(|| gates.majority(x, y, found[position])));
+                found.push(match position % 2 {
+                    0 => gates.majority(x, y, found[position]),
+                    _ => even[position.div_ceil(2)],
+                });
             }
         }
         _ => {
@@ -81,8 +83,9 @@ fn divide(gates: &mut dyn Gates, prefixes: &mut [Pair]) {
         let (low, high) = prefixes.split_at_mut(prefixes.len().next_power_of_two() / 2);
         divide(gates, low);
         divide(gates, high);
-        high.iter_mut()
-            .for_each(|prefix| *prefix = after(gates, *prefix, low[low.len() - 1]));
+        for prefix in high {
+            *prefix = after(gates, *prefix, low[low.len() - 1]);
+        }
     }
 }
 
@@ -118,12 +121,9 @@ pub fn negate_if(gates: &mut dyn Gates, value: &Word, negate: Signal, width: usi
 fn side_by_side(a: &Word, b: &Word) -> (Vec<Pair>, bool) {
     let signed = a.signed || b.signed;
     let width = |word: &Word| word.bits.len() + usize::from(signed && !word.signed);
-    (
-        (0..width(a).max(width(b)))
-            .map(|position| (a.bit(position), b.bit(position)))
-            .collect(),
-        signed,
-    )
+    let positions = 0..width(a).max(width(b));
+    let pairs = positions.map(|position| (a.bit(position), b.bit(position)));
+    (pairs.collect(), signed)
 }
 
 pub fn less(gates: &mut dyn Gates, a: &Word, b: &Word) -> Signal {
@@ -155,11 +155,9 @@ pub fn trial_subtraction(
     let pairs: Vec<Pair> = a.iter().zip(b).map(|(&x, &y)| (x, !y)).collect();
     let network = gates.networks().adder;
     let carried = carries(gates, &pairs, TRUE, network);
-    (
-        carried[a.len()],
-        b.iter()
-            .zip(&carried)
-            .map(|(&y, &carry)| gates.parity(&[y, !carry]))
-            .collect(),
-    )
+    let changes = b
+        .iter()
+        .zip(&carried)
+        .map(|(&y, &carry)| gates.parity(&[y, !carry]));
+    (carried[a.len()], changes.collect())
 }

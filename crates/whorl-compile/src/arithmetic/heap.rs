@@ -3,12 +3,26 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use num_bigint::BigInt;
+use num_bigint::{BigInt, Sign};
 
 use super::carry::{self, Network};
 use super::gates::{FALSE, Gates, TRUE, Word};
-use crate::integer::range::is_negative;
 use crate::logic::Signal;
+
+/// The non-zero digits of a number's non-adjacent form below 2^width: each one's place, and whether it
+/// is −1. They are where the bits of 3n and n differ, since n = (3n − n) / 2.
+pub fn signed_digits(number: &BigInt, width: usize) -> Vec<(usize, bool)> {
+    let magnitude = number.magnitude();
+    let triple = magnitude * 3u8;
+    let mut digits = Vec::new();
+    for shift in 0..width.min(triple.bits() as usize) {
+        let is_minus = magnitude.bit(shift as u64 + 1);
+        if triple.bit(shift as u64 + 1) != is_minus {
+            digits.push((shift, is_minus != (number.sign() == Sign::Minus)));
+        }
+    }
+    digits
+}
 
 /// A sum modulo 2^width.
 pub struct Heap {
@@ -30,10 +44,11 @@ impl Heap {
 
     /// Adds or subtracts `bit · 2^column`.
     pub fn put(&mut self, bit: Signal, column: usize, subtract: bool) {
-        let Some(bits) = self.columns.get_mut(column).filter(|_| bit != FALSE) else {
+        if bit == FALSE || column >= self.width() {
             return;
-        };
-        bits.push(bit.inverted_if(subtract));
+        }
+        // −b = (1 − b) − 1.
+        self.columns[column].push(bit.inverted_if(subtract));
         if subtract {
             self.constant -= BigInt::from(1) << column;
         }
@@ -47,15 +62,8 @@ impl Heap {
 
     /// Adds `factor · word`: one row for each non-zero digit of the factor's non-adjacent form.
     pub fn put_multiple(&mut self, word: &Word, factor: &BigInt) {
-        let (magnitude, triple) = (factor.magnitude(), factor.magnitude() * 3u8);
-        for shift in 0..self.width().min(triple.bits() as usize) {
-            let (plus, minus) = (
-                triple.bit(shift as u64 + 1),
-                magnitude.bit(shift as u64 + 1),
-            );
-            if plus != minus {
-                self.put_word(word, shift, minus != is_negative(factor));
-            }
+        for (shift, subtract) in signed_digits(factor, self.width()) {
+            self.put_word(word, shift, subtract);
         }
     }
 
@@ -66,7 +74,9 @@ impl Heap {
         } else {
             2
         };
-        let (mut pairs, mut carry_in, mut can_carry_in) = (Vec::new(), FALSE, rows == 2);
+        let mut pairs = Vec::new();
+        let mut carry_in = FALSE;
+        let mut can_carry_in = rows == 2;
         for column in 0..self.width() {
             let mut bits = self.take_column(column);
             if column + 1 == self.width() {
@@ -97,7 +107,8 @@ impl Heap {
     fn take_column(&mut self, column: usize) -> Vec<Signal> {
         let mut sorted = std::mem::take(&mut self.columns[column]);
         sorted.sort_unstable();
-        let (mut bits, mut ones) = (Vec::new(), 0u64);
+        let mut bits = Vec::new();
+        let mut ones = 0u64;
         for bit in sorted {
             if bit.node() == 0 {
                 ones += u64::from(bit == TRUE);
@@ -110,7 +121,9 @@ impl Heap {
             }
         }
         self.constant += BigInt::from(ones) << column;
-        bits.extend(self.constant.bit(column as u64).then_some(TRUE));
+        if self.constant.bit(column as u64) {
+            bits.push(TRUE);
+        }
         bits
     }
 

@@ -5,7 +5,7 @@ use super::gates::{FALSE, Gates, Word};
 use super::heap::Heap;
 
 /// Where in a heap a product goes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Place {
     pub shift: usize,
     pub subtract: bool,
@@ -56,7 +56,7 @@ pub fn put_square(gates: &mut dyn Gates, heap: &mut Heap, value: &Word, place: P
     }
 }
 
-/// Compares bootstraps: a partial product costs one, and its adder with a share of a refresh 4/3.
+/// Compares thirds of a bootstrap: a partial product costs 3, and its adder with a share of a refresh 4.
 fn radix_four_pays(long: &Word, short: &Word, width: usize) -> bool {
     let unknown = |word: &Word, below: usize| {
         word.bits
@@ -74,8 +74,10 @@ fn radix_four_pays(long: &Word, short: &Word, width: usize) -> bool {
         .step_by(2)
         .map(|row| (unknown(long, width) + 3).min(width - row))
         .sum();
-    7 * (recoded + unknown(long, width)) + 3 * (2 * long.bits.len() + short.bits.len() / 2)
-        < 7 * plain
+    // Recoding also takes a row that undoes `b | 1`, the carries and bits of 3a, and a test of each digit.
+    let partial_products = recoded + unknown(long, width);
+    let preparation = 2 * long.bits.len() + short.bits.len() / 2;
+    7 * partial_products + 3 * preparation < 7 * plain
 }
 
 /// Halves the rows by writing `b | 1` with the digits ±1 and ±3. A row's bit is one of `a`'s, flipped if
