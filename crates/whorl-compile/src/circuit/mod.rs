@@ -1,10 +1,14 @@
 //! A circuit with its ports, and its saved form.
 
+mod planning;
 mod saved;
+mod stretch;
 
-use crate::logic::{Logic, Signal, Subcircuit};
-use crate::map;
+pub use self::planning::Rewriter;
+pub use self::stretch::{Bit, Step, Stretch, Unrolling};
+use crate::logic::{Logic, Signal};
 use whorl_program::budget::Budget;
+use whorl_program::cancel::Cancelled;
 use whorl_program::port::Port;
 use whorl_program::program::{OverBudget, Program};
 
@@ -21,10 +25,16 @@ pub enum Error {
         "this circuit was lowered for other parameters: {0}; use those, or build it again for these"
     )]
     OtherParameters(OverBudget),
+    #[error(transparent)]
+    Cancelled(Cancelled),
+    #[error(
+        "a circuit in signed digits has no logic to fold, so it takes neither public inputs nor a stimulus; build it in two's complement"
+    )]
+    NotLogic,
     #[error("a circuit runs for at least 1 cycle")]
     NoCycles,
     #[error(
-        "{cycles} cycles of this circuit come to more than {MAX_NODES} gates; run fewer cycles"
+        "{cycles} cycles of this circuit come to more than {MAX_NODES} gates; run fewer, or name the cycles whose outputs you want, which runs them a stretch at a time"
     )]
     TooManyCycles { cycles: usize },
     #[error("the saved circuit is damaged ({0}); save it again from its source")]
@@ -72,6 +82,7 @@ pub struct Circuit {
     compiled: Option<(Target, Program)>,
     /// From reading its netlist. They are not saved.
     warnings: Vec<String>,
+    rewriter: Option<Rewriter>,
 }
 
 impl Circuit {
@@ -117,6 +128,7 @@ impl Circuit {
             body,
             compiled: None,
             warnings: Vec::new(),
+            rewriter: None,
         })
     }
 
@@ -181,136 +193,4 @@ impl Circuit {
     pub fn body(&self) -> &Body {
         &self.body
     }
-
-    /// The program that holds the inputs for `cycles` cycles and yields the last cycle's outputs.
-    /// Its input and output `i` are the bits at the ports' position `i`, whatever the arguments.
-    pub fn compile(
-        &self,
-        budget: &Budget,
-        threads: usize,
-        cycles: usize,
-    ) -> Result<Program, Error> {
-        let target = self.target(budget, threads, cycles)?;
-        if let Some((_, program)) = self
-            .compiled
-            .as_ref()
-            .filter(|(t, p)| *t == target && p.fits(budget))
-        {
-            return Ok(program.clone());
-        }
-        self.lower(target, |logic, outputs| {
-            map::map(logic, outputs, budget, target.threads)
-        })
-    }
-
-    /// About the most bytes that [`Self::compile`] takes with these arguments.
-    pub fn memory_to_compile(&self, budget: &Budget, threads: usize, cycles: usize) -> u64 {
-        let is_kept =
-            |(kept, _): &(Target, Program)| Ok(*kept) == self.target(budget, threads, cycles);
-        match &self.body {
-            Body::Logic { logic, latches, .. } if !self.compiled.as_ref().is_some_and(is_kept) => {
-                let nodes =
-                    logic
-                        .nodes()
-                        .len()
-                        .saturating_mul(if latches.is_empty() { 1 } else { cycles });
-                // More cycles than fit are refused before any memory is taken.
-                let nodes = if nodes > MAX_NODES && cycles > 1 {
-                    0
-                } else {
-                    nodes
-                };
-                nodes as u64 * if budget.unit_bits <= 2 { 800 } else { 1900 }
-            }
-            _ => 0,
-        }
-    }
-
-    /// Like [`Self::compile`], but with one bootstrap for each gate: the mapper's reference.
-    pub fn compile_unmapped(&self, budget: &Budget, cycles: usize) -> Result<Program, Error> {
-        self.lower(self.target(budget, 1, cycles)?, |logic, outputs| {
-            map::gate_by_gate(logic, outputs, budget)
-        })
-    }
-
-    /// Keeps the program for these arguments, here and in the saved form, so that
-    /// [`Self::compile`] need not find it again.
-    pub fn precompile(
-        &mut self,
-        budget: &Budget,
-        threads: usize,
-        cycles: usize,
-    ) -> Result<(), Error> {
-        if let Body::Logic { .. } = self.body {
-            self.compiled = Some((
-                self.target(budget, threads, cycles)?,
-                self.compile(budget, threads, cycles)?,
-            ));
-        }
-        Ok(())
-    }
-
-    fn target(&self, budget: &Budget, threads: usize, cycles: usize) -> Result<Target, Error> {
-        if cycles == 0 {
-            return Err(Error::NoCycles);
-        }
-        let cycles = if self.latches() == 0 { 1 } else { cycles };
-        Ok(Target {
-            budget: *budget,
-            threads: threads.max(1),
-            cycles,
-        })
-    }
-
-    fn lower(
-        &self,
-        target: Target,
-        lowering: impl Fn(&Logic, &[Signal]) -> Result<Program, OverBudget>,
-    ) -> Result<Program, Error> {
-        match &self.body {
-            Body::Program(program) => program
-                .adapted(&target.budget)
-                .map_err(Error::OtherParameters),
-            Body::Logic {
-                logic,
-                outputs,
-                latches,
-            } if latches.is_empty() => Ok(lowering(logic, outputs)?),
-            Body::Logic {
-                logic,
-                outputs,
-                latches,
-            } => {
-                let (logic, outputs) = unroll(logic, outputs, latches, target.cycles)?;
-                Ok(lowering(&logic, &outputs)?)
-            }
-        }
-    }
-}
-
-fn unroll(
-    step: &Logic,
-    outputs: &[Signal],
-    latches: &[Latch],
-    cycles: usize,
-) -> Result<(Logic, Vec<Signal>), Error> {
-    if (step.nodes().len() - step.inputs() + latches.len()).saturating_mul(cycles) > MAX_NODES {
-        return Err(Error::TooManyCycles { cycles });
-    }
-    let mut logic = Logic::default();
-    let held = step.inputs() - latches.len();
-    let mut inputs: Vec<Signal> = (0..held).map(|_| logic.input()).collect();
-    inputs.extend(
-        latches
-            .iter()
-            .map(|latch| Signal::FALSE.inverted_if(latch.initial)),
-    );
-    let next: Vec<Signal> = latches.iter().map(|latch| latch.next).collect();
-    let mut advance = Subcircuit::new(step, &next);
-    for _ in 1..cycles {
-        let state = advance.instantiate(&mut logic, &inputs);
-        inputs[held..].copy_from_slice(&state);
-    }
-    let outputs = Subcircuit::new(step, outputs).instantiate(&mut logic, &inputs);
-    Ok((logic, outputs))
 }

@@ -69,6 +69,8 @@ pub fn parse(path: &Path, bytes: &[u8], options: &Options) -> Result<Circuit, Er
     let mut warnings = Vec::new();
     let circuit = parse_any(path, bytes, options, &mut warnings);
     let circuit = circuit.map_err(|error| error.in_file(path))?;
+    #[cfg(feature = "yosys")]
+    let circuit = circuit.with_rewriter((!options.without_yosys).then_some(yosys::rewrite));
     let warnings = warnings
         .into_iter()
         .map(|warning| warning.in_file(path).to_string());

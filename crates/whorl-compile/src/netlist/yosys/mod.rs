@@ -3,11 +3,13 @@
 //! Scripts hold only constants and paths in a scratch folder. Sources, names and values reach Yosys
 //! as files there, so nothing from a user is ever script text.
 
+mod abc;
 mod process;
 mod verilog;
 
 use serde_json::{Value, json};
 
+pub use self::abc::rewrite;
 use self::process::Scratch;
 pub use self::verilog::elaborate;
 use super::Error;
