@@ -1,67 +1,86 @@
 //! How long a run will take, from playing the scheduler's policy against a clock.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use super::Options;
-use super::board::{Batch, Board};
+use super::board::Board;
 use super::plan::Plan;
+use super::policy::{Assignment, Policy, Run};
+use super::{Operation, Options, RowInputs, Snapshot};
+use crate::budget::Budget;
+use crate::cost::Costs;
 use crate::program::Program;
 
-/// One thread's bootstrap times, in seconds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Speed {
-    /// One bootstrap alone.
-    pub latency: f64,
-    /// Each bootstrap of a full batch.
-    pub batched: f64,
-    pub batch_size: usize,
-}
-
-impl Speed {
-    /// The first lookup pays for reading the key, and each further one for its arithmetic alone.
-    fn batch_seconds(&self, lookups: usize) -> f64 {
-        let full = self.batch_size.max(2) as f64;
-        let further = ((self.batched * full - self.latency) / (full - 1.0)).max(0.0);
-        self.latency + further * (lookups - 1) as f64
-    }
-}
-
-/// The seconds that `rows` rows of the program take on `threads` threads.
-pub fn estimate_seconds(program: &Program, rows: u64, threads: NonZeroUsize, speed: Speed) -> f64 {
-    let lookups = program.lookups().len() as u64;
-    // A few rows show how well the batches fill; those after them run in full batches.
-    let played = rows
-        .min((threads.get() * speed.batch_size) as u64)
-        .min(1 + 200_000 / lookups.max(1));
-    let plan = Plan::new(program);
-    let mut board = Board::new(&plan, Options::new(Some(threads)), speed.batch_size, 0);
-    for _ in 0..played {
-        board
-            .add_row(vec![(); program.inputs()])
-            .expect("one wire for each input");
-    }
-    board.end_input();
-    let mut now = 0.0;
-    let mut running: Vec<(f64, Batch)> = Vec::new();
-    loop {
-        while let Some(batch) = board.take() {
-            running.push((now + speed.batch_seconds(batch.tasks.len()), batch));
-        }
-        let Some(first) = (0..running.len()).min_by(|&a, &b| running[a].0.total_cmp(&running[b].0))
-        else {
-            return now
-                + (rows - played) as f64 * lookups as f64 * speed.batched / threads.get() as f64;
-        };
-        let (end, batch) = running.swap_remove(first);
-        let results = vec![(); batch.tasks.len()];
-        board.finish(batch, results);
-        now = end;
-    }
-}
+/// Rows past this many nodes in all are not played, but taken to run in full batches.
+const MAX_PLAYED_NODES: u64 = 200_000;
 
 impl Program {
     /// What one run takes on that many threads, in g.
-    pub fn time(&self, budget: &crate::budget::Budget, threads: usize) -> f64 {
-        self.work(budget) / threads.max(1) as f64 + self.depth() as f64 * budget.costs.level()
+    pub fn time(&self, budget: &Budget, threads: usize) -> f64 {
+        estimate(self, 1, threads, budget.costs)
+    }
+}
+
+/// What `rows` rows of the program take on `threads` threads, in the unit of the costs.
+pub fn estimate(program: &Program, rows: u64, threads: usize, costs: Costs) -> f64 {
+    let program = program.in_pieces();
+    let options = Options::new(NonZeroUsize::new(threads.max(1)));
+    let threads = options.threads.get();
+    let node_costs: Vec<f64> = program
+        .nodes()
+        .iter()
+        .map(|node| program.cost(node, &costs))
+        .collect();
+    let plan = Plan::new(&program, costs);
+    let mut board = Board::new(plan, options, Snapshot::default()).expect("a fresh start fits");
+
+    // A few rows show how well the batches fill.
+    let played = rows
+        .min(board.slots(Operation::Lookup) as u64)
+        .min(1 + MAX_PLAYED_NODES / node_costs.len().max(1) as u64);
+    for _ in 0..played {
+        let wires = vec![Arc::new(()); program.inputs()];
+        let added = board.add_row(RowInputs { wires, seed: 0 });
+        added.expect("one wire for each input");
+    }
+    board.end_input();
+    let mut policy = Policy::new(threads);
+    policy.add(Run {
+        id: 0,
+        engine_id: 0,
+        max_helpers: 0,
+        stopped: false,
+        board,
+        context: (),
+    });
+
+    let duration = |assignment: &Assignment| {
+        let nodes = assignment.places.iter().map(|(_, place)| place.node);
+        let in_full_batches: f64 = nodes.map(|node| node_costs[node]).sum();
+        // A batch that is not full spreads its overhead over fewer members.
+        let unshared = assignment.operation.batch_cost(&costs).map_or(0.0, |cost| {
+            cost.overhead() - assignment.places.len() as f64 * (cost.batched - cost.further())
+        });
+        in_full_batches + unshared
+    };
+    let mut now = 0.0;
+    let mut running: Vec<(f64, Assignment)> = Vec::new();
+    loop {
+        while let Some(assignment) = policy.take() {
+            running.push((now + duration(&assignment), assignment));
+        }
+        let soonest = (0..running.len()).min_by(|&a, &b| running[a].0.total_cmp(&running[b].0));
+        let Some(soonest) = soonest else {
+            let work: f64 = node_costs.iter().sum();
+            return now + (rows - played) as f64 * work / threads as f64;
+        };
+        let (end, assignment) = running.swap_remove(soonest);
+        let nodes = assignment
+            .places
+            .iter()
+            .map(|(_, place)| &program.nodes()[place.node]);
+        let outputs = nodes.map(|node| node.outputs()).sum();
+        policy.finish(&assignment, Some(vec![(); outputs]));
+        now = end;
     }
 }

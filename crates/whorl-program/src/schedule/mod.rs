@@ -1,27 +1,39 @@
 //! The scheduler that runs programs in batches on all cores.
 //!
-//! Workers serve themselves from one shared board of ready lookups. The calling thread does no
-//! bootstrap: it reads rows, writes results and reports progress, so callbacks need not be `Send`.
+//! A *run* applies one program to a stream of *rows* of inputs. Its ready nodes wait in a queue for each
+//! [`Operation`]. The workers of a [`Pool`] serve themselves from the queues of all its runs, and hand
+//! each batch whole to an [`Engine`]. The calling thread reads rows, writes results and reports progress,
+//! so callbacks need not be `Send`.
+//!
+//! The policy has no threads in it, so [`estimate`] can play it against a clock. That is the only time model.
 
-mod backend;
 mod board;
+mod clear;
+mod engine;
 mod estimate;
 mod plan;
+mod policy;
 mod pool;
+mod row;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use backend::{Backend, Clear};
-pub use estimate::{Speed, estimate_seconds};
-pub use pool::{Status, run_rows};
+pub use clear::{Clear, ClearWire};
+pub use engine::{Batch, Engine, Operation, Task, Terms};
+pub use estimate::estimate;
+pub use pool::Pool;
 pub use snapshot::{RowSnapshot, Snapshot};
 
 use crate::program::Program;
+
+/// About 50 MB under the `gate` preset: enough for each thread's batches to stay full.
+const LIVE_WIRES_PER_THREAD: usize = 8192;
 
 /// Why a run ended early.
 #[derive(Debug, thiserror::Error)]
@@ -34,16 +46,15 @@ pub enum Error {
     Snapshot,
     #[error("a worker failed: {0}")]
     Worker(String),
-    #[error("could not start a thread ({0}); ask for fewer threads")]
-    Thread(std::io::Error),
 }
 
-/// How a run uses the machine.
+/// How a pool uses the machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// The most threads that bootstrap at once.
+    /// The most threads that compute at once.
     pub threads: NonZeroUsize,
-    /// Past this many live wires, no further row starts and lookups run in the program's own order.
+    /// Past this many samples' worth of live wires, a run starts no further row, and its nodes run in
+    /// the program's own order.
     pub live_wires: usize,
     /// The time between calls of [`Rows::tick`].
     pub tick: Duration,
@@ -56,64 +67,93 @@ impl Options {
         let threads = threads.unwrap_or(NonZeroUsize::MIN);
         Self {
             threads,
-            live_wires: 8192 * threads.get().clamp(2, 64),
+            live_wires: LIVE_WIRES_PER_THREAD * threads.get().clamp(2, 64),
             tick: Duration::from_millis(50),
         }
     }
 }
 
-/// Where a run's rows come from and go to. Any error stops the workers within one batch.
+/// What one row starts from.
+pub struct RowInputs<W> {
+    pub wires: Vec<Arc<W>>,
+    /// Decides each [`Task::dither`]. So the same wires and seed give the same results, however the
+    /// nodes fall into batches.
+    pub seed: u64,
+}
+
+/// Where a run's rows come from and go to. Any error stops the run within one batch.
 pub trait Rows<W> {
     type Error: From<Error>;
 
-    /// The next row's input wires. Rows are asked for only as they are needed to fill batches.
-    fn read(&mut self) -> Result<Option<Vec<W>>, Self::Error>;
+    /// The next row. Rows are asked for only as they are needed to fill batches.
+    fn read(&mut self) -> Result<Option<RowInputs<W>>, Self::Error>;
 
     /// Takes each row's output wires, in the order that the rows were read.
-    fn write(&mut self, outputs: Vec<W>) -> Result<(), Self::Error>;
+    fn write(&mut self, outputs: Vec<Arc<W>>) -> Result<(), Self::Error>;
 
     /// Called at the start, at the end, and every [`Options::tick`] between them.
     fn tick(&mut self, status: &Status<W>) -> Result<(), Self::Error>;
 }
 
-/// Runs one row. `progress` gets the number of finished lookups, and cancels the run by breaking.
-pub fn run<B: Backend>(
-    program: &Program,
-    backend: &B,
-    options: Options,
-    inputs: Vec<B::Wire>,
-    progress: impl FnMut(u64) -> ControlFlow<()>,
-) -> Result<Vec<B::Wire>, Error> {
-    let mut row = OneRow {
-        inputs: Some(inputs),
-        outputs: Vec::new(),
-        progress,
-    };
-    run_rows(program, backend, options, Snapshot::default(), &mut row)?;
-    Ok(row.outputs)
+/// A view of a run in progress. The workers carry on while it is read.
+pub struct Status<'a, W> {
+    bootstraps_done: u64,
+    snapshot: &'a dyn Fn() -> Snapshot<W>,
+}
+
+impl<W> Status<'_, W> {
+    /// The finished bootstraps of all rows, those before a resumption included.
+    pub fn bootstraps_done(&self) -> u64 {
+        self.bootstraps_done
+    }
+
+    /// All that is needed to carry on from here. It shares its wires with the run, so it is cheap.
+    pub fn snapshot(&self) -> Snapshot<W> {
+        (self.snapshot)()
+    }
+}
+
+impl<E: Engine> Pool<E> {
+    /// Runs one row. `progress` gets the number of finished bootstraps, and cancels the run by breaking.
+    pub fn run(
+        &self,
+        program: &Arc<Program>,
+        engine: &Arc<E>,
+        inputs: RowInputs<E::Wire>,
+        progress: impl FnMut(u64) -> ControlFlow<()>,
+    ) -> Result<Vec<Arc<E::Wire>>, Error> {
+        let mut row = OneRow {
+            inputs: Some(inputs),
+            outputs: Vec::new(),
+            progress,
+        };
+        self.run_rows(program, engine, Snapshot::default(), &mut row)?;
+        Ok(row.outputs)
+    }
 }
 
 struct OneRow<W, P> {
-    inputs: Option<Vec<W>>,
-    outputs: Vec<W>,
+    inputs: Option<RowInputs<W>>,
+    outputs: Vec<Arc<W>>,
     progress: P,
 }
 
 impl<W, P: FnMut(u64) -> ControlFlow<()>> Rows<W> for OneRow<W, P> {
     type Error = Error;
 
-    fn read(&mut self) -> Result<Option<Vec<W>>, Error> {
+    fn read(&mut self) -> Result<Option<RowInputs<W>>, Error> {
         Ok(self.inputs.take())
     }
 
-    fn write(&mut self, outputs: Vec<W>) -> Result<(), Error> {
+    fn write(&mut self, outputs: Vec<Arc<W>>) -> Result<(), Error> {
         self.outputs = outputs;
         Ok(())
     }
 
     fn tick(&mut self, status: &Status<W>) -> Result<(), Error> {
-        (self.progress)(status.lookups_done())
-            .continue_value()
-            .ok_or(Error::Cancelled)
+        match (self.progress)(status.bootstraps_done()) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(()) => Err(Error::Cancelled),
+        }
     }
 }

@@ -19,11 +19,13 @@ impl<W> Default for Snapshot<W> {
     }
 }
 
-/// One row in mid-run.
+/// One row in mid-run. Its numbers are those of [`Program::in_pieces`](crate::program::Program::in_pieces).
 #[derive(Clone, Debug)]
 pub struct RowSnapshot<W> {
-    /// For each lookup, whether it has finished.
+    /// See [`RowInputs::seed`](super::RowInputs::seed).
+    pub seed: u64,
+    /// For each node, whether it need not run again. One whose controls or rows are still needed must.
     pub done: Vec<bool>,
-    /// The wires that an output or an unfinished lookup still needs, by number.
+    /// The samples that an output or such a node still needs, by number.
     pub wires: Vec<(u32, Arc<W>)>,
 }
