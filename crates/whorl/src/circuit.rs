@@ -10,15 +10,18 @@ use std::sync::Arc;
 use whorl_compile::circuit as inner;
 
 pub use self::loader::CircuitLoader;
+use whorl_program::budget::Budget;
+
 use crate::bounds::Bounds;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{self, Header, Kind, Reader, Replace, Stored, Writer};
 use crate::identity::KeyId;
+use crate::key::ServerKey;
 use crate::notice::Notice;
 use crate::options::Options;
 use crate::params::Params;
 use crate::port::Port;
-use crate::program::Program;
+use crate::program::{Program, full_budget};
 
 /// A function from named input values to named output values. Clones are cheap.
 ///
@@ -160,33 +163,47 @@ impl Circuit {
 
     /// Plans the bootstraps for these parameters, weighing their count against depth for the options' threads.
     pub fn compile(&self, params: &Params, options: &Options) -> Result<Program> {
-        self.check_memory(params, options)?;
-        let program = self
-            .inner
-            .compile(&params.budget(), options.thread_count(), self.cycles)
-            .map_err(refusal)?;
-        Ok(Program::new(
-            program,
-            params,
-            Arc::clone(&self.inputs),
-            Arc::clone(&self.outputs),
-        ))
+        self.compile_under(params, full_budget(params), options)
     }
 
-    fn check_memory(&self, params: &Params, options: &Options) -> Result<()> {
-        let bytes =
-            self.inner
-                .memory_to_compile(&params.budget(), options.thread_count(), self.cycles);
+    /// The same for one server key. It saves planning twice if the key has no circuit bootstrap.
+    pub fn compile_for(&self, server: &ServerKey, options: &Options) -> Result<Program> {
+        self.compile_under(server.params(), server.budget(), options)
+    }
+
+    fn compile_under(&self, params: &Params, budget: Budget, options: &Options) -> Result<Program> {
+        let threads = options.planning_threads();
+        let planned = self.plan(&budget, threads, options)?;
+        let program = Program::new(planned, params, self.inputs.clone(), self.outputs.clone());
+        let circuit = self.clone();
+        let by_gates = budget.without_controls();
+        Ok(program.with_fallback(move |options| circuit.plan(&by_gates, threads, options)))
+    }
+
+    fn plan(
+        &self,
+        budget: &Budget,
+        threads: usize,
+        options: &Options,
+    ) -> Result<whorl_program::program::Program> {
+        self.check_memory(budget, threads, options)?;
+        let planned = self.inner.compile(budget, threads, self.cycles);
+        planned.map_err(refusal)
+    }
+
+    fn check_memory(&self, budget: &Budget, threads: usize, options: &Options) -> Result<()> {
+        let bytes = self.inner.memory_to_compile(budget, threads, self.cycles);
         options.check_memory("compiling the circuit", bytes)
     }
 
     /// The same circuit, which also keeps and saves its plan: [`Self::compile`] is then instant for these
     /// parameters and threads.
     pub fn precompiled(mut self, params: &Params, options: &Options) -> Result<Self> {
-        self.check_memory(params, options)?;
+        let (budget, threads) = (full_budget(params), options.planning_threads());
+        self.check_memory(&budget, threads, options)?;
         let circuit = Arc::make_mut(&mut self.inner);
         circuit
-            .precompile(&params.budget(), options.thread_count(), self.cycles)
+            .precompile(&budget, threads, self.cycles)
             .map_err(refusal)?;
         Ok(self)
     }

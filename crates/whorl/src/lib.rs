@@ -37,6 +37,7 @@ mod file;
 mod identity;
 mod key;
 mod notice;
+mod once;
 mod options;
 mod parameter_set;
 mod port;
@@ -48,7 +49,7 @@ pub use circuit::{Circuit, CircuitLoader};
 pub use error::{Error, ErrorKind, Result};
 pub use file::FileInfo;
 pub use identity::KeyId;
-pub use key::{EncryptionKey, PublicKey, SecretKey, ServerKey, keygen};
+pub use key::{EncryptionKey, Pool, PublicKey, SecretKey, ServerKey, keygen};
 pub use notice::Notice;
 pub use options::{Options, Progress};
 #[doc(no_inline)]

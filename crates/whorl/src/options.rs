@@ -1,14 +1,20 @@
 //! What a caller may adjust about any long or large operation.
 
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use whorl_program::cancel::Cancel;
 
 use crate::error::{Result, bail};
 use crate::notice::Notice;
 
 const DEFAULT_MEMORY_LIMIT: u64 = 8 << 30;
 const MAX_THREADS: usize = 1024;
+/// How often work that cannot count its steps asks the hook whether to stop.
+const ASKING_INTERVAL: Duration = Duration::from_millis(50);
 
 type Hook = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 type NoticeHook = dyn Fn(&Notice) + Send + Sync;
@@ -23,6 +29,8 @@ pub struct Options {
     threads: usize,
     memory_limit: u64,
     insecure: bool,
+    small_key: bool,
+    repeatable: bool,
     hook: Option<Arc<Hook>>,
     notice_hook: Option<Arc<NoticeHook>>,
 }
@@ -46,6 +54,8 @@ impl Options {
             threads: 0,
             memory_limit: DEFAULT_MEMORY_LIMIT,
             insecure: false,
+            small_key: false,
+            repeatable: false,
             notice_hook: None,
             hook: None,
         }
@@ -70,6 +80,22 @@ impl Options {
     #[must_use]
     pub fn insecure(self, insecure: bool) -> Self {
         Self { insecure, ..self }
+    }
+
+    /// Makes server keys in their small form: 11.6 MB in place of 38 MB under the `gate` preset. Such a key
+    /// runs every circuit by gates, which is far slower for tables, shifts and products, and its results
+    /// are not packed.
+    #[must_use]
+    pub fn small_key(self, small_key: bool) -> Self {
+        Self { small_key, ..self }
+    }
+
+    /// Makes runs repeatable: the same circuit, inputs and server key then give the same bytes on any
+    /// number of threads, under one release and one SIMD backend. Compile with this option too: circuits
+    /// are then planned as for one thread.
+    #[must_use]
+    pub fn repeatable(self, repeatable: bool) -> Self {
+        Self { repeatable, ..self }
     }
 
     /// Calls `hook` as work advances. If it returns `Break`, the operation stops soon after with
@@ -115,6 +141,44 @@ impl Options {
             0 => std::thread::available_parallelism().map_or(1, usize::from),
             threads => threads.min(MAX_THREADS),
         }
+    }
+
+    /// The threads that a plan is made for. A repeatable run's plan must not depend on the machine.
+    pub(crate) fn planning_threads(&self) -> usize {
+        if self.repeatable {
+            1
+        } else {
+            self.thread_count()
+        }
+    }
+
+    pub(crate) fn wants_small_key(&self) -> bool {
+        self.small_key
+    }
+
+    pub(crate) fn is_repeatable(&self) -> bool {
+        self.repeatable
+    }
+
+    /// Lets the hook stop `work`, which has no steps to count. Work that is soon over never calls the hook.
+    #[allow(dead_code)]
+    pub(crate) fn cancellable<T>(
+        &self,
+        stage: &'static str,
+        work: impl FnOnce(Cancel<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let last_asked = Cell::new(Instant::now());
+        let answer = RefCell::new(Ok(()));
+        let should_stop = || {
+            let mut answer = answer.borrow_mut();
+            if answer.is_ok() && last_asked.get().elapsed() >= ASKING_INTERVAL {
+                *answer = self.report(stage, 0, 0);
+                last_asked.set(Instant::now());
+            }
+            answer.is_err()
+        };
+        let result = work(Cancel::new(&should_stop));
+        answer.into_inner().and(result)
     }
 
     pub(crate) fn memory_bytes(&self) -> u64 {
@@ -173,6 +237,8 @@ impl fmt::Debug for Options {
             .field("threads", &self.threads)
             .field("memory_limit", &self.memory_limit)
             .field("insecure", &self.insecure)
+            .field("small_key", &self.small_key)
+            .field("repeatable", &self.repeatable)
             .finish_non_exhaustive()
     }
 }

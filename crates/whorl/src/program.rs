@@ -1,30 +1,42 @@
 //! Programs: circuits planned for one parameter set.
 
 use std::fmt;
-use std::num::NonZeroUsize;
+use std::hash::{Hash, Hasher};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use whorl_params::control::{ControlSet, GADGETS};
 use whorl_params::cost::Cost;
+use whorl_params::noise::HEADROOM;
+use whorl_program::budget::{Budget, ControlGadget, Controls};
+use whorl_program::cost::{BatchCost, Costs};
 use whorl_program::program as inner;
-use whorl_program::schedule::{self, Backend};
+use whorl_program::schedule;
 use whorl_program::sum::{Torus, torus};
 
-use crate::error::{Error, ErrorKind, Result, bail};
+use crate::error::{Result, bail};
+use crate::once::Once;
 use crate::options::Options;
-use crate::params::Params;
-use crate::port::Port;
+use crate::parameter_set::Params;
+use crate::port::{Port, StoredPort};
 use crate::value::Value;
 
 /// What a [`Program`] costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// The bootstraps in one run.
+    /// The bootstraps in one run, circuit bootstraps included.
     pub bootstraps: usize,
     /// The bootstraps on the longest path, which no number of threads can shorten.
     pub depth: usize,
     /// A bound on the probability that any bootstrap of one run fails, as a base-2 logarithm.
     pub log2_failure: f64,
+    /// Those of the bootstraps that turn bits into controls. Each takes about 2.7 times as long as the others.
+    pub circuit_bootstraps: usize,
+    /// The CMux gates under those controls. About 130 take as long as one ordinary bootstrap.
+    pub cmux: usize,
+    /// The encrypted bits that are packed into rows for those gates to select.
+    pub packed_bits: usize,
 }
 
 /// The seconds that a bootstrap takes on one thread, its key switch included.
@@ -46,19 +58,33 @@ impl Speed {
         Self {
             latency: cost.latency_ms / 1e3,
             batched: cost.batched_ms / 1e3,
-            batch_size: 8,
+            batch_size: Costs::CPU.lookup.batch_size,
         }
     }
 }
 
-/// A [`Circuit`](crate::Circuit) lowered to weighted sums and bootstraps, each within its parameters' noise
-/// bound. Clones are cheap.
+/// A [`Circuit`](crate::Circuit) lowered to weighted sums, bootstraps and CMux gates, each within its
+/// parameters' noise bound. Clones are cheap.
+///
+/// It runs under any server key of those parameters. For one that cannot make the controls of CMux gates,
+/// the circuit is planned again without them, once.
 #[derive(Clone)]
 pub struct Program {
     inner: Arc<inner::Program>,
     params: Params,
     inputs: Arc<[Port]>,
     outputs: Arc<[Port]>,
+    digest: Arc<Once<blake3::Hash>>,
+    by_gates: Option<Arc<Fallback>>,
+}
+
+type Planner = dyn Fn(&Options) -> Result<inner::Program> + Send + Sync;
+
+/// The same circuit with no controls.
+struct Fallback {
+    /// It only reads its circuit, so a panic leaves nothing half done.
+    plan: AssertUnwindSafe<Box<Planner>>,
+    program: Once<Program>,
 }
 
 impl Program {
@@ -73,11 +99,57 @@ impl Program {
             params: params.clone(),
             inputs,
             outputs,
+            digest: Arc::default(),
+            by_gates: None,
         }
+    }
+
+    /// Notes how to plan the circuit without controls, if the program has any.
+    pub(crate) fn with_fallback(
+        mut self,
+        plan: impl Fn(&Options) -> Result<inner::Program> + Send + Sync + 'static,
+    ) -> Self {
+        if self.inner.needs_controls() {
+            self.by_gates = Some(Arc::new(Fallback {
+                plan: AssertUnwindSafe(Box::new(plan)),
+                program: Once::default(),
+            }));
+        }
+        self
+    }
+
+    /// The program that a key without controls runs.
+    pub(crate) fn by_gates(&self, options: &Options) -> Result<&Self> {
+        let Some(fallback) = &self.by_gates else {
+            return Ok(self);
+        };
+        fallback.program.get_or_make(|| {
+            let program = (*fallback.plan)(options)?;
+            let (inputs, outputs) = (self.inputs.clone(), self.outputs.clone());
+            Ok(Self::new(program, &self.params, inputs, outputs))
+        })
     }
 
     pub(crate) fn inner(&self) -> &inner::Program {
         &self.inner
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<inner::Program> {
+        &self.inner
+    }
+
+    /// A hash of all that it computes, and of its ports. Another release may find another.
+    pub(crate) fn digest(&self) -> blake3::Hash {
+        let hash = || {
+            let mut hasher = LongHasher::default();
+            self.inner.hash(&mut hasher);
+            for ports in [self.inputs(), self.outputs()] {
+                let text = serde_json::to_string(&StoredPort::list(ports));
+                text.expect("ports are plain JSON").hash(&mut hasher);
+            }
+            Ok(hasher.digest())
+        };
+        *self.digest.get_or_make(hash).expect("hashing cannot fail")
     }
 
     /// The parameters that it was planned for.
@@ -95,29 +167,31 @@ impl Program {
         &self.outputs
     }
 
-    /// Counts its bootstraps and bounds its failure.
+    /// Counts its operations and bounds its failure.
     pub fn stats(&self) -> Stats {
+        let mix = self.inner.mix();
         Stats {
-            bootstraps: self.inner.lookups().len(),
+            bootstraps: mix.bootstraps(),
             depth: self.inner.depth(),
-            log2_failure: self.inner.log2_failure(&self.params.budget()),
+            log2_failure: self.inner.log2_failure(&full_budget(&self.params)),
+            circuit_bootstraps: mix.promotes,
+            cmux: mix.cmux,
+            packed_bits: mix.packed,
         }
     }
 
     /// The seconds that one encrypted run should take on the options' threads, at a speed from
     /// [`Speed::predicted`] or measured with a server key.
     pub fn estimate_seconds(&self, speed: Speed, options: &Options) -> f64 {
-        let Speed {
-            latency,
-            batched,
-            batch_size,
-        } = speed;
-        let speed = schedule::Speed {
-            latency,
-            batched,
-            batch_size: batch_size.max(1),
+        let costs = Costs {
+            lookup: BatchCost {
+                alone: speed.latency / speed.batched,
+                batched: 1.0,
+                batch_size: speed.batch_size,
+            },
+            ..Costs::CPU
         };
-        schedule::estimate_seconds(&self.inner, 1, schedule_options(options).threads, speed)
+        speed.batched * schedule::estimate(&self.inner, 1, options.thread_count(), costs)
     }
 
     /// Runs the very sums and tables that encryption would, on one clear value for each input.
@@ -139,7 +213,7 @@ impl fmt::Debug for Program {
         write!(
             f,
             "Program({inputs} -> {outputs}, {} bootstraps)",
-            self.inner.lookups().len()
+            self.inner.mix().bootstraps()
         )
     }
 }
@@ -149,34 +223,62 @@ pub(crate) fn unit(params: &Params) -> Torus {
     torus(1, params.inner().table_bits)
 }
 
-pub(crate) fn schedule_options(options: &Options) -> schedule::Options {
-    schedule::Options::new(NonZeroUsize::new(options.thread_count()))
+/// The budget of a server key in its full form: with controls, if the set has a ring for them.
+pub(crate) fn full_budget(params: &Params) -> Budget {
+    Budget {
+        controls: ControlSet::of(params.inner()).map(|set| controls(&set)),
+        ..params.budget()
+    }
 }
 
-pub(crate) fn schedule_error(error: schedule::Error) -> Error {
-    let kind = match error {
-        schedule::Error::Cancelled => ErrorKind::Cancelled,
-        schedule::Error::Inputs { .. } => ErrorKind::Value,
-        schedule::Error::Snapshot => ErrorKind::File,
-        _ => ErrorKind::Io,
-    };
-    Error::new(kind, error)
+fn controls(set: &ControlSet) -> Controls {
+    let noise = set.noise();
+    let gadgets = GADGETS.map(|gadget| {
+        let cmux = noise.cmux(gadget);
+        ControlGadget {
+            levels: gadget.levels as u32,
+            promote_variance: HEADROOM * noise.before_rotation(gadget),
+            cmux_gaussian: HEADROOM * cmux.rounding,
+            cmux_product: HEADROOM * cmux.control,
+        }
+    });
+    Controls {
+        row_len: set.polynomial_size,
+        gadgets,
+        pack_variance: HEADROOM * noise.lift,
+        bridge_variance: HEADROOM * noise.bridge,
+    }
 }
 
-/// Runs one row on all the options' threads, reporting its bootstraps as they finish.
-pub(crate) fn execute<B: Backend>(
-    program: &inner::Program,
-    backend: &B,
-    inputs: Vec<B::Wire>,
-    options: &Options,
-) -> Result<Vec<B::Wire>> {
-    use std::ops::ControlFlow::{Break, Continue};
-    let total = program.lookups().len() as u64;
-    let report = |done| {
-        options
-            .report("bootstraps", done, total)
-            .map_or(Break(()), Continue)
-    };
-    schedule::run(program, backend, schedule_options(options), inputs, report)
-        .map_err(schedule_error)
+/// Feeds what [`Hash`] writes to BLAKE3, which is far quicker on long runs of bytes than on single words.
+#[derive(Default)]
+struct LongHasher {
+    hasher: blake3::Hasher,
+    pending: Vec<u8>,
+}
+
+impl LongHasher {
+    fn digest(&self) -> blake3::Hash {
+        self.hasher.clone().update(&self.pending).finalize()
+    }
+}
+
+impl Hasher for LongHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.pending.extend_from_slice(bytes);
+        if self.pending.len() >= 1 << 16 {
+            self.hasher.update(&self.pending);
+            self.pending.clear();
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        first_word(self.digest())
+    }
+}
+
+/// The first 64 bits of a hash.
+pub(crate) fn first_word(hash: blake3::Hash) -> u64 {
+    let (words, _) = hash.as_bytes().as_chunks();
+    u64::from_le_bytes(words[0])
 }

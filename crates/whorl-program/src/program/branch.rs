@@ -129,6 +129,19 @@ impl ClearRow {
         }
     }
 
+    /// Writes the whole row `X^rotation · self + offset`.
+    pub fn write_moved(&self, rotation: usize, offset: Torus, values: &mut [Torus]) {
+        self.write_to(values);
+        let distance = rotation % values.len();
+        let is_negated = rotation >= values.len();
+        values.rotate_right(distance);
+        let (wrapped, straight) = values.split_at_mut(distance);
+        for value in if is_negated { straight } else { wrapped } {
+            *value = value.wrapping_neg();
+        }
+        values[0] = values[0].wrapping_add(offset);
+    }
+
     fn mask(&self) -> Torus {
         Torus::MAX << (32 - self.value_bits)
     }

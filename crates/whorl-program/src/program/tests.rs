@@ -310,3 +310,12 @@ fn a_clear_row_keeps_its_values() {
         }
     }
 }
+
+#[test]
+fn a_clear_row_rotates_negacyclically() {
+    let (row, mut moved) = (ClearRow::new(&[1, 2, 3]), [0; 4]);
+    for (rotation, expected) in [(0, [11, 2, 3, 0]), (2, [7, 0, 1, 2]), (7, [12, 3, 0, -1])] {
+        row.write_moved(rotation, 10, &mut moved);
+        assert_eq!(moved.map(|value| value as i32), expected);
+    }
+}

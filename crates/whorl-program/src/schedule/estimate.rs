@@ -39,7 +39,7 @@ pub fn estimate(program: &Program, rows: u64, threads: usize, costs: Costs) -> f
         .min(board.slots(Operation::Lookup) as u64)
         .min(1 + MAX_PLAYED_NODES / node_costs.len().max(1) as u64);
     for _ in 0..played {
-        let wires = vec![Arc::new(()); program.inputs()];
+        let wires = (0..program.inputs()).map(|_| Arc::new(())).collect();
         let added = board.add_row(RowInputs { wires, seed: 0 });
         added.expect("one wire for each input");
     }

@@ -69,11 +69,6 @@ impl Rotations {
     }
 }
 
-/// Whether anyone can read the wire.
-pub(crate) fn is_public(wire: &Lwe) -> bool {
-    wire.is_trivial()
-}
-
 impl Bits {
     pub fn len(&self) -> usize {
         match self {

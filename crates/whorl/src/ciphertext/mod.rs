@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use crate::binding::{Naming, Offer, bind};
-pub(crate) use bits::{Bits, Rotations, decode, encode, is_public};
+pub(crate) use bits::{Bits, Rotations, decode, encode};
 pub use set::Ciphertexts;
 pub(crate) use whorl_tfhe::wire_dimension;
 

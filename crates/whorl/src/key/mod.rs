@@ -10,7 +10,9 @@ mod tests;
 
 use whorl_math::random::SecretRng;
 
-pub(crate) use engine::Engine;
+pub use engine::Pool;
+#[allow(unused_imports)]
+pub(crate) use engine::{Engine, Run, TorusWire, schedule_error};
 pub(crate) use inputs::input_wires;
 pub use public::PublicKey;
 pub use secret::SecretKey;

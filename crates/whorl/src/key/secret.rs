@@ -59,15 +59,7 @@ impl SecretKey {
 
     /// Makes another server key, as good as the one from [`keygen`](crate::keygen).
     pub fn server_key(&self, options: &Options) -> Result<ServerKey> {
-        ServerKey::check_memory(&self.identity.params, options)?;
-        options.report("making keys", 0, 1)?;
-        let stored = tfhe::StoredServerKey::generate(
-            &self.inner,
-            &mut system_rng()?,
-            options.thread_count(),
-        );
-        options.report("making keys", 1, 1)?;
-        Ok(ServerKey::new(&self.identity, stored))
+        ServerKey::generate(&self.identity, &self.inner, options)
     }
 
     /// Decrypts one value. It refuses another key's ciphertext, and one whose noise has passed all bounds.

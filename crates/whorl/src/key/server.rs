@@ -1,36 +1,32 @@
 //! The key that computes.
 
-use std::sync::{Arc, OnceLock};
+mod stored;
+
+use std::sync::Arc;
 
 use whorl_params::Literal;
+use whorl_params::control::ControlSet;
+use whorl_program::budget::Budget;
+use whorl_tfhe::control::{ControlKey, StoredControlKey};
+use whorl_tfhe::packing::{PackingKey, StoredPackingKey};
 use whorl_tfhe::{self as tfhe, Lwe, StoredServerKey};
 
-use super::{Engine, Owner};
-use crate::ciphertext::{Bits, Ciphertext, Ciphertexts, bind, wire_dimension};
+use super::engine::{Engine, Pool, Run, TorusEngine};
+use crate::ciphertext::{Bits, Ciphertext, Ciphertexts};
 use crate::error::{Result, bail};
-use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
+use crate::file::Writer;
+use crate::identity::{KeyIdentity, system_rng};
+use crate::once::Once;
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
-use crate::program::{Program, Speed, execute};
+use crate::program::{Program, Speed, full_budget};
 
-/// What a server key is made of: one user's seeded samples, or those that several parties made together.
+/// The main part of a server key: one user's seeded samples, or those that several parties made together.
 pub(crate) trait Material: Send + Sync {
     fn write(&self, body: &mut Writer<'_>) -> Result<()>;
 
     fn prepare(&self, set: &Literal, threads: usize) -> tfhe::ServerKey;
-}
-
-impl Material for StoredServerKey {
-    fn write(&self, body: &mut Writer<'_>) -> Result<()> {
-        body.bytes(&self.seed)?;
-        body.u64s(&self.rotation_bodies)?;
-        body.u32s(&self.switch_bodies)
-    }
-
-    fn prepare(&self, set: &Literal, threads: usize) -> tfhe::ServerKey {
-        tfhe::ServerKey::prepare(set, self, threads)
-    }
 }
 
 /// The key that runs programs on ciphertexts. It cannot decrypt, so it is safe to give to a server.
@@ -38,22 +34,87 @@ impl Material for StoredServerKey {
 /// Clones are cheap, and many threads may use one key at once.
 #[derive(Clone)]
 pub struct ServerKey {
-    owner: Owner,
-    material: Arc<dyn Material>,
-    prepared: Arc<OnceLock<tfhe::ServerKey>>,
+    identity: KeyIdentity,
+    parts: Arc<Parts>,
+    pool: Option<Pool>,
+}
+
+/// Each part as it is stored, and as it is prepared at its first use. A key in the small form, which is
+/// also that of release 0.1 and of joint keys, has only the main one.
+struct Parts {
+    main: Box<dyn Material>,
+    packing: Option<StoredPackingKey>,
+    controls: Option<StoredControlKey>,
+    engine: Once<Arc<TorusEngine>>,
+    packing_key: Once<PackingKey>,
 }
 
 impl ServerKey {
-    pub(crate) fn new(owner: &Owner, material: impl Material + 'static) -> Self {
+    /// A key in the small form.
+    pub(crate) fn new(identity: &KeyIdentity, main: impl Material + 'static) -> Self {
+        Self::of_parts(identity, Box::new(main), None, None)
+    }
+
+    fn of_parts(
+        identity: &KeyIdentity,
+        main: Box<dyn Material>,
+        packing: Option<StoredPackingKey>,
+        controls: Option<StoredControlKey>,
+    ) -> Self {
+        let parts = Parts {
+            main,
+            packing,
+            controls,
+            engine: Once::default(),
+            packing_key: Once::default(),
+        };
         Self {
-            owner: owner.clone(),
-            material: Arc::new(material),
-            prepared: Arc::default(),
+            identity: identity.clone(),
+            parts: Arc::new(parts),
+            pool: None,
         }
     }
 
-    pub(crate) fn owner(&self) -> &Owner {
-        &self.owner
+    /// A key with every part that its set has, unless the options ask for the small form.
+    pub(super) fn generate(
+        identity: &KeyIdentity,
+        secret: &tfhe::SecretKey,
+        options: &Options,
+    ) -> Result<Self> {
+        let is_full = !options.wants_small_key();
+        let control_set = ControlSet::of(identity.literal()).filter(|_| is_full);
+        let further_bytes = control_set.map_or(0, |set| set.stored_bytes());
+        check_memory(&identity.params, further_bytes, options)?;
+
+        let (rng, threads) = (&mut system_rng()?, options.thread_count());
+        options.report("making keys", 0, 1)?;
+        let main = StoredServerKey::generate(secret, rng, threads);
+        let (mut packing, mut controls) = (None, None);
+        if is_full {
+            packing = StoredPackingKey::generate(secret, rng);
+            controls = StoredControlKey::generate(secret, rng, threads);
+        }
+        options.report("making keys", 1, 1)?;
+        Ok(Self::of_parts(identity, Box::new(main), packing, controls))
+    }
+
+    pub(crate) fn owner(&self) -> &KeyIdentity {
+        &self.identity
+    }
+
+    /// Whether it can do circuit bootstraps, which make tables, shifts and products far quicker. A key that
+    /// cannot, such as a small or a joint one, runs every circuit by gates.
+    pub fn has_circuit_bootstrap(&self) -> bool {
+        self.parts.controls.is_some()
+    }
+
+    /// The same key, whose runs use the pool's threads in place of those that their options ask for.
+    #[must_use]
+    pub fn with_pool(&self, pool: &Pool) -> Self {
+        Self {
+            pool: Some(pool.clone()),
+            ..self.clone()
+        }
     }
 
     /// Runs `program`, and gives one ciphertext for each of its outputs.
@@ -67,42 +128,32 @@ impl ServerKey {
         inputs: &[Ciphertexts],
         options: &Options,
     ) -> Result<Ciphertexts> {
-        self.check_program(program)?;
-        let values = self.assign(program.inputs(), inputs)?;
-        let (sizes, ports) = (
-            self.owner.literal().sizes(),
-            [program.inputs(), program.outputs()],
-        );
-        let port_bytes = sizes.wire * ports.map(Port::total_width).iter().sum::<usize>() as u64;
-        options.check_memory(
-            "the server key with the ports",
-            sizes.server_key + sizes.prepared_key + port_bytes,
-        )?;
-
-        let engine = self.engine(options)?;
-        let idle_clock = || vec![Lwe::trivial(wire_dimension(self.owner.literal()), 0)];
-        let wires = values
+        self.check_params(program)?;
+        let values = self.bind(program.inputs(), inputs)?;
+        let bits: Vec<_> = values
             .iter()
-            .map(|value| value.map_or_else(idle_clock, |value| engine.wires(value.bits())));
-        let mut wires = Port::to_declared_order(program.inputs(), wires.collect());
-        engine.separate_copies(&mut wires, options)?;
-        let results = execute(program.inner(), &engine, wires, options)?;
-
-        let ports = program.outputs();
-        let values = ports.iter().zip(Port::from_declared_order(ports, results));
-        let values =
-            values.map(|(port, wires)| Ciphertext::new(&self.owner, port.ty(), Bits::Wires(wires)));
-        Ok(Ciphertexts::outputs(&self.owner, ports, values.collect()))
+            .map(|value| value.as_ref().map(Ciphertext::bits))
+            .collect();
+        let outputs = self.start(program, options)?.one_row(&bits)?;
+        self.results(program.outputs(), outputs, options)
     }
 
     /// Makes the checks of [`Self::run`] on its inputs, without waiting for a circuit to compile.
     pub fn check_inputs(&self, ports: &[Port], inputs: &[Ciphertexts]) -> Result<()> {
-        self.assign(ports, inputs).map(drop)
+        self.bind(ports, inputs).map(drop)
     }
 
-    /// Expands the key into the form that bootstraps read. The first run does this if it has not been done.
+    /// Expands the key into the form that ordinary bootstraps read. The first run does this if it has not been done.
     pub fn prepare(&self, options: &Options) -> Result<()> {
         self.engine(options).map(drop)
+    }
+
+    /// Does all that the program's first run would do before it computes: [`Self::prepare`], and then the same
+    /// for circuit bootstraps if the program has any. If this key cannot do those, it plans the circuit by gates.
+    /// Gives the program that will run.
+    pub fn prepare_for(&self, program: &Program, options: &Options) -> Result<Program> {
+        self.start(program, options)?;
+        self.runnable(program, options).cloned()
     }
 
     /// Times bootstraps on the calling thread, for about two seconds with the `gate` preset.
@@ -110,15 +161,16 @@ impl ServerKey {
         self.engine(options)?.measure_speed(options)
     }
 
-    pub(crate) fn check_memory(params: &Params, options: &Options) -> Result<()> {
-        let sizes = params.inner().sizes();
-        options.check_memory(
-            format_args!("a server key for {:?}", params.name()),
-            sizes.server_key + sizes.prepared_key,
-        )
+    /// What a plan for this key may use.
+    pub(crate) fn budget(&self) -> Budget {
+        if self.has_circuit_bootstrap() {
+            full_budget(self.params())
+        } else {
+            self.params().budget()
+        }
     }
 
-    pub(crate) fn check_program(&self, program: &Program) -> Result<()> {
+    fn check_params(&self, program: &Program) -> Result<()> {
         if program.params() != self.params() {
             let (planned, ours) = (program.params().name(), self.params().name());
             bail!(
@@ -130,86 +182,122 @@ impl ServerKey {
         Ok(())
     }
 
-    pub(crate) fn engine(&self, options: &Options) -> Result<Engine<'_>> {
-        let key = match self.prepared.get() {
-            Some(key) => key,
-            // Threads that race here each do the work. A lock held for that long could stay locked after a fork.
-            None => {
-                Self::check_memory(self.params(), options)?;
-                options.report("preparing the key", 0, 1)?;
-                let key = self
-                    .material
-                    .prepare(self.owner.literal(), options.thread_count());
-                self.prepared.get_or_init(|| key)
-            }
+    /// The form of the program that this key can run: by gates if it has no circuit bootstrap, or if the memory
+    /// limit leaves no room to prepare that. Refuses one for other parameters, or too large for memory.
+    pub(crate) fn runnable<'a>(
+        &self,
+        program: &'a Program,
+        options: &Options,
+    ) -> Result<&'a Program> {
+        self.check_params(program)?;
+        let has_room = self.memory_to_run(program) <= options.memory_bytes();
+        let program = if self.has_circuit_bootstrap() && has_room {
+            program
+        } else {
+            program.by_gates(options)?
         };
+        options.check_memory("the server key with the ports", self.memory_to_run(program))?;
+        Ok(program)
+    }
+
+    fn memory_to_run(&self, program: &Program) -> u64 {
+        let (set, program) = (self.identity.literal(), program.inner());
+        let sizes = set.sizes();
+        let port_bits = (program.inputs() + program.outputs().len()) as u64;
+        let control_set = ControlSet::of(set).filter(|_| program.needs_controls());
+        let controls = control_set.map_or(0, |set| set.stored_bytes() + set.prepared_bytes());
+        sizes.server_key + sizes.prepared_key + controls + sizes.wire * port_bits
+    }
+
+    /// Prepares whatever parts of the key the program needs.
+    pub(crate) fn start<'a>(
+        &'a self,
+        program: &'a Program,
+        options: &'a Options,
+    ) -> Result<Run<'a>> {
+        let program = self.runnable(program, options)?;
+        let engine = self.engine(options)?;
+        if let Some(stored) = &self.parts.controls
+            && program.inner().needs_controls()
+        {
+            engine.torus.control_key.get_or_make(|| {
+                options.report("preparing the key", 0, 1)?;
+                let (set, threads) = (self.identity.literal(), options.thread_count());
+                Ok(ControlKey::prepare(set, stored, threads))
+            })?;
+        }
+        Ok(Run::new(
+            engine,
+            program,
+            self.packing_key().is_some(),
+            options,
+        ))
+    }
+
+    pub(crate) fn engine(&self, options: &Options) -> Result<Engine<'_>> {
+        let torus = self.parts.engine.get_or_make(|| {
+            check_memory(self.params(), 0, options)?;
+            options.report("preparing the key", 0, 1)?;
+            let (set, threads) = (self.identity.literal(), options.thread_count());
+            Ok(Arc::new(TorusEngine {
+                key: self.parts.main.prepare(set, threads),
+                control_key: Once::default(),
+            }))
+        })?;
         Ok(Engine {
-            key,
+            key: &torus.key,
             params: self.params(),
+            torus,
+            pool: self.pool.as_ref(),
         })
     }
 
-    /// The value for each port. Only a clock may have none.
-    fn assign<'a>(
+    /// `None` if the key leaves results unpacked. A run's outputs are fit to be packed, once.
+    pub(crate) fn packing_key(&self) -> Option<&PackingKey> {
+        let stored = self.parts.packing.as_ref()?;
+        let prepare = || Ok(PackingKey::prepare(self.identity.literal(), stored));
+        self.parts.packing_key.get_or_make(prepare).ok()
+    }
+
+    /// A run's outputs as its results: packed, if the key can.
+    pub(crate) fn results(
         &self,
         ports: &[Port],
-        inputs: &'a [Ciphertexts],
-    ) -> Result<Vec<Option<&'a Ciphertext>>> {
-        for input in inputs {
-            input
-                .owner()
-                .check(input.name(), &self.owner, "the server key")?;
+        outputs: Vec<Vec<Lwe>>,
+        options: &Options,
+    ) -> Result<Ciphertexts> {
+        if let Some(key) = self.packing_key() {
+            let wires: Vec<Lwe> = outputs.into_iter().flatten().collect();
+            let packed = key.pack(&wires, options.thread_count());
+            return Ok(Ciphertexts::packed_outputs(&self.identity, ports, &packed));
         }
-        let offers: Vec<_> = inputs.iter().map(Ciphertexts::offer).collect();
-        let value = |(input, index): (usize, usize)| Some(&inputs[input].values()[index]);
-        bind(ports, &offers)
-            .map(|bound| bound.into_iter().map(value).collect())
-            .or_else(|error| {
-                let Some(clock) = ports.iter().position(Port::is_clock) else {
-                    return Err(error);
-                };
-                let others = [&ports[..clock], &ports[clock + 1..]].concat();
-                let mut values: Vec<_> = bind(&others, &offers)
-                    .or(Err(error))?
-                    .into_iter()
-                    .map(value)
-                    .collect();
-                values.insert(clock, None);
-                Ok(values)
-            })
-    }
-}
-
-impl Stored for ServerKey {
-    const KIND: Kind = Kind::public("server key", 1);
-
-    fn header(&self) -> Header {
-        self.owner.header(Self::KIND)
-    }
-
-    fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.material.write(body)
-    }
-
-    fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let owner = Owner::read(body)?;
-        if owner.params.parties() > 1 {
-            return Ok(Self::new(
-                &owner,
-                crate::party::read_joint(body, owner.literal())?,
+        let mut values = Vec::with_capacity(ports.len());
+        for (port, wires) in ports.iter().zip(outputs) {
+            values.push(Ciphertext::new(
+                &self.identity,
+                port.ty(),
+                Bits::Wires(wires),
             ));
         }
-        let (rotation, switch) = StoredServerKey::lengths(owner.literal());
-        let (seed, rotation_bodies) = (body.array()?, body.u64s(rotation)?);
-        Ok(Self::new(
-            &owner,
-            StoredServerKey {
-                seed,
-                rotation_bodies,
-                switch_bodies: body.u32s(switch)?,
-            },
-        ))
+        Ok(Ciphertexts::outputs(&self.identity, ports, values))
+    }
+
+    /// The value for each port. Only a clock may have none.
+    fn bind(&self, ports: &[Port], inputs: &[Ciphertexts]) -> Result<Vec<Option<Ciphertext>>> {
+        for input in inputs {
+            input
+                .identity()
+                .check(input.name(), &self.identity, "the server key")?;
+        }
+        Ciphertexts::bind(ports, inputs)
     }
 }
 
-stored!(ServerKey);
+/// Refuses a key whose main part, stored and prepared, would with `further_bytes` pass the memory limit.
+fn check_memory(params: &Params, further_bytes: u64, options: &Options) -> Result<()> {
+    let sizes = params.inner().sizes();
+    options.check_memory(
+        format_args!("a server key for {:?}", params.name()),
+        sizes.server_key + sizes.prepared_key + further_bytes,
+    )
+}

@@ -10,16 +10,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use whorl_program::schedule::{RowSnapshot, Snapshot};
-use whorl_tfhe::Lwe;
 
 use super::Table;
 use super::cell::{read_wire, write_wire};
 use crate::error::{Error, Result, bail};
 use crate::file::{Kind, Reader, Replace, Writer};
-use crate::key::Owner;
+use crate::key::{Owner, TorusWire};
 use crate::options::Options;
 
-const KIND: Kind = Kind::public("checkpoint", 1);
+/// Version 2 gives each row in flight its seed.
+const KIND: Kind = Kind::public("checkpoint", 2);
 const LOCK: &str = "whorl.lock";
 const STATE: &str = "state";
 const TABLE_PREFIX: &str = "rows-";
@@ -57,7 +57,7 @@ pub(super) struct Position {
     pub carried: Option<Table>,
     pub parts: Vec<Table>,
     pub program: String,
-    pub in_flight: Vec<RowSnapshot<Lwe>>,
+    pub in_flight: Vec<RowSnapshot<TorusWire>>,
 }
 
 pub(super) fn exists(directory: &Path) -> bool {
@@ -145,17 +145,7 @@ impl Checkpoint {
         );
         let mut in_flight = Vec::new();
         while !file.at_end()? {
-            let done = file.blob()?.into_iter().map(|byte| byte != 0).collect();
-            let wires = (0..file.u64()?).map(|_| {
-                Ok((
-                    u32::from_le_bytes(file.array()?),
-                    Arc::new(read_wire(&mut file, &self.owner)?),
-                ))
-            });
-            in_flight.push(RowSnapshot {
-                done,
-                wires: wires.collect::<Result<_>>()?,
-            });
+            in_flight.push(self.read_row(&mut file)?);
         }
         file.finish()?;
         let position = Position {
@@ -169,8 +159,20 @@ impl Checkpoint {
         Ok(position)
     }
 
+    fn read_row(&self, file: &mut Reader<'_>) -> Result<RowSnapshot<TorusWire>> {
+        let seed = if file.version() > 1 { file.u64()? } else { 0 };
+        let done = file.blob()?.into_iter().map(|byte| byte != 0).collect();
+        let mut wires = Vec::new();
+        for _ in 0..file.u64()? {
+            let number = u32::from_le_bytes(file.array()?);
+            let sample = read_wire(file, &self.owner)?;
+            wires.push((number, Arc::new(TorusWire::Sample(sample))));
+        }
+        Ok(RowSnapshot { seed, done, wires })
+    }
+
     /// Saves where the job stands, and leaves the tables of `position` in files that last.
-    pub fn save(&mut self, position: &mut Position, in_flight: &Snapshot<Lwe>) -> Result<()> {
+    pub fn save(&mut self, position: &mut Position, in_flight: &Snapshot<TorusWire>) -> Result<()> {
         let mut state = State {
             program: position.program.clone(),
             ..self.state.clone()
@@ -203,17 +205,7 @@ impl Checkpoint {
         let header = self.owner.header(KIND).with("state", &state);
         let mut file = Writer::create(&self.directory.join(STATE), &header, Replace::NoSecret)?;
         for row in &in_flight.rows {
-            file.blob(
-                &row.done
-                    .iter()
-                    .map(|&done| done.into())
-                    .collect::<Vec<u8>>(),
-            )?;
-            file.u64(row.wires.len() as u64)?;
-            for (index, wire) in &row.wires {
-                file.u32s(&[*index])?;
-                write_wire(&mut file, wire)?;
-            }
+            write_row(&mut file, row)?;
         }
         file.finish()?;
         self.state = state;
@@ -270,6 +262,18 @@ impl Drop for Checkpoint {
                 .and_then(|()| fs::remove_dir(&self.directory));
         }
     }
+}
+
+fn write_row(file: &mut Writer<'_>, row: &RowSnapshot<TorusWire>) -> Result<()> {
+    let done: Vec<u8> = row.done.iter().map(|&done| done.into()).collect();
+    file.u64(row.seed)?;
+    file.blob(&done)?;
+    file.u64(row.wires.len() as u64)?;
+    for (number, wire) in &row.wires {
+        file.u32s(&[*number])?;
+        write_wire(file, wire.sample().expect("a snapshot holds only samples"))?;
+    }
+    Ok(())
 }
 
 fn lock(directory: &Path) -> Result<File> {

@@ -130,7 +130,7 @@ pub(super) fn spread(
 ) -> Result<()> {
     let (circuit, inner) = (planned(pass.program), pass.program.inner());
     cluster.start(&circuit.to_bytes())?;
-    let lookups = inner.lookups().len() as u64;
+    let lookups = inner.mix().bootstraps() as u64;
     let row_bytes = (inner.inputs() + inner.outputs().len()) as u64
         * pass.program.params().inner().sizes().wire;
     let most_rows = (CHUNK_BOOTSTRAPS / lookups.max(1))

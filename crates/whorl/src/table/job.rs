@@ -1,10 +1,9 @@
 //! A job: one run or the many of a fold, from its last checkpoint to its delivery.
 
-use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 use std::time::Instant;
 
-use whorl_program::schedule::{self, Snapshot, Status};
-use whorl_tfhe::Lwe;
+use whorl_program::schedule::{self, RowInputs, Snapshot, Status};
 
 use super::cell::{check_not_shrunk, check_shrinkable};
 use super::checkpoint::{Checkpoint, Identity, Position};
@@ -13,10 +12,10 @@ use super::store::Spool;
 use super::{Cell, Destination, Row, RowStream, Shape, Table};
 use crate::ciphertext::{Bits, Naming};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::key::{Engine, ServerKey};
+use crate::key::{Run, ServerKey, TorusWire, schedule_error};
 use crate::options::Options;
 use crate::port::Port;
-use crate::program::{Program, schedule_error, schedule_options};
+use crate::program::Program;
 
 pub(super) struct Job<'a> {
     pub server: &'a ServerKey,
@@ -107,6 +106,7 @@ impl<'a> Job<'a> {
 
     /// Runs the present step. `input` has one column for each of the program's inputs.
     pub fn run(&mut self, program: &Program, input: &Table, progress: Progress) -> Result<Table> {
+        let program = self.server.runnable(program, self.options)?;
         let owner = self.server.owner().clone();
         let shape = Shape {
             owner,
@@ -148,7 +148,7 @@ impl<'a> Job<'a> {
         let spool = Spool::new(&shape, &self.to.scratch_directory())?;
         let total = input
             .rows()
-            .saturating_mul(program.inner().lookups().len() as u64);
+            .saturating_mul(program.inner().mix().bootstraps() as u64);
         let mut pass = Pass {
             job: self,
             program,
@@ -161,19 +161,16 @@ impl<'a> Job<'a> {
         match &mut cluster {
             Some(cluster) => cluster::spread(&mut **cluster, &mut pass, written..input.rows())?,
             None => {
-                let engine = server.engine(options)?;
+                let run = server.start(program, options)?;
+                // A lone row needs no telling apart, and so gives what `ServerKey::run` does.
+                let is_told_apart = options.is_repeatable() && input.rows() > 1;
                 let mut local = Local {
                     pass: &mut pass,
-                    engine,
+                    run: &run,
+                    table_digest: is_told_apart.then(|| input.digest(options)).transpose()?,
+                    next_row: start,
                 };
-                schedule::run_rows(
-                    program.inner(),
-                    &engine,
-                    schedule_options(options),
-                    resume,
-                    &mut local,
-                )
-                .map_err(|stop| stop.0)?;
+                run.all_rows(resume, &mut local).map_err(|stop| stop.0)?;
             }
         }
         let last = pass.spool.finish()?;
@@ -255,15 +252,17 @@ impl Pass<'_, '_> {
     /// Reports progress, and saves a checkpoint if one is due or the run is being cancelled.
     pub fn tick(
         &mut self,
-        lookups_done: u64,
-        snapshot: impl FnOnce() -> Snapshot<Lwe>,
+        bootstraps_done: u64,
+        snapshot: impl FnOnce() -> Snapshot<TorusWire>,
     ) -> Result<()> {
         let job = &mut *self.job;
         let reported = match self.progress {
-            Progress::Bootstraps => job.options.report("bootstraps", lookups_done, self.total),
+            Progress::Bootstraps => job
+                .options
+                .report("bootstraps", bootstraps_done, self.total),
             Progress::Rows(done, total) => job.options.report("rows folded", done, total),
         };
-        let has_begun = lookups_done > 0 || job.position.step > 0;
+        let has_begun = bootstraps_done > 0 || job.position.step > 0;
         if let Some(checkpoint) = &mut job.checkpoint
             && has_begun
             && (reported.is_err() || job.last_saved.elapsed() >= job.to.interval)
@@ -284,7 +283,10 @@ impl Pass<'_, '_> {
 /// A run on this machine's threads.
 struct Local<'l, 'p, 'a> {
     pass: &'l mut Pass<'p, 'a>,
-    engine: Engine<'a>,
+    run: &'l Run<'l>,
+    /// With a row's number, it says which row that is in a repeatable run.
+    table_digest: Option<String>,
+    next_row: u64,
 }
 
 /// Carries the crate's errors through the scheduler, without a public conversion from the scheduler's own.
@@ -297,80 +299,45 @@ impl From<schedule::Error> for Stop {
 }
 
 impl Local<'_, '_, '_> {
-    fn wires(&self, row: Row) -> Result<Vec<Lwe>> {
-        let options = self.pass.job.options;
-        let each = row
-            .iter()
-            .map(|cell| Ok(self.engine.wires(cell.full()?.as_ref())));
-        let mut wires =
-            Port::to_declared_order(self.pass.program.inputs(), each.collect::<Result<_>>()?);
-        self.engine.separate_copies(&mut wires, &options.silent())?;
-        Ok(wires)
+    fn inputs(&mut self, row: &Row) -> Result<RowInputs<TorusWire>> {
+        let cells = row.iter().map(Cell::full).collect::<Result<Vec<_>>>()?;
+        let values: Vec<_> = cells.iter().map(|bits| Some(bits.as_ref())).collect();
+        let place = match &self.table_digest {
+            Some(digest) => format!("{digest} {}", self.next_row),
+            None => String::new(),
+        };
+        self.next_row += 1;
+        let reporting = self.pass.job.options.silent();
+        self.run.inputs(&values, place.as_bytes(), &reporting)
     }
 }
 
-impl schedule::Rows<Lwe> for Local<'_, '_, '_> {
+impl schedule::Rows<TorusWire> for Local<'_, '_, '_> {
     type Error = Stop;
 
-    fn read(&mut self) -> Result<Option<Vec<Lwe>>, Stop> {
-        self.pass
-            .rows
-            .next()
-            .map(|row| self.wires(row?))
-            .transpose()
-            .map_err(Stop)
+    fn read(&mut self) -> Result<Option<RowInputs<TorusWire>>, Stop> {
+        match self.pass.rows.next().transpose().map_err(Stop)? {
+            Some(row) => self.inputs(&row).map(Some).map_err(Stop),
+            None => Ok(None),
+        }
     }
 
-    fn write(&mut self, outputs: Vec<Lwe>) -> Result<(), Stop> {
-        let cells = Port::from_declared_order(&self.pass.shape.columns, outputs);
-        let row = cells
-            .into_iter()
-            .map(|wires| Cell::from(Bits::Wires(wires)))
-            .collect();
+    fn write(&mut self, outputs: Vec<Arc<TorusWire>>) -> Result<(), Stop> {
+        let cells = self.run.outputs(outputs).into_iter();
+        let row = cells.map(|wires| Cell::from(Bits::Wires(wires))).collect();
         self.pass.write(&row).map_err(Stop)
     }
 
-    fn tick(&mut self, status: &Status<Lwe>) -> Result<(), Stop> {
+    fn tick(&mut self, status: &Status<TorusWire>) -> Result<(), Stop> {
         self.pass
-            .tick(status.lookups_done(), || status.snapshot())
+            .tick(status.bootstraps_done(), || status.snapshot())
             .map_err(Stop)
     }
 }
 
 /// A hash of all that a program computes, and of its ports.
 pub(super) fn program_digest(program: &Program) -> String {
-    /// `Hash` is used only to walk the program. Should another release walk it otherwise, a checkpoint is refused.
-    struct Walk(std::io::BufWriter<blake3::Hasher>);
-    impl Hasher for Walk {
-        fn write(&mut self, bytes: &[u8]) {
-            std::io::Write::write_all(&mut self.0, bytes).expect("hashing cannot fail");
-        }
-
-        fn finish(&self) -> u64 {
-            unreachable!("the whole digest is read instead")
-        }
-    }
-    let (inner, mut walk) = (
-        program.inner(),
-        Walk(std::io::BufWriter::new(blake3::Hasher::new())),
-    );
-    (
-        inner.inputs(),
-        inner.tables(),
-        inner.lookups(),
-        inner.outputs(),
-    )
-        .hash(&mut walk);
-    for ports in [program.inputs(), program.outputs()] {
-        serde_json::to_string(&crate::port::StoredPort::list(ports))
-            .expect("ports are plain JSON")
-            .hash(&mut walk);
-    }
-    walk.0
-        .into_inner()
-        .expect("hashing cannot fail")
-        .finalize()
-        .to_string()
+    program.digest().to_string()
 }
 
 /// Refuses a program that a table cannot feed or hold, or that the key cannot run.
@@ -385,13 +352,5 @@ pub(super) fn check_program(
             "a circuit needs at least one input and one output to run on a table"
         );
     }
-    let (sizes, bits) = (
-        server.params().inner().sizes(),
-        program.inner().inputs() + program.inner().outputs().len(),
-    );
-    options.check_memory(
-        "the server key with one row",
-        sizes.server_key + sizes.prepared_key + sizes.wire * bits as u64,
-    )?;
-    server.check_program(program)
+    server.runnable(program, options).map(drop)
 }

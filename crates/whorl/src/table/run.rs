@@ -1,9 +1,11 @@
 //! Running a program on every row of a table, or on one set of inputs with checkpoints.
 
+use std::borrow::Cow;
+
 use super::cluster::Cluster;
 use super::job::{Job, Progress, check_program, program_digest};
 use super::{Cell, Destination, Shape, Table};
-use crate::ciphertext::{Ciphertexts, Naming};
+use crate::ciphertext::{Ciphertext, Ciphertexts, Naming};
 use crate::error::{Result, bail};
 use crate::key::ServerKey;
 use crate::options::Options;
@@ -59,7 +61,11 @@ impl ServerKey {
         self.check_inputs(program.inputs(), inputs)?;
         let inputs: Vec<Table> = inputs.iter().map(Table::from).collect();
         run_on(None, program, &inputs, self, to, options, |job, result| {
-            save(result.iter().next().ok_or_else(|| job.damaged())??)
+            let row = result.iter().next().ok_or_else(|| job.damaged())??;
+            let wires = |value: &Ciphertext| value.bits().result_wires().map(Cow::into_owned);
+            let outputs: Option<_> = row.values().iter().map(wires).collect();
+            let outputs = outputs.ok_or_else(|| job.damaged())?;
+            save(self.results(program.outputs(), outputs, options)?)
         })
     }
 }
