@@ -134,22 +134,31 @@ fn every_vector_is_right_in_the_clear() {
     }
 }
 
+/// No public netlist is wordier than this.
+const MOST_BYTES_PER_GATE: u64 = 150;
+
+/// Runs `each` vectors of every file with that many gates, of which there must be `least_files`.
 /// Encryption, the run and decryption are separate processes, and the two encrypting keys take turns.
-fn check_encrypted(gates: std::ops::Range<u64>, each: usize) {
-    let (sandbox, files) = (Sandbox::new(), vectors());
+fn check_encrypted(gates: std::ops::Range<u64>, each: usize, least_files: usize) {
+    let files = vectors();
+    if files.is_empty() {
+        return;
+    }
+    let sandbox = Sandbox::new();
     sandbox.ok("keygen --out keys");
     let mut keys = ["secret", "public"].iter().cycle();
+    let mut files_run = 0;
     for (file, vectors) in files {
-        let too_long = file.metadata().unwrap().len() > 150 * gates.end;
-        if too_long
-            || !gates.contains(
-                &on_file(&sandbox, "inspect", &file, "")["gates"]
-                    .as_u64()
-                    .unwrap(),
-            )
-        {
+        // Inspecting maps the circuit, so a file that is plainly too large is spared that.
+        if file.metadata().unwrap().len() > MOST_BYTES_PER_GATE * gates.end {
             continue;
         }
+        let count = on_file(&sandbox, "inspect", &file, "")["gates"].as_u64();
+        if !gates.contains(&count.unwrap()) {
+            continue;
+        }
+        assert!(!vectors.is_empty(), "{}", file.display());
+        files_run += 1;
         for Vector {
             inputs,
             packed,
@@ -175,21 +184,22 @@ fn check_encrypted(gates: std::ops::Range<u64>, each: usize) {
             assert_eq!(&values(&result), outputs, "{}", file.display());
         }
     }
+    assert!(files_run >= least_files, "only {files_run} files were run");
 }
 
 #[test]
 fn each_small_circuit_is_right_under_encryption() {
-    check_encrypted(0..1500, 1);
+    check_encrypted(0..1500, 1, 20);
 }
 
 #[test]
 #[ignore = "takes minutes; CI runs it"]
 fn every_vector_of_the_small_circuits_is_right_under_encryption() {
-    check_encrypted(0..1500, usize::MAX);
+    check_encrypted(0..1500, usize::MAX, 20);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn each_large_circuit_is_right_under_encryption() {
-    check_encrypted(1500..1_000_000, 1);
+    check_encrypted(1500..1_000_000, 1, 6);
 }

@@ -6,6 +6,7 @@
 mod bdd;
 mod copy;
 mod operation;
+mod patterns;
 
 use std::ops::Not;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use self::copy::Subcircuit;
 pub(crate) use self::copy::operand_pattern;
 use self::operation::Calls;
 pub use self::operation::{Call, Operation};
+pub(crate) use self::patterns::Xorshift;
 
 /// The truth table of each of six variables: bit `row` of word `i` is bit `i` of `row`.
 pub(crate) const VARIABLES: [u64; 6] = [

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choices::{AdderColumn, Choices};
 use super::cuts::complemented_if;
-use crate::logic::{Bdd, Logic, Node, Signal};
+use crate::logic::{Bdd, Logic, Node, Signal, Xorshift};
 
 /// The most variables in a proof, which bounds its recursion: enough for a 512-bit adder.
 const MAX_VARIABLES: usize = 1100;
@@ -65,7 +65,7 @@ pub fn rippled(logic: &Logic, choices: &Choices) -> Option<(Logic, Vec<Signal>)>
 }
 
 fn suggested_links(logic: &Logic, choices: &Choices) -> Vec<CarryLink> {
-    let mut random = Xorshift(0x9e37_79b9_7f4a_7c15);
+    let mut random = Xorshift::default();
     let rounds = DENSITIES.map(|density| {
         let dense_word = |_| (0..density).fold(0, |word, _| word | random.word());
         let inputs: Vec<u64> = (0..logic.inputs()).map(dense_word).collect();
@@ -128,18 +128,6 @@ fn chains(links: &[CarryLink]) -> Vec<Vec<CarryLink>> {
         chains.push(chain);
     }
     chains
-}
-
-/// Vigna's xorshift64*: fixed patterns, so that a circuit always maps the same way.
-struct Xorshift(u64);
-
-impl Xorshift {
-    fn word(&mut self) -> u64 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        self.0.wrapping_mul(0x2545_f491_4f6c_dd1d)
-    }
 }
 
 /// The diagrams of some nodes, as functions of the nodes that were made variables.

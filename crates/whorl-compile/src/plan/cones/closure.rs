@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::logic::{Logic, Node};
+use rustc_hash::FxHashMap;
+
+use crate::logic::{Logic, Node, Signal};
 
 /// The most readers that one closure looks at. Past this it is cut short, which keeps it correct.
 const MAX_READERS_TRIED: usize = 100_000;
@@ -14,7 +16,86 @@ pub struct Cone {
     pub leaves: Vec<u32>,
     pub gates: Vec<u32>,
     /// The gates that something outside the cone reads.
-    pub outputs: usize,
+    pub outputs: Vec<u32>,
+}
+
+/// A cone's gates by themselves, to be simulated. Its nodes have *places*: the leaves, and then the gates.
+pub struct ConeGates {
+    leaves: usize,
+    places: FxHashMap<usize, usize>,
+    /// Their operands are places.
+    gates: Vec<Node>,
+}
+
+impl ConeGates {
+    /// All the gates between `cone`'s leaves and its gates.
+    pub fn new(logic: &Logic, cone: &Cone) -> Self {
+        let leaves = cone.leaves.iter().map(|&leaf| leaf as usize);
+        let mut places: FxHashMap<usize, usize> = leaves.zip(0..).collect();
+        let mut gates = Vec::with_capacity(cone.gates.len());
+        let mut stack: Vec<usize> = cone.gates.iter().rev().map(|&gate| gate as usize).collect();
+        while let Some(&node) = stack.last() {
+            if places.contains_key(&node) {
+                stack.pop();
+                continue;
+            }
+            let (Node::And(a, b) | Node::Xor(a, b)) = logic.nodes()[node] else {
+                unreachable!("a cone's leaves decide its gates");
+            };
+            let placed =
+                |bit: Signal| Some(Signal::new(*places.get(&bit.node())?, bit.is_inverted()));
+            let (Some(a), Some(b)) = (placed(a), placed(b)) else {
+                stack.extend([a.node(), b.node()]);
+                continue;
+            };
+            places.insert(node, places.len());
+            gates.push(match logic.nodes()[node] {
+                Node::And(..) => Node::And(a, b),
+                _ => Node::Xor(a, b),
+            });
+        }
+        Self {
+            leaves: cone.leaves.len(),
+            places,
+            gates,
+        }
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.leaves
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.places.len()
+    }
+
+    pub fn place(&self, node: usize) -> usize {
+        self.places[&node]
+    }
+
+    /// For each place, the set of leaves that it is wired to.
+    pub fn supports(&self) -> Vec<u32> {
+        let mut supports: Vec<u32> = (0..self.leaves).map(|leaf| 1 << leaf).collect();
+        for gate in &self.gates {
+            if let Node::And(a, b) | Node::Xor(a, b) = gate {
+                supports.push(supports[a.node()] | supports[b.node()]);
+            }
+        }
+        supports
+    }
+
+    /// Fills `values` with the word of each place, given those of the leaves.
+    pub fn simulate(&self, leaves: &[u64], values: &mut Vec<u64>) {
+        values.clear();
+        values.extend(leaves);
+        for gate in &self.gates {
+            values.push(match *gate {
+                Node::And(a, b) => a.read(values) & b.read(values),
+                Node::Xor(a, b) => a.read(values) ^ b.read(values),
+                _ => unreachable!("a cone holds only gates"),
+            });
+        }
+    }
 }
 
 pub struct Closures<'a> {
@@ -74,7 +155,7 @@ impl<'a> Closures<'a> {
         }
         let is_output =
             |&&gate: &&u32| self.inner_readers[gate as usize] != Some(self.fanouts[gate as usize]);
-        let outputs = gates.iter().filter(is_output).count();
+        let outputs = gates.iter().filter(is_output).copied().collect();
         for &node in leaves.iter().chain(&gates) {
             self.inner_readers[node as usize] = None;
         }

@@ -17,6 +17,9 @@ const MAX_REGION: usize = 20_000;
 /// A region with this many gates for each leaf may be a table, and is worth the dearer, careful search.
 const GATES_PER_LEAF_FOR_CARE: usize = 3;
 
+/// A decoder is a thin tree below each of its outputs, so some widths are offered whatever their gates.
+const ALWAYS_EVERY: usize = 4;
+
 /// Stands for the reader of a node that no path passes through. Node 0 reads nothing.
 const NO_PATH: u32 = 0;
 
@@ -91,10 +94,11 @@ impl<'a> CutSearch<'a> {
         }
     }
 
-    /// For each number of leaves up to `max_leaves`, the deepest cut below the gate `root` that was found.
+    /// The promising cuts below the gate `root`, of at most `max_leaves` leaves, each in increasing order.
     pub fn cuts_below(&mut self, root: usize, max_leaves: usize) -> Vec<Vec<u32>> {
         self.start_at(root);
-        let mut cuts: Vec<Vec<u32>> = Vec::new();
+        // For each width, the deepest cut and the gates above it.
+        let mut cuts: Vec<(Vec<u32>, usize)> = Vec::new();
         let mut next = Some(root as u32);
         while let Some(node) = next
             && self.take_in(node, max_leaves)
@@ -102,8 +106,8 @@ impl<'a> CutSearch<'a> {
             if self.gates.len() >= GATES_PER_LEAF_FOR_CARE * self.paths {
                 self.take_in_free_leaves();
             }
-            cuts.pop_if(|shallower| shallower.len() == self.leaves.len());
-            cuts.push(self.leaves.clone());
+            cuts.pop_if(|(shallower, _)| shallower.len() == self.leaves.len());
+            cuts.push((self.leaves.clone(), self.gates.len()));
             // The latest leaf is the likeliest to lie inside the same block as the root.
             let open = self
                 .leaves
@@ -113,10 +117,18 @@ impl<'a> CutSearch<'a> {
             next = open.max_by_key(|&leaf| (self.depths[leaf as usize], leaf));
             next = next.filter(|_| self.gates.len() < MAX_REGION);
         }
-        for cut in &mut cuts {
-            cut.sort_unstable();
+        let mut promising = Vec::new();
+        for (index, (leaves, gates)) in cuts.iter().enumerate() {
+            // A block ends where one more leaf brings in fewer gates than those before it did.
+            let thins_out =
+                |(wider, more): &(Vec<u32>, usize)| more * leaves.len() < gates * wider.len();
+            if cuts.get(index + 1).is_none_or(thins_out) || leaves.len() % ALWAYS_EVERY == 0 {
+                let mut leaves = leaves.clone();
+                leaves.sort_unstable();
+                promising.push(leaves);
+            }
         }
-        cuts
+        promising
     }
 
     fn start_at(&mut self, root: usize) {

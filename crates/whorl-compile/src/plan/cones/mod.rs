@@ -2,40 +2,33 @@
 //!
 //! A *cone* is all the gates that a few *leaves* decide. As a table it costs little more than the controls
 //! for its leaves, however many gates it has. [`cuts`] proposes leaves below each gate, [`closure`] gathers
-//! their cones, this module picks those that save the most lookups, and [`tabulate`] builds their tables.
+//! their cones, [`edges`] sees through the XORs that synthesis has mixed into them, this module picks those that save the most lookups, and [`tabulate`] builds their tables.
 //! Nothing here knows any cipher.
 
+mod appraise;
 mod closure;
 mod cuts;
+mod edges;
 mod tabulate;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use self::closure::{Closures, Cone};
+use self::appraise::{Appraiser, TableCandidate};
 use self::cuts::CutSearch;
 use self::tabulate::tabulate;
 use crate::logic::{Logic, Node, Signal};
 use whorl_program::budget::Budget;
 use whorl_program::cancel::{Cancel, Cancelled};
 
-/// Enough for a byte that is blurred with a byte of key. Simulating a cone doubles with each leaf.
-const MAX_LEAVES: usize = 16;
+/// Enough for a byte that is blurred with a byte of key, and a little more. Simulating a cone doubles with each leaf.
+const MAX_LEAVES: usize = 20;
 
 /// A cone must save this many times its table's cost, since the mapper will do a little worse around it.
 const MIN_SAVING_RATIO: f64 = 1.15;
 
-/// A gate that the searches from this many roots have taken in is no root itself: it would find the
-/// same cuts. This keeps the time linear.
+/// A gate is no root once this many searches have found it in their best cone, or one has passed it and
+/// found nothing: it would find the same. This keeps the time linear.
 const MAX_SEARCHES_OVER_A_ROOT: u8 = 2;
-
-/// A cone that would be quicker as a table.
-struct TableCandidate {
-    cone: Cone,
-    /// What its table would take, in g.
-    cost: f64,
-    /// What its gates take.
-    lookups: f64,
-}
 
 /// The same function with tables in place of cones, if any would save time. `lookups_by_node` is what each
 /// node costs as the logic stands.
@@ -67,64 +60,33 @@ fn find_candidates(
 ) -> Result<Vec<TableCandidate>, Cancelled> {
     let fanouts = logic.fanouts(outputs);
     let mut search = CutSearch::new(logic);
-    let mut closures = Closures::new(logic, &fanouts);
+    let mut appraiser = Appraiser::new(logic, &fanouts, lookups_by_node, budget);
     let mut searches = vec![0u8; fanouts.len()];
-    let mut known_leaves = FxHashSet::default();
-    let mut candidates = Vec::new();
     // From the outputs down, a block is first met at its last gates, which see the whole of it.
     for root in (0..fanouts.len()).rev() {
         if lookups_by_node[root] == 0 || searches[root] >= MAX_SEARCHES_OVER_A_ROOT {
             continue;
         }
         cancel.check()?;
-        let mut best: Option<usize> = None;
-        for leaves in search.cuts_below(root, MAX_LEAVES) {
-            if !known_leaves.insert(leaves.clone()) {
-                continue;
-            }
-            let cone = closures.cone_of(leaves);
-            let candidate = TableCandidate::new(cone, logic, lookups_by_node, budget);
-            if candidate.ratio() >= MIN_SAVING_RATIO {
-                let is_better =
-                    |best: usize| candidate.ratio() > TableCandidate::ratio(&candidates[best]);
-                if best.is_none_or(is_better) {
-                    best = Some(candidates.len());
-                }
-                candidates.push(candidate);
-            }
-        }
+        let cuts = search.cuts_below(root, MAX_LEAVES).into_iter();
+        let found: Vec<usize> = cuts.filter_map(|cut| appraiser.appraise(cut)).collect();
         // A search runs past its best cone into the blocks before it, which need roots of their own.
-        let seen = match best {
-            Some(best) => &candidates[best].cone.gates,
-            None => &search.gates,
-        };
-        for &gate in seen {
-            searches[gate as usize] = searches[gate as usize].saturating_add(1);
+        match appraiser.best_of(found.into_iter()) {
+            Some(best) => {
+                for &gate in &appraiser.candidates[best].cone.gates {
+                    searches[gate as usize] = searches[gate as usize].saturating_add(1);
+                }
+            }
+            None => {
+                for &gate in &search.gates {
+                    searches[gate as usize] = MAX_SEARCHES_OVER_A_ROOT;
+                }
+            }
         }
     }
+    let mut candidates = appraiser.candidates;
     candidates.sort_by(|a, b| b.ratio().total_cmp(&a.ratio()));
     Ok(candidates)
-}
-
-impl TableCandidate {
-    fn new(cone: Cone, logic: &Logic, lookups_by_node: &[u8], budget: &Budget) -> Self {
-        let is_xor = |&&leaf: &&u32| matches!(logic.nodes()[leaf as usize], Node::Xor(..));
-        let at_half = cone.leaves.iter().filter(is_xor).count();
-        let cost = budget.table_cost(cone.leaves.len(), at_half, cone.outputs);
-        let lookups = cone
-            .gates
-            .iter()
-            .map(|&gate| lookups_by_node[gate as usize]);
-        Self {
-            cost: cost.unwrap_or(f64::INFINITY),
-            lookups: lookups.map(f64::from).sum(),
-            cone,
-        }
-    }
-
-    fn ratio(&self) -> f64 {
-        self.lookups / self.cost
-    }
 }
 
 /// For each gate that a table is to give, that table's candidate. A later candidate takes over the gates

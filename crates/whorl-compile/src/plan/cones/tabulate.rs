@@ -1,14 +1,15 @@
 //! A cone as a table.
 //!
-//! Synthesis blurs an S-box's edge: where it should read `x = a ⊕ k`, parts of it read `a` and `k`. Its
-//! cone then has more leaves than the S-box has inputs, yet depends on them only through a few XORs. Those
-//! XORs are the frequencies in its Walsh spectrum, and a basis of them is the table's index.
+//! A cone with a blurred edge depends on its leaves only through a few XORs of them. Those are the
+//! frequencies in its Walsh spectrum, and a basis of them is the table's index.
 
-use rustc_hash::FxHashMap;
-
-use super::closure::Cone;
-use crate::logic::{Logic, Node, Operation, Signal};
+use super::closure::{Cone, ConeGates};
+use crate::logic::{Logic, Operation, Signal};
 use crate::operations::{TruthColumn, TruthTable};
+
+/// The columns that are transformed together, as the bits of one number. The rest of its 64 bits are
+/// room for the sums.
+const COLUMNS_AT_ONCE: usize = 62 - super::MAX_LEAVES;
 
 /// Builds the gates `wanted` of a cone in `target`, whose signals for its leaves are `leaves`.
 pub fn tabulate(
@@ -71,34 +72,23 @@ fn xor_of(logic: &mut Logic, leaves: &[Signal], mask: usize) -> Signal {
 
 /// The functions of the `wanted` gates over the leaves, by simulating every row.
 fn truth_columns(logic: &Logic, cone: &Cone, wanted: &[u32]) -> Vec<TruthColumn> {
-    let leaves = cone.leaves.len();
-    let nodes = cone.leaves.iter().chain(&cone.gates);
-    let places: FxHashMap<usize, usize> = nodes.map(|&node| node as usize).zip(0..).collect();
-    let place = |signal: Signal| Signal::new(places[&signal.node()], signal.is_inverted());
-    let renumbered = |&gate: &u32| match logic.nodes()[gate as usize] {
-        Node::And(a, b) => Node::And(place(a), place(b)),
-        Node::Xor(a, b) => Node::Xor(place(a), place(b)),
-        other => other,
-    };
-    let gates: Vec<Node> = cone.gates.iter().map(renumbered).collect();
-    let variables: Vec<_> = (0..leaves)
-        .map(|leaf| TruthColumn::variable(leaves, leaf))
+    let gates = ConeGates::new(logic, cone);
+    let count = gates.leaves();
+    let variables: Vec<_> = (0..count)
+        .map(|leaf| TruthColumn::variable(count, leaf))
+        .collect();
+    let places: Vec<usize> = wanted
+        .iter()
+        .map(|&gate| gates.place(gate as usize))
         .collect();
 
     let mut columns = vec![Vec::new(); wanted.len()];
-    let mut values = Vec::with_capacity(places.len());
-    for word in 0..TruthColumn::word_count(leaves) {
-        values.clear();
-        values.extend(variables.iter().map(|variable| variable.words()[word]));
-        for gate in &gates {
-            values.push(match *gate {
-                Node::And(a, b) => a.read(&values) & b.read(&values),
-                Node::Xor(a, b) => a.read(&values) ^ b.read(&values),
-                _ => unreachable!("a cone holds only gates"),
-            });
-        }
-        for (column, &gate) in columns.iter_mut().zip(wanted) {
-            column.push(values[places[&(gate as usize)]]);
+    let mut values = Vec::new();
+    for word in 0..TruthColumn::word_count(count) {
+        let leaves: Vec<u64> = variables.iter().map(|leaf| leaf.words()[word]).collect();
+        gates.simulate(&leaves, &mut values);
+        for (column, &place) in columns.iter_mut().zip(&places) {
+            column.push(values[place]);
         }
     }
     columns.into_iter().map(TruthColumn::from_words).collect()
@@ -118,20 +108,18 @@ fn xored_leaves(column: &TruthColumn, leaves: usize) -> Option<usize> {
 /// The fewest XORs of leaves that decide every column, each as a mask. XORs of few leaves are preferred,
 /// since each leaf adds noise.
 fn index_masks(columns: &[&TruthColumn], leaves: usize) -> Vec<usize> {
-    // Rows that are alike in every column get one number, so one transform serves all the columns.
-    let mut spectrum = vec![0i64; 1 << leaves];
-    for column in columns {
-        let mut numbers: FxHashMap<(i64, bool), i64> = FxHashMap::default();
-        for (row, number) in spectrum.iter_mut().enumerate() {
-            let next = numbers.len() as i64;
-            *number = *numbers.entry((*number, column.get(row))).or_insert(next);
-        }
-    }
-    walsh_transform(&mut spectrum);
-
     let mut span = Span::default();
-    for frequency in (0..spectrum.len()).filter(|&frequency| spectrum[frequency] != 0) {
-        span.insert(frequency);
+    for columns in columns.chunks(COLUMNS_AT_ONCE) {
+        let mut spectrum = vec![0i64; 1 << leaves];
+        for column in columns {
+            for (row, number) in spectrum.iter_mut().enumerate() {
+                *number = 2 * *number + i64::from(column.get(row));
+            }
+        }
+        walsh_transform(&mut spectrum);
+        for frequency in (0..spectrum.len()).filter(|&frequency| spectrum[frequency] != 0) {
+            span.insert(frequency);
+        }
     }
     let mut members = span.members();
     members.sort_by_key(|&mask| (mask.count_ones(), mask));
