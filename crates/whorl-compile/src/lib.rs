@@ -12,3 +12,4 @@ pub mod netlist;
 pub mod operations;
 pub mod plan;
 pub mod reduce;
+pub mod restructure;
