@@ -28,10 +28,6 @@ impl Bits {
         matches!(self, Self::Seeded(_) | Self::Packed(_) | Self::Wires(_))
     }
 
-    pub fn write(&self, body: &mut Writer<'_>) -> Result<()> {
-        Self::write_all([self], body)
-    }
-
     pub fn read(body: &mut Reader<'_>, set: &Literal, width: usize) -> Result<Self> {
         Ok(Self::read_all(body, set, &[width])?.remove(0))
     }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::codec::Codec;
+use super::codec::{RowReader, RowWriter};
 use super::job::same_columns;
 use super::{Cell, Destination, Row, RowStream, Shape, Table};
 use crate::ciphertext::{Ciphertexts, Naming};
@@ -15,7 +15,7 @@ use crate::key::{Owner, ServerKey};
 use crate::options::Options;
 use crate::port::{Port, StoredPort};
 
-const KIND: Kind = Kind::public("table", 1);
+const KIND: Kind = Kind::public("table", 2);
 /// A row can be megabytes, so even this many can take a noticeable time.
 const ROWS_BETWEEN_REPORTS: u64 = 16;
 
@@ -117,8 +117,7 @@ pub(super) struct Spool {
     shape: Shape,
     file: SharedFile,
     name: String,
-    writer: Writer<'static>,
-    codec: Codec,
+    writer: RowWriter<'static>,
 }
 
 impl Spool {
@@ -129,11 +128,10 @@ impl Spool {
         let name = format!("a temporary file in {}", directory.display());
         let writer = Writer::to_stream(Box::new(file.clone()), name.clone(), &shape.header())?;
         Ok(Self {
-            codec: Codec::new(&shape),
+            writer: RowWriter::new(writer, &shape),
             shape,
             file,
             name,
-            writer,
         })
     }
 
@@ -143,7 +141,7 @@ impl Spool {
 
     pub fn push(&mut self, row: &[Cell]) -> Result<()> {
         self.shape.rows += 1;
-        self.codec.write(&mut self.writer, row)
+        self.writer.push(row.to_vec())
     }
 
     pub fn finish(self) -> Result<Table> {
@@ -152,45 +150,11 @@ impl Spool {
             file,
             name,
             writer,
-            ..
         } = self;
         writer.finish()?;
         Ok(Table::stored(shape, move || {
             Reader::from_stream(Box::new(file.clone()), name.clone(), file.size())
         }))
-    }
-}
-
-struct StoredRows {
-    /// `None` after the last row or an error.
-    reader: Option<Reader<'static>>,
-    /// Its rows are those that are left.
-    shape: Shape,
-    codec: Codec,
-}
-
-impl StoredRows {
-    fn read(&mut self, mut reader: Reader<'static>) -> Result<Option<Row>> {
-        let mut row = None;
-        if self.shape.rows > 0 {
-            row = Some(self.codec.read(&mut reader, &self.shape)?);
-            self.shape.rows -= 1;
-        }
-        // The file's end is checked with its last row, after which a join asks for no more.
-        match self.shape.rows {
-            0 => drop(reader.finish()?),
-            _ => self.reader = Some(reader),
-        }
-        Ok(row)
-    }
-}
-
-impl Iterator for StoredRows {
-    type Item = Result<Row>;
-
-    fn next(&mut self) -> Option<Result<Row>> {
-        let reader = self.reader.take()?;
-        self.read(reader).transpose()
     }
 }
 
@@ -201,11 +165,7 @@ impl Table {
     ) -> Self {
         Self::new(shape.clone(), move || -> RowStream {
             match open() {
-                Ok(reader) => Box::new(StoredRows {
-                    reader: Some(reader),
-                    shape: shape.clone(),
-                    codec: Codec::new(&shape),
-                }),
+                Ok(reader) => Box::new(RowReader::new(reader, &shape)),
                 Err(error) => Box::new(std::iter::once(Err(error))),
             }
         })
@@ -386,12 +346,12 @@ impl Table {
         spool.finish()
     }
 
-    fn write(&self, mut writer: Writer<'_>, stage: &'static str, options: &Options) -> Result<()> {
+    fn write(&self, writer: Writer<'_>, stage: &'static str, options: &Options) -> Result<()> {
         if self.columns().is_empty() {
             bail!(Value, "a table needs at least one column");
         }
-        let mut codec = Codec::new(&self.shape);
-        self.each_row(stage, options, |row| codec.write(&mut writer, &row))?;
+        let mut writer = RowWriter::new(writer, &self.shape);
+        self.each_row(stage, options, |row| writer.push(row))?;
         writer.finish()
     }
 
