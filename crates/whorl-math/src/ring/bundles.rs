@@ -2,8 +2,9 @@
 //! which depends on the exponents alone, while the other multiplies the accumulator by it.
 
 use super::handover::Handover;
+use super::multiply::{Factors, Monomials, Multiplication, NoFactors};
 use super::rotation::{RotationKey, Update};
-use super::step::{Factors, NoFactors, Step};
+use super::step::Step;
 use super::{Ring, Scratch};
 use crate::fft::passes::NoPrefetch;
 use crate::simd::complex::{Complex, ComplexOps};
@@ -25,20 +26,17 @@ impl Kernel for Build<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, s: S) {
         let Self { ring, key, .. } = self;
-        let (step, entries) = (Step::new(s, ring), ring.rows() * ring.columns);
+        let entries = ring.rows() * ring.columns;
         for (index, range) in key.steps.iter().enumerate() {
             let mut bundle = self.bundles.fill(index);
+            let factors =
+                Monomials::<S>::new(ring, &self.exponents[range.clone()], 0, key.update.offset());
             let tiles =
                 cast::<Complex<S>>(key.of_step(ring, index)).chunks_exact(range.len() * entries);
-            for (vector, (sums, tile)) in cast_mut::<Complex<S>>(&mut bundle)
-                .chunks_exact_mut(entries)
-                .zip(tiles)
-                .enumerate()
-            {
-                let factors =
-                    step.monomials(vector, &self.exponents[range.clone()], key.update.offset());
+            let sums = cast_mut::<Complex<S>>(&mut bundle).chunks_exact_mut(entries);
+            for (vector, (sums, tile)) in sums.zip(tiles).enumerate() {
                 for (addend, ggsw) in tile.chunks_exact(entries).enumerate() {
-                    let Some(factor) = factors.of_key(s, addend) else {
+                    let Some(factor) = factors.of(s, 0, vector, addend) else {
                         continue;
                     };
                     for (sum, &entry) in sums.iter_mut().zip(ggsw) {
@@ -69,10 +67,8 @@ impl Kernel for Accumulate<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, s: S) {
         let step = Step::new(s, self.ring);
-        let (polynomials, spectra) = (
-            cast_mut::<S::V>(self.accumulator),
-            cast_mut::<Complex<S>>(self.spectra),
-        );
+        let polynomials = cast_mut::<S::V>(self.accumulator);
+        let spectra = cast_mut::<Complex<S>>(self.spectra);
         for index in 0..self.key.steps.len() {
             for (polynomial, rows) in polynomials
                 .chunks_exact(2 * step.vectors)
@@ -81,12 +77,13 @@ impl Kernel for Accumulate<'_> {
                 step.decompose(polynomial, rows, &mut NoPrefetch);
             }
             let bundle = self.bundles.receive(index);
-            for (vector, tile) in cast::<Complex<S>>(&bundle)
-                .chunks_exact(self.ring.rows() * self.ring.columns)
-                .enumerate()
-            {
-                step.multiply(tile, NoFactors, spectra, vector);
-            }
+            let multiplication = Multiplication {
+                step,
+                ggsws: &bundle,
+                factors: NoFactors,
+                vectors: 0..step.vectors,
+            };
+            multiplication.run(spectra, &mut NoPrefetch);
             self.bundles.release(index, bundle);
             for (polynomial, rows) in polynomials
                 .chunks_exact_mut(2 * step.vectors)

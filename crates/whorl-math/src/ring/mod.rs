@@ -6,6 +6,7 @@
 
 mod bundles;
 mod handover;
+mod multiply;
 mod pair;
 mod product;
 mod rotation;

@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use super::handover::Handover;
+use super::multiply::{Monomials, Multiplication};
 use super::rotation::{KeyPrefetch, RotationKey, Update};
 use super::step::Step;
 use super::{Ring, Scratch};
-use crate::fft::passes::Prefetch;
 use crate::simd::complex::Complex;
 use crate::simd::{Kernel, Simd, cast, cast_mut};
 
@@ -29,28 +29,88 @@ fn share(count: usize, side: usize) -> Range<usize> {
     side * count / 2..(side + 1) * count / 2
 }
 
+/// Where the same half of the frequencies lies in each of some spectra.
+struct Pieces {
+    spectra: Range<usize>,
+    stride: usize,
+    frequencies: Range<usize>,
+}
+
+impl Pieces {
+    /// The digits that `sender` has made and the other side multiplies.
+    fn of_digits<S: Simd>(step: Step<S>, sender: usize) -> Self {
+        let columns = share(step.ring.columns, sender);
+        Self {
+            spectra: columns.start * step.ring.levels..columns.end * step.ring.levels,
+            stride: step.row_stride,
+            frequencies: share(step.vectors, 1 - sender),
+        }
+    }
+
+    /// The products that `sender` has made and the other side transforms back.
+    fn of_products<S: Simd>(step: Step<S>, sender: usize) -> Self {
+        Self {
+            spectra: share(step.ring.columns, 1 - sender),
+            stride: step.column_stride,
+            frequencies: share(step.vectors, sender),
+        }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        let Range { start, end } = self.frequencies;
+        let range = move |spectrum| spectrum * self.stride + start..spectrum * self.stride + end;
+        self.spectra.clone().map(range)
+    }
+}
+
+/// Sends this side's pieces, and puts the other side's in their places. Both arrays are by sender.
+#[inline(always)]
+fn swap<S: Simd>(
+    handovers: &[Handover; 2],
+    side: usize,
+    message: usize,
+    pieces: &[Pieces; 2],
+    spectra: &mut [Complex<S>],
+) {
+    let other = 1 - side;
+    let len = pieces[side].frequencies.len();
+    let mut parcel = handovers[side].fill(message);
+    let places = cast_mut::<Complex<S>>(&mut parcel).chunks_exact_mut(len);
+    for (place, range) in places.zip(pieces[side].ranges()) {
+        place.copy_from_slice(&spectra[range]);
+    }
+    handovers[side].send(message, parcel);
+
+    let parcel = handovers[other].receive(message);
+    let received = cast::<Complex<S>>(&parcel).chunks_exact(len);
+    for (piece, range) in received.zip(pieces[other].ranges()) {
+        spectra[range].copy_from_slice(piece);
+    }
+    handovers[other].release(message, parcel);
+}
+
 impl Kernel for Half<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, s: S) {
         let Self {
-            ring, key, side, ..
+            ring,
+            key,
+            side,
+            handovers,
+            ..
         } = self;
         let step = Step::new(s, ring);
-        let (polynomials, spectra) = (
-            cast_mut::<S::V>(self.polynomials),
-            cast_mut::<Complex<S>>(self.spectra),
-        );
-        let (outgoing, incoming) = (&self.handovers[side], &self.handovers[1 - side]);
-        let (my_columns, my_vectors) = (share(ring.columns, side), share(step.vectors, side));
+        let polynomials = cast_mut::<S::V>(self.polynomials);
+        let spectra = cast_mut::<Complex<S>>(self.spectra);
+        let digits = [0, 1].map(|sender| Pieces::of_digits(step, sender));
+        let products = [0, 1].map(|sender| Pieces::of_products(step, sender));
         let half = step.vectors / 2;
-        let mut ahead = KeyPrefetch::new(ring, &[], half);
+        let mut ahead = KeyPrefetch::new(ring, &[], 1, half);
         for index in 0..=key.steps.len() {
-            for (column, polynomial) in my_columns
-                .clone()
-                .zip(polynomials.chunks_exact_mut(2 * step.vectors))
-            {
+            let own = polynomials.chunks_exact_mut(2 * step.vectors);
+            for (column, polynomial) in share(ring.columns, side).zip(own) {
                 let rows = &mut spectra[column * step.column_stride..][..step.column_stride];
                 if index > 0 {
                     step.recompose(rows, key.update == Update::Add, polynomial, &mut ahead);
@@ -63,60 +123,21 @@ impl Kernel for Half<'_> {
                 break;
             };
             let next = key.of_step(ring, index + 1);
-            ahead = KeyPrefetch::new(ring, &next[share(next.len(), side)], half);
-            // Digits go to the owner of their frequencies, and products to the owner of their polynomial.
-            for products in [false, true] {
-                let (rows, stride) = if products {
-                    (1, step.column_stride)
-                } else {
-                    (ring.levels, step.row_stride)
-                };
-                let pieces = |sender: usize| {
-                    let (columns_of, vectors_of) = if products {
-                        (1 - sender, sender)
-                    } else {
-                        (sender, 1 - sender)
-                    };
-                    let columns = share(ring.columns, columns_of);
-                    (columns.start * rows..columns.end * rows)
-                        .map(move |row| row * stride + vectors_of * half)
-                };
-                if products {
-                    let tiles = cast::<Complex<S>>(key.of_step(ring, index));
-                    let tile_len = tiles.len() / step.vectors;
-                    for vector in my_vectors.clone() {
-                        ahead.advance(KeyPrefetch::MULTIPLY);
-                        let factors = step.monomials(
-                            vector,
-                            &self.exponents[range.clone()],
-                            key.update.offset(),
-                        );
-                        step.multiply(
-                            &tiles[vector * tile_len..][..tile_len],
-                            factors,
-                            spectra,
-                            vector,
-                        );
-                    }
-                }
-                let message = 2 * index + usize::from(products);
-                let mut parcel = outgoing.fill(message);
-                for (piece, start) in cast_mut::<Complex<S>>(&mut parcel)
-                    .chunks_exact_mut(half)
-                    .zip(pieces(side))
-                {
-                    piece.copy_from_slice(&spectra[start..][..half]);
-                }
-                outgoing.send(message, parcel);
-                let parcel = incoming.receive(message);
-                for (piece, start) in cast::<Complex<S>>(&parcel)
-                    .chunks_exact(half)
-                    .zip(pieces(1 - side))
-                {
-                    spectra[start..][..half].copy_from_slice(piece);
-                }
-                incoming.release(message, parcel);
-            }
+            ahead = KeyPrefetch::new(ring, &next[share(next.len(), side)], 1, half);
+            swap::<S>(handovers, side, 2 * index, &digits, spectra);
+            let multiplication = Multiplication {
+                step,
+                ggsws: key.of_step(ring, index),
+                factors: Monomials::new(
+                    ring,
+                    &self.exponents[range.clone()],
+                    0,
+                    key.update.offset(),
+                ),
+                vectors: share(step.vectors, side),
+            };
+            multiplication.run(spectra, &mut ahead);
+            swap::<S>(handovers, side, 2 * index + 1, &products, spectra);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Single external products and multiplexers.
 
-use super::step::{NoFactors, Step};
+use super::multiply::{Multiplication, NoFactors};
+use super::step::Step;
 use super::{Ring, Scratch};
 use crate::fft::passes::NoPrefetch;
 use crate::simd::complex::{Complex, ComplexOps};
@@ -23,7 +24,8 @@ impl Kernel for Select<'_> {
         let (difference, spectra) = self.scratch.split_at_mut(self.ring.size());
         let (sums, later) =
             cast_mut::<Complex<S>>(spectra).split_at_mut(self.ring.columns * step.column_stride);
-        let (difference, output) = (cast_mut::<S::V>(difference), cast_mut::<S::V>(self.output));
+        let difference = cast_mut::<S::V>(difference);
+        let output = cast_mut::<S::V>(self.output);
         for (index, &(ggsw, input)) in self.terms.iter().enumerate() {
             let spectra = if index == 0 { &mut *sums } else { &mut *later };
             let operands = cast::<S::V>(input)
@@ -38,10 +40,13 @@ impl Kernel for Select<'_> {
                 }
                 step.decompose(difference, rows, &mut NoPrefetch);
             }
-            let tiles = cast::<Complex<S>>(ggsw);
-            for (vector, tile) in tiles.chunks_exact(tiles.len() / step.vectors).enumerate() {
-                step.multiply(tile, NoFactors, spectra, vector);
-            }
+            let multiplication = Multiplication {
+                step,
+                ggsws: ggsw,
+                factors: NoFactors,
+                vectors: 0..step.vectors,
+            };
+            multiplication.run(spectra, &mut NoPrefetch);
             if index > 0 {
                 for (sums, products) in sums
                     .chunks_exact_mut(step.column_stride)

@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
+use super::multiply::{MULTIPLY_SHARES, Monomials, Multiplication};
 use super::step::Step;
 use super::{Ring, Scratch};
 use crate::fft::passes::Prefetch;
 use crate::simd::complex::Complex;
-use crate::simd::{Kernel, Simd, cast, cast_mut, prefetch};
+use crate::simd::{Kernel, Simd, cast_mut, prefetch};
 
 /// How a step's products change the accumulator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +57,7 @@ impl<'a> RotationKey<'a> {
 /// Brings the next step's key into the cache at an even pace, so that memory is never idle.
 pub(super) struct KeyPrefetch {
     next: *const f64,
+    streams: usize,
     /// The numbers between one stream and the next.
     gap: usize,
     /// The lines that each stream has to fetch for every `shares` of work.
@@ -65,20 +67,26 @@ pub(super) struct KeyPrefetch {
 }
 
 impl KeyPrefetch {
-    /// The shares that a multiplication in one frequency vector counts for.
-    pub const MULTIPLY: usize = 4;
-    /// One core reads several places in memory at once faster than it reads one.
-    const STREAMS: usize = 4;
+    /// One core reads several places in memory at once faster than it reads one. A lone rotation waits for memory
+    /// and gains a tenth from more streams; a batch does not wait, and loses a little to their bursts.
+    const STREAMS_ALONE: usize = 8;
+    const STREAMS_IN_A_BATCH: usize = 4;
     /// The numbers in a cache line.
     const LINE: usize = 8;
 
-    /// Paced for the transforms and multiplications of this many frequency vectors, over all accumulators.
+    /// Paced for the transforms and multiplications of this many frequency vectors in each of `batch` accumulators.
     #[inline(always)]
-    pub fn new(ring: &Ring, key: &[f64], vectors: usize) -> Self {
-        let shares = vectors * (Self::MULTIPLY * 2 + ring.rows() + ring.columns) / 2;
-        let gap = key.len() / Self::STREAMS;
+    pub fn new(ring: &Ring, key: &[f64], batch: usize, vectors: usize) -> Self {
+        let shares = batch * vectors * (MULTIPLY_SHARES * 2 + ring.rows() + ring.columns) / 2;
+        let streams = if batch == 1 {
+            Self::STREAMS_ALONE
+        } else {
+            Self::STREAMS_IN_A_BATCH
+        };
+        let gap = key.len() / streams;
         Self {
             next: key.as_ptr(),
+            streams,
             gap,
             lines: gap / Self::LINE,
             shares: shares.max(1),
@@ -93,7 +101,7 @@ impl Prefetch for KeyPrefetch {
         self.owed += shares * self.lines;
         while self.owed >= self.shares {
             self.owed -= self.shares;
-            for stream in 0..Self::STREAMS {
+            for stream in 0..self.streams {
                 prefetch::<false>(self.next.wrapping_add(stream * self.gap));
             }
             self.next = self.next.wrapping_add(Self::LINE);
@@ -121,13 +129,10 @@ impl Kernel for Rotate<'_> {
             ..
         } = self;
         let step = Step::new(s, ring);
-        let (batch, ggsws) = (self.accumulators.len() / ring.glwe_len(), key.ggsws());
-        let (polynomials, spectra) = (
-            cast_mut::<S::V>(self.accumulators),
-            cast_mut::<Complex<S>>(self.spectra),
-        );
-        let spectra_len = ring.columns * step.column_stride;
-        let mut ahead = KeyPrefetch::new(ring, key.of_step(ring, 0), batch * step.vectors);
+        let batch = self.accumulators.len() / ring.glwe_len();
+        let polynomials = cast_mut::<S::V>(self.accumulators);
+        let spectra = cast_mut::<Complex<S>>(self.spectra);
+        let mut ahead = KeyPrefetch::new(ring, key.of_step(ring, 0), batch, step.vectors);
         for index in 0..=key.steps.len() {
             // Each polynomial goes back and forth while it is in the nearest cache.
             for column in 0..batch * ring.columns {
@@ -143,24 +148,19 @@ impl Kernel for Rotate<'_> {
             let Some(range) = key.steps.get(index) else {
                 break;
             };
-            ahead = KeyPrefetch::new(ring, key.of_step(ring, index + 1), batch * step.vectors);
-            let tiles = cast::<Complex<S>>(key.of_step(ring, index));
-            for (vector, tile) in tiles.chunks_exact(tiles.len() / step.vectors).enumerate() {
-                for member in 0..batch {
-                    ahead.advance(KeyPrefetch::MULTIPLY);
-                    let factors = step.monomials(
-                        vector,
-                        &exponents[member * ggsws..][range.clone()],
-                        key.update.offset(),
-                    );
-                    step.multiply(
-                        tile,
-                        factors,
-                        &mut spectra[member * spectra_len..][..spectra_len],
-                        vector,
-                    );
-                }
-            }
+            ahead = KeyPrefetch::new(ring, key.of_step(ring, index + 1), batch, step.vectors);
+            let multiplication = Multiplication {
+                step,
+                ggsws: key.of_step(ring, index),
+                factors: Monomials::new(
+                    ring,
+                    &exponents[range.start..],
+                    key.ggsws(),
+                    key.update.offset(),
+                ),
+                vectors: 0..step.vectors,
+            };
+            multiplication.run(spectra, &mut ahead);
         }
     }
 }

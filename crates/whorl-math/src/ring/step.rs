@@ -1,9 +1,9 @@
-//! The three parts of every external product: decompose, multiply by the key, and transform back.
+//! The two ends of every external product: from a polynomial to its digits' spectra, and from a product back.
 
 use super::Ring;
 use crate::fft::passes::{self, Prefetch, Read, Write};
-use crate::simd::complex::{Complex, ComplexOps};
-use crate::simd::{Simd, cast, gather, scatter};
+use crate::simd::Simd;
+use crate::simd::complex::Complex;
 
 #[derive(Clone, Copy)]
 struct FirstDigit {
@@ -13,7 +13,9 @@ struct FirstDigit {
 impl Read for FirstDigit {
     #[inline(always)]
     fn read<S: Simd>(self, s: S, coefficients: S::V) -> S::V {
-        s.round(s.mul(coefficients, s.splat(self.base)))
+        // Adding and removing this rounds to an integer, in fewer operations than a product and a rounding take.
+        let shift = s.splat((3u64 << 51) as f64);
+        s.sub(s.mul_add(coefficients, s.splat(self.base), shift), shift)
     }
 }
 
@@ -45,50 +47,11 @@ impl Write for Accumulate {
     }
 }
 
-/// What each GGSW of a step is multiplied by, in one frequency vector.
-pub trait Factors<S: Simd>: Copy {
-    fn of_key(self, s: S, key: usize) -> Option<Complex<S>>;
-}
-
-#[derive(Clone, Copy)]
-pub struct NoFactors;
-
-impl<S: Simd> Factors<S> for NoFactors {
-    #[inline(always)]
-    fn of_key(self, _: S, _: usize) -> Option<Complex<S>> {
-        None
-    }
-}
-
-/// X^exponent + offset. Its spectrum is one root of unity times a pattern that all vectors share.
-#[derive(Clone, Copy)]
-pub struct Monomials<'a, S: Simd> {
-    powers: &'a [[f64; 2]],
-    patterns: &'a [Complex<S>; crate::fft::LANE_PERIOD],
-    vector_exponent: u32,
-    exponents: &'a [u32],
-    offset: f64,
-}
-
-impl<S: Simd> Factors<S> for Monomials<'_, S> {
-    #[inline(always)]
-    fn of_key(self, s: S, key: usize) -> Option<Complex<S>> {
-        let exponent = self.exponents[key];
-        let root = s.c_splat(
-            self.powers
-                [exponent.wrapping_mul(self.vector_exponent) as usize & (self.powers.len() - 1)],
-        );
-        let pattern = self.patterns[exponent as usize % self.patterns.len()];
-        Some(s.c_mul_add(root, pattern, [s.splat(self.offset), s.splat(0.0)]))
-    }
-}
-
 /// A ring's sizes in vectors of one backend.
 #[derive(Clone, Copy)]
 pub struct Step<'a, S: Simd> {
     pub s: S,
-    ring: &'a Ring,
-    patterns: &'a [Complex<S>; crate::fft::LANE_PERIOD],
+    pub ring: &'a Ring,
     /// The complex vectors in a spectrum.
     pub vectors: usize,
     /// The distance between the spectra of two rows.
@@ -102,13 +65,9 @@ impl<'a, S: Simd> Step<'a, S> {
     pub fn new(s: S, ring: &'a Ring) -> Self {
         let vectors = ring.size() / (2 * S::LANES);
         let row_stride = ring.padded_size() / (2 * S::LANES);
-        let patterns = &cast::<Complex<S>>(&ring.fft.twiddles.lane_patterns)
-            .as_chunks()
-            .0[0];
         Self {
             s,
             ring,
-            patterns,
             vectors,
             row_stride,
             column_stride: ring.levels * row_stride,
@@ -182,113 +141,5 @@ impl<'a, S: Simd> Step<'a, S> {
             polynomial,
             prefetch,
         );
-    }
-
-    #[inline(always)]
-    pub fn monomials<'b>(self, vector: usize, exponents: &'b [u32], offset: f64) -> Monomials<'b, S>
-    where
-        'a: 'b,
-    {
-        let twiddles = &self.ring.fft.twiddles;
-        let vector_exponent = twiddles.vector_exponents[vector];
-        Monomials {
-            powers: &twiddles.powers,
-            patterns: self.patterns,
-            vector_exponent,
-            exponents,
-            offset,
-        }
-    }
-
-    /// In one frequency vector, replaces the digits by Σ factor·digits·GGSW over the tile's GGSWs.
-    #[inline(always)]
-    pub fn multiply(
-        self,
-        tile: &[Complex<S>],
-        factors: impl Factors<S>,
-        spectra: &mut [Complex<S>],
-        vector: usize,
-    ) {
-        match self.ring.columns {
-            2 => self.multiply_in_registers::<2>(tile, factors, spectra, vector),
-            3 => self.multiply_in_registers::<3>(tile, factors, spectra, vector),
-            4 => self.multiply_in_registers::<4>(tile, factors, spectra, vector),
-            5 => self.multiply_in_registers::<5>(tile, factors, spectra, vector),
-            columns => {
-                let mut products = [self.s.c_splat([0.0; 2]); Ring::MAX_RANK + 1];
-                let products = &mut products[..columns];
-                self.sum_products(tile, factors, &spectra[vector..], products);
-                for (column, &product) in products.iter().enumerate() {
-                    spectra[vector + column * self.column_stride] = product;
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn multiply_in_registers<const C: usize>(
-        self,
-        tile: &[Complex<S>],
-        factors: impl Factors<S>,
-        spectra: &mut [Complex<S>],
-        vector: usize,
-    ) {
-        let mut products = [self.s.c_splat([0.0; 2]); C];
-        if self.ring.levels == 1 {
-            let digits = gather::<_, C>(spectra, vector, self.row_stride);
-            for (key, ggsw) in tile
-                .as_chunks::<C>()
-                .0
-                .as_chunks::<C>()
-                .0
-                .iter()
-                .enumerate()
-            {
-                let factor = factors.of_key(self.s, key);
-                for (row, &digit) in ggsw.iter().zip(&digits) {
-                    self.add_row(digit, factor, row, &mut products);
-                }
-            }
-        } else {
-            self.sum_products(tile, factors, &spectra[vector..], &mut products);
-        }
-        scatter(spectra, vector, self.column_stride, products);
-    }
-
-    #[inline(always)]
-    fn sum_products(
-        self,
-        tile: &[Complex<S>],
-        factors: impl Factors<S>,
-        digits: &[Complex<S>],
-        products: &mut [Complex<S>],
-    ) {
-        let (mut rest, mut key) = (tile, 0);
-        while !rest.is_empty() {
-            let factor = factors.of_key(self.s, key);
-            for index in 0..self.ring.rows() {
-                let row;
-                (row, rest) = rest.split_at(products.len());
-                self.add_row(digits[index * self.row_stride], factor, row, products);
-            }
-            key += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn add_row(
-        self,
-        digit: Complex<S>,
-        factor: Option<Complex<S>>,
-        row: &[Complex<S>],
-        products: &mut [Complex<S>],
-    ) {
-        let digit = match factor {
-            Some(factor) => self.s.c_mul(digit, factor),
-            None => digit,
-        };
-        for (product, &entry) in products.iter_mut().zip(row) {
-            *product = self.s.c_mul_add(digit, entry, *product);
-        }
     }
 }

@@ -8,7 +8,10 @@ use crate::polynomial::{rotate, schoolbook_product};
 use crate::random::{MaskRng, Source};
 use crate::torus::{decompose, nearest_u32};
 
-const SHAPES: [(usize, usize, u32, usize); 6] = [
+const SHAPES: [(usize, usize, u32, usize); 9] = [
+    (1, 128, 6, 2),
+    (2, 128, 12, 1),
+    (3, 128, 4, 3),
     (1, 64, 12, 1),
     (1, 1024, 4, 3),
     (2, 256, 6, 2),
