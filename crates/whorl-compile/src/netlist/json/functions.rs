@@ -1,163 +1,120 @@
-//! Verilog's products, shifts and indexed reads, on signals. Words start at their lowest bit.
+//! Verilog's products, shifts and indexed reads, as the planner's operations. Words start at their
+//! lowest bit.
 
+use num_bigint::BigInt;
+
+use crate::arithmetic::carry::{self, Networks};
+use crate::arithmetic::multiply::Place;
+use crate::arithmetic::{Gates, LogicGates, Word};
 use crate::logic::{Logic, Operation, Signal, operand_pattern};
-use crate::operations::TruthTable;
+use crate::operations::{TruthTable, words};
 
 /// A constant that is shifted by up to this many unknown bits is a table. That is how designs
 /// write a ROM as `TABLE[8 * index +: 8]`.
 const MAX_SHIFT_TABLE_BITS: usize = 12;
 
 /// An operator on two numbers, and the width of its result.
-pub type Binary = fn(&mut Logic, &Number, &Number, usize) -> Vec<Signal>;
+pub type Binary = fn(&mut dyn Gates, &Word, &Word, usize) -> Vec<Signal>;
 
-/// A number in two's complement, in as few bits as show its value.
-#[derive(Clone)]
-pub struct Number(Vec<Signal>);
-
-impl Number {
-    pub fn new(bits: &[Signal], is_signed: bool) -> Self {
-        let mut bits = bits.to_vec();
-        if !is_signed || bits.is_empty() {
-            bits.push(Signal::FALSE);
-        }
-        while bits.len() > 1 && bits[bits.len() - 1] == bits[bits.len() - 2] {
-            bits.pop();
-        }
-        Self(bits)
-    }
-
-    fn sign(&self) -> Signal {
-        self.0[self.0.len() - 1]
-    }
-
-    fn low(&self, width: usize) -> Vec<Signal> {
-        let mut bits = self.0.clone();
-        bits.resize(width, self.sign());
-        bits
-    }
-
-    fn magnitude(&self, logic: &mut Logic) -> Vec<Signal> {
-        let mut bits = negated_if(logic, &self.0, self.sign());
-        while bits.last() == Some(&Signal::FALSE) {
-            bits.pop();
-        }
-        bits
-    }
+/// A netlist is read before its threads are known, so its adders are those with the least work.
+pub fn gates(logic: &mut Logic) -> LogicGates<'_> {
+    LogicGates::new(logic, Networks::RIPPLES)
 }
 
-/// Adds `addend` and a carry into `total`, and gives the carry out.
-fn add(logic: &mut Logic, total: &mut [Signal], addend: &[Signal], mut carry: Signal) -> Signal {
-    for (position, bit) in total.iter_mut().enumerate() {
-        let other = addend.get(position).copied().unwrap_or(Signal::FALSE);
-        let half = logic.xor(*bit, other);
-        let carried = logic.majority(*bit, other, carry);
-        *bit = logic.xor(half, carry);
-        carry = carried;
+/// The number in as few bits as show its value, and at least one.
+pub fn number(bits: &[Signal], is_signed: bool) -> Word {
+    let sign = bits.last().copied().filter(|_| is_signed);
+    let sign = sign.unwrap_or(Signal::FALSE);
+    let mut bits = bits.to_vec();
+    while bits.last() == Some(&sign) {
+        bits.pop();
     }
-    carry
-}
-
-fn negated_if(logic: &mut Logic, bits: &[Signal], negate: Signal) -> Vec<Signal> {
-    let mut bits: Vec<Signal> = bits.iter().map(|&bit| logic.xor(bit, negate)).collect();
-    add(logic, &mut bits, &[], negate);
-    bits
-}
-
-fn chosen(logic: &mut Logic, select: Signal, yes: &[Signal], no: &[Signal]) -> Vec<Signal> {
-    let pairs = yes.iter().zip(no);
-    pairs.map(|(&a, &b)| logic.mux(select, a, b)).collect()
-}
-
-pub fn multiply(logic: &mut Logic, a: &Number, b: &Number, width: usize) -> Vec<Signal> {
-    let needed = width.min(a.0.len() + b.0.len());
-    let mut total = vec![Signal::FALSE; needed];
-    for (row, &factor) in b.0.iter().enumerate().take(needed) {
-        let subtracts = row + 1 == b.0.len();
-        let mut addend = a.low(needed - row);
-        for bit in &mut addend {
-            *bit = logic.and(*bit, factor).inverted_if(subtracts);
-        }
-        add(
-            logic,
-            &mut total[row..],
-            &addend,
-            Signal::constant(subtracts),
-        );
+    let signed = sign != Signal::FALSE;
+    if signed || bits.is_empty() {
+        bits.push(sign);
     }
-    Number::new(&total, true).low(width)
+    Word { bits, signed }
 }
 
-/// The quotient and remainder of the magnitudes. Division by 0 gives all ones and the dividend.
-fn divide(logic: &mut Logic, a: &Number, b: &Number) -> (Vec<Signal>, Vec<Signal>) {
-    let dividend = a.magnitude(logic);
-    let mut divisor = b.magnitude(logic);
-    divisor.resize(divisor.len().max(dividend.len()), Signal::FALSE);
-    let complement: Vec<Signal> = divisor.iter().map(|&bit| !bit).collect();
-    let mut quotient = vec![Signal::FALSE; dividend.len()];
-    let mut rest = Vec::new();
-    for position in (0..dividend.len()).rev() {
-        rest.insert(0, dividend[position]);
-        let mut difference = rest.clone();
-        let mut fits = add(logic, &mut difference, &complement, Signal::TRUE);
-        for &is_zero in &complement[rest.len()..] {
-            fits = logic.and(fits, is_zero);
-        }
-        rest = chosen(logic, fits, &difference, &rest);
-        quotient[position] = fits;
+fn constant_value(word: &Word) -> Option<BigInt> {
+    let mut value = -BigInt::from(word.sign().as_constant()?);
+    for bit in word.bits.iter().rev() {
+        value = 2 * value + u8::from(bit.as_constant()?);
     }
-    (quotient, rest)
+    Some(value)
+}
+
+pub fn multiply(gates: &mut dyn Gates, a: &Word, b: &Word, width: usize) -> Vec<Signal> {
+    let needed = width.min(a.bits.len() + b.bits.len());
+    let place = Place {
+        shift: 0,
+        subtract: false,
+    };
+    let (operands, multiples, products) = match (constant_value(a), constant_value(b)) {
+        (Some(factor), _) => (vec![b.clone()], vec![(0, factor)], vec![]),
+        (_, Some(factor)) => (vec![a.clone()], vec![(0, factor)], vec![]),
+        _ => (vec![a.clone(), b.clone()], vec![], vec![(0, 1, place)]),
+    };
+    let product = words::sum(gates, &operands, BigInt::ZERO, multiples, products, needed);
+    number(&product, a.signed || b.signed).low(width)
+}
+
+/// The quotient and the remainder of the magnitudes.
+fn divide(gates: &mut dyn Gates, a: &Word, b: &Word) -> (Word, Word) {
+    let [dividend, divisor] = [a, b].map(|word| match word.signed {
+        true => carry::negate_if(gates, word, word.sign(), word.bits.len()),
+        false => word.bits.clone(),
+    });
+    let (quotient, remainder) = words::divide(gates, &dividend, &divisor);
+    (number(&quotient, false), number(&remainder, false))
+}
+
+fn with_sign(gates: &mut dyn Gates, magnitude: &Word, sign: Signal, width: usize) -> Vec<Signal> {
+    if sign == Signal::FALSE {
+        return magnitude.low(width);
+    }
+    let needed = width.min(magnitude.bits.len() + 1);
+    number(&carry::negate_if(gates, magnitude, sign, needed), true).low(width)
 }
 
 /// Rounded towards zero.
-pub fn quotient(logic: &mut Logic, a: &Number, b: &Number, width: usize) -> Vec<Signal> {
-    let (quotient, _) = divide(logic, a, b);
-    let is_negative = logic.xor(a.sign(), b.sign());
-    let quotient = Number::new(&quotient, false);
-    Number(negated_if(logic, &quotient.0, is_negative)).low(width)
+pub fn quotient(gates: &mut dyn Gates, a: &Word, b: &Word, width: usize) -> Vec<Signal> {
+    let (quotient, _) = divide(gates, a, b);
+    let sign = gates.parity(&[a.sign(), b.sign()]);
+    with_sign(gates, &quotient, sign, width)
 }
 
 /// With the dividend's sign.
-pub fn remainder(logic: &mut Logic, a: &Number, b: &Number, width: usize) -> Vec<Signal> {
-    let (_, rest) = divide(logic, a, b);
-    let rest = Number::new(&rest, false);
-    Number(negated_if(logic, &rest.0, a.sign())).low(width)
+pub fn remainder(gates: &mut dyn Gates, a: &Word, b: &Word, width: usize) -> Vec<Signal> {
+    let (_, remainder) = divide(gates, a, b);
+    with_sign(gates, &remainder, a.sign(), width)
 }
 
-pub fn power(logic: &mut Logic, base: &Number, exponent: &Number, width: usize) -> Vec<Signal> {
-    let mut value = Number::new(&[Signal::TRUE], false).low(width);
+pub fn power(gates: &mut dyn Gates, base: &Word, exponent: &Word, width: usize) -> Vec<Signal> {
+    let mut value = number(&[Signal::TRUE], false);
     let mut square = base.clone();
-    // Only 1 and −1 have negative powers other than 0, and those follow the exponent's parity.
-    let bits = exponent.low((exponent.0.len() - 1).max(1));
-    for (position, &bit) in bits.iter().enumerate() {
+    for (position, &bit) in exponent.bits.iter().enumerate() {
         if position > 0 {
-            square = Number::new(&multiply(logic, &square, &square, width), true);
+            square = number(&multiply(gates, &square, &square, width), true);
         }
-        let product = multiply(logic, &Number::new(&value, true), &square, width);
-        value = chosen(logic, bit, &product, &value);
+        let product = number(&multiply(gates, &value, &square, width), true);
+        value = number(&words::select(gates, bit, &product, &value, width), true);
     }
-    let mut is_unit = base.0[0];
-    for &bit in &base.0[1..] {
-        let differs = logic.xor(bit, base.sign());
-        is_unit = logic.and(is_unit, !differs);
+    // Only 1 and −1 have negative powers other than 0, and those follow the exponent's parity.
+    let mut differences = vec![!base.bits[0]];
+    for &bit in &base.bits[1..] {
+        differences.push(gates.parity(&[bit, base.sign()]));
     }
-    let is_kept = logic.or(!exponent.sign(), is_unit);
-    value.iter().map(|&bit| logic.and(bit, is_kept)).collect()
+    let is_other = gates.any(&differences);
+    let vanishes = gates.and(exponent.sign(), is_other);
+    let bits = value.low(width).into_iter();
+    bits.map(|bit| gates.and(bit, !vanishes)).collect()
 }
 
 /// The word at `index`, where `words` holds one of `width` bits for every index.
 pub fn read(logic: &mut Logic, index: &[Signal], words: &[Signal], width: usize) -> Vec<Signal> {
-    if words.iter().all(|bit| bit.as_constant().is_some()) {
-        let table = TruthTable::new(index.len(), width, |row, output| {
-            words[row * width + output] == Signal::TRUE
-        });
-        return logic.apply(&table.shared(), index);
-    }
-    let mut words = words.to_vec();
-    for &select in index.iter().rev() {
-        let (low, high) = words.split_at(words.len() / 2);
-        words = chosen(logic, select, high, low);
-    }
-    words
+    let entries: Vec<Vec<Signal>> = words.chunks(width).map(<[Signal]>::to_vec).collect();
+    words::read(&mut gates(logic), index, &entries)
 }
 
 /// A shift whose result is the low `width` bits. A negative amount turns a right shift to the left.
@@ -172,17 +129,10 @@ pub struct Shift {
 impl Shift {
     /// The result for a constant amount.
     pub fn wired<T: Copy>(self, value: &[T], amount: &[Signal], zero: T) -> Vec<T> {
-        let amount = Number::new(amount, self.amount_is_signed);
-        // Any amount of more bits than this leaves nothing of the longest word.
-        const BITS: usize = 40;
-        let mut places: i64 = if amount.sign() == Signal::TRUE { -1 } else { 0 };
-        if amount.0.len() > BITS {
-            places = (2 * places + 1) << BITS;
-        } else {
-            for &bit in amount.0.iter().rev() {
-                places = 2 * places + i64::from(bit == Signal::TRUE);
-            }
-        }
+        let amount = constant_value(&number(amount, self.amount_is_signed));
+        let limit = BigInt::from(value.len() + self.width);
+        let places = amount.unwrap_or_default().clamp(-&limit, limit);
+        let places = i64::try_from(places).expect("a word's length fits");
         let first = if self.left { -places } else { places };
         let fill = self.fill(value, zero);
         let bit_at = |position: i64| match usize::try_from(position) {
@@ -197,6 +147,7 @@ impl Shift {
         sign.unwrap_or(zero)
     }
 
+    /// `value` has at least `width` bits.
     pub fn build(self, logic: &mut Logic, value: &[Signal], amount: &[Signal]) -> Vec<Signal> {
         let (pattern, unknown) = operand_pattern(amount);
         let is_constant = value.iter().all(|bit| bit.as_constant().is_some());
@@ -204,14 +155,31 @@ impl Shift {
             let table = self.table(value, &pattern, unknown.len());
             return logic.apply(&table.shared(), &unknown);
         }
-        let amount = Number::new(amount, self.amount_is_signed);
+        let gates: &mut dyn Gates = &mut gates(logic);
+        let mut amount = number(amount, self.amount_is_signed);
+        let mut word = value.to_vec();
         if self.left {
-            let reversed: Vec<Signal> = value[..self.width].iter().rev().copied().collect();
-            let mut shifted = self.shifted_right(logic, &reversed, &amount);
-            shifted.reverse();
-            return shifted;
+            word.truncate(self.width);
+            word.reverse();
+        } else if amount.signed {
+            // Zeros below the value make room for negative amounts, which count from there.
+            let reach = word.len().next_power_of_two().ilog2() as usize;
+            let stages = reach.min(amount.bits.len() - 1);
+            word.splice(0..0, vec![Signal::FALSE; 1 << stages]);
+            let mut biased = amount.low(stages);
+            biased.push(!amount.sign());
+            for &bit in &amount.bits[stages..] {
+                biased.push(gates.parity(&[bit, amount.sign()]));
+            }
+            amount = number(&biased, false);
         }
-        self.shifted_right(logic, value, &amount)
+        let fill = self.fill(value, Signal::FALSE);
+        let mut shifted = words::shift_down(gates, &word, &amount, fill);
+        shifted.truncate(self.width);
+        if self.left {
+            shifted.reverse();
+        }
+        shifted
     }
 
     /// The result for each setting of the amount's unknown bits, which are nodes 1, 2, ...
@@ -227,36 +195,5 @@ impl Shift {
         TruthTable::new(index_bits, self.width, |row, output| {
             rows[row][output] == Signal::TRUE
         })
-    }
-
-    /// A barrel shifter. Zeros below the value make room for negative amounts.
-    fn shifted_right(self, logic: &mut Logic, value: &[Signal], amount: &Number) -> Vec<Signal> {
-        let fill = self.fill(value, Signal::FALSE);
-        let reach = value.len().max(self.width).next_power_of_two().ilog2() as usize;
-        let stages = reach.min(amount.0.len() - 1);
-        let mut selects = amount.low(stages);
-        let mut word = value.to_vec();
-        if amount.sign() != Signal::FALSE {
-            word.splice(0..0, vec![Signal::FALSE; 1 << stages]);
-            selects.push(!amount.sign());
-        }
-        // Large steps first narrow a wide value soonest, and small steps first widen a narrow one last.
-        let mut order: Vec<usize> = (0..selects.len()).collect();
-        if value.iter().filter(|&&bit| bit != fill).count() > self.width {
-            order.reverse();
-        }
-        for stage in order {
-            for position in 0..word.len() {
-                let moved = word.get(position + (1 << stage)).copied().unwrap_or(fill);
-                word[position] = logic.mux(selects[stage], moved, word[position]);
-            }
-        }
-        let mut is_beyond = Signal::FALSE;
-        for &bit in &amount.0[stages..] {
-            let differs = logic.xor(bit, amount.sign());
-            is_beyond = logic.or(is_beyond, differs);
-        }
-        word.resize(self.width, fill);
-        chosen(logic, is_beyond, &vec![fill; self.width], &word)
     }
 }

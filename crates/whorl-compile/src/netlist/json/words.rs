@@ -4,7 +4,7 @@
 //! the next. The others become [`functions`], which see their operands' constants.
 
 use super::design::{Bit, Cell};
-use super::functions::{self, Number, Shift};
+use super::functions::{self, Shift};
 use super::{Lowering, MAX_NODES};
 use crate::logic::Signal;
 use crate::netlist::graph::{Defect, Gate, Net};
@@ -239,9 +239,9 @@ impl Lowering<'_> {
         let split = a.len();
         let operands = [a, b].concat();
         Some(self.graph.word(&operands, width, move |logic, operands| {
-            let a = Number::new(&operands[..split], signs[0]);
-            let b = Number::new(&operands[split..], signs[1]);
-            function(logic, &a, &b, width)
+            let a = functions::number(&operands[..split], signs[0]);
+            let b = functions::number(&operands[split..], signs[1]);
+            function(&mut functions::gates(logic), &a, &b, width)
         }))
     }
 
