@@ -1,8 +1,8 @@
 """Fully homomorphic encryption: run functions on data that the server cannot read."""
 
-from . import bgv, party, search, table
+from . import bgv, party, search, sequential, table
 from ._ciphertext import Ciphertext, Ciphertexts
-from ._circuit import Circuit, Stats, circuit, load
+from ._circuit import Circuit, Stats, circuit
 from ._errors import Error, Warning
 from ._expression import Encrypted
 from ._functions import (
@@ -22,6 +22,7 @@ from ._functions import (
 from ._keys import PublicKey, SecretKey, ServerKey, keygen
 from ._lookup import lookup, updated
 from ._native import __version__
+from ._netlist import load, with_public
 from ._options import Progress
 from ._types import Type, bit, fixed, i8, i16, i32, i64, sint, u8, u16, u32, u64, uint
 from ._wraps import CheckedResult, Wrap, WrapWarning
@@ -64,6 +65,7 @@ __all__ = [
     "round",
     "search",
     "select",
+    "sequential",
     "signum",
     "sint",
     "square",
@@ -74,6 +76,7 @@ __all__ = [
     "u32",
     "u64",
     "uint",
+    "with_public",
     "updated",
     "wrapping",
 ]

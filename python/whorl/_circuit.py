@@ -10,7 +10,7 @@ from typing import Any, Literal, overload
 from . import _native
 from ._ciphertext import Ciphertext, Ciphertexts, attached_key
 from ._containers import aligned, names_of
-from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
+from ._errors import Error, Misuse, Path, checked, described, instance, path_text
 from ._expression import current_trace
 from ._function import Function, Signature
 from ._keys import EncryptionKey, ServerKey, find_params
@@ -277,18 +277,3 @@ def circuit(function: Any = None, /, *, digits: str = "binary", **unknown: Any) 
         return made
 
     return decorate if function is None else decorate(function)
-
-
-@checked
-def load(path: Path, *, top: str | None = None, cycles: int | None = None) -> Circuit:
-    """Reads a saved circuit or a netlist. It takes one value for each port, and gives one or a tuple.
-
-    `top` chooses among a netlist's modules, and `cycles` is how long its latches are clocked.
-    """
-    top = None if top is None else instance(top, str, "top")
-    cycles = None if cycles is None else whole(cycles, "cycles", 1, 1 << 32)
-    native = _native.Circuit.read(path_text(path), top, cycles, options())
-    types = tuple(Type(*type) for _, type in native.outputs())
-    made = Circuit.__new__(Circuit)
-    made._lowerings = {"": Lowering(native, types[0] if len(types) == 1 else types, False)}
-    return made

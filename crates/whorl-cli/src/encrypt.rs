@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 use whorl::{EncryptionKey, Port};
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
+use crate::public::PublicArgs;
 use crate::source::CircuitArgs;
 use crate::table;
 use crate::ui::Ui;
@@ -23,8 +24,18 @@ pub struct Args {
     values: ValueArgs,
     #[command(flatten)]
     csv: table::CsvArgs,
+    /// Encrypt a row of inputs for each clock cycle from this CSV file (- for standard input)
+    #[arg(long, value_name = "FILE", group = "rows", conflicts_with = "csv")]
+    stimulus: Option<PathBuf>,
+    #[command(flatten)]
+    public: PublicArgs,
     /// Encrypt only these inputs of the CSV file, and leave the others to other owners
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', requires = "csv")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_delimiter = ',',
+        requires = "rows"
+    )]
     columns: Vec<String>,
     /// A secret key or a public key
     #[arg(long, short, value_name = "KEY")]
@@ -36,6 +47,19 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     let circuit = args.circuit.load(ui)?;
+    // Only the ports that are left matter here, so any public values will do.
+    let public = args.public.resolve(&circuit)?;
+    let circuit = circuit.with_public(public.names().map(|name| (name, 0.into())))?;
+    if public.names().next().is_some() && !circuit.inputs().iter().any(Port::needs_value) {
+        return Err(Failure::error(
+            "every input is public, so there is nothing to encrypt",
+        ));
+    }
+    if args.stimulus.is_some() && !args.values.is_empty() {
+        return Err(Failure::usage(
+            "encrypt the values that are held into a file of their own, and choose the stimulus's inputs with --columns",
+        ));
+    }
     let key = EncryptionKey::load(&args.key)?;
     if !key.params().is_secure() {
         ui.note(format_args!(
@@ -43,7 +67,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             args.key.display()
         ));
     }
-    if let Some(path) = &args.csv.csv {
+    if let Some(path) = args.csv.csv.as_ref().or(args.stimulus.as_ref()) {
         return table::encrypt(
             &circuit,
             &args.csv,

@@ -10,7 +10,7 @@ use whorl::frontend::OutputGuard;
 
 use crate::failure::Outcome;
 
-const OUTPUT_FLAGS: [&str; 2] = ["out", "plot"];
+const OUTPUT_FLAGS: [&str; 3] = ["out", "plot", "save-state"];
 const FORCE: &str = "force";
 
 fn is_output(arg: &Arg) -> bool {

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use whorl::frontend::{InputFile, listed};
-use whorl::{Circuit, Params, Port, Speed};
+use whorl::sequential::Stimulus;
+use whorl::{Circuit, Params, Port, Speed, Stats};
 
 use crate::failure::{Failure, Outcome};
+use crate::public::PublicArgs;
+use crate::sequential::StimulusArgs;
 use crate::source::CircuitFlags;
 use crate::throwaway::{KeyArgs, Keys};
 use crate::ui::{Ui, columns, duration, size};
@@ -20,6 +23,10 @@ pub struct Args {
     #[command(flatten)]
     circuit: CircuitFlags,
     #[command(flatten)]
+    cycles: StimulusArgs,
+    #[command(flatten)]
+    public: PublicArgs,
+    #[command(flatten)]
     keys: KeyArgs,
     /// Base a circuit's time estimate on bootstraps timed here, with a throwaway key
     #[arg(long)]
@@ -32,17 +39,30 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         return describe_file(input, ui);
     }
     let (params, parties) = args.keys.resolve()?;
-    let circuit = args.circuit.load_input(input, &args.file, ui)?;
+    let mut circuit = args.circuit.load_input(input, &args.file, ui)?;
+    let public = args.public.resolve(&circuit)?;
+    let mut stimulus = None;
+    if args.cycles.is_given() {
+        let start = args.cycles.start(&circuit, &args.circuit, &public);
+        stimulus = Some(
+            args.cycles
+                .add_public_columns(start, &circuit, &public, ui)?,
+        );
+    } else {
+        circuit = public.fold_all(&circuit)?;
+    }
     let mut measured = None;
     if args.measure {
         let keys = Keys::generate(&params, parties, &ui.options())?;
         measured = Some(keys.server().measure_speed(&ui.options())?);
     }
-    describe_circuit(&circuit, &params, measured, ui)
+    describe_circuit(&circuit, stimulus, &params, measured, ui)
 }
 
+/// The cost is that of the whole stimulus, if there is one.
 pub fn describe_circuit(
     circuit: &Circuit,
+    stimulus: Option<Stimulus>,
     params: &Params,
     measured: Option<Speed>,
     ui: &Ui,
@@ -52,8 +72,13 @@ pub fn describe_circuit(
         None => (Speed::predicted(params), "by the cost model"),
     };
     let options = ui.options();
-    let program = circuit.compile(params, &options)?;
-    let (stats, seconds) = (program.stats(), program.estimate_seconds(speed, &options));
+    let (stats, seconds) = match stimulus {
+        Some(stimulus) => stimulus.estimate(params, speed, &options)?,
+        None => {
+            let program = circuit.compile(params, &options)?;
+            (program.stats(), program.estimate_seconds(speed, &options))
+        }
+    };
     let threads = ui
         .threads()
         .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -70,6 +95,8 @@ pub fn describe_circuit(
         "params": params.name(),
         "secure": params.is_secure(),
         "bootstraps": stats.bootstraps,
+        "circuit_bootstraps": stats.circuit_bootstraps,
+        "cmux": stats.cmux,
         "depth": stats.depth,
         "log2_failure": stats.log2_failure,
         "threads": threads,
@@ -87,6 +114,7 @@ pub fn describe_circuit(
         ("latches", circuit.latches().to_string()),
         ("parameters", marked(params.name(), params.is_secure())),
         ("bootstraps", stats.bootstraps.to_string()),
+        ("mix", mix(&stats)),
         ("depth", stats.depth.to_string()),
         ("failure", failure),
         (
@@ -100,6 +128,17 @@ pub fn describe_circuit(
     ui.result(
         json,
         columns(&rows.map(|(name, value)| [name.into(), value])),
+    )
+}
+
+fn mix(stats: &Stats) -> String {
+    if stats.circuit_bootstraps == 0 {
+        return "gates only".into();
+    }
+    let gates = stats.bootstraps - stats.circuit_bootstraps;
+    format!(
+        "{gates} for gates, and {} circuit bootstraps that control {} CMux",
+        stats.circuit_bootstraps, stats.cmux
     )
 }
 

@@ -58,10 +58,14 @@ impl Keys {
         }
     }
 
-    pub fn decrypt_all(&self, outputs: &Ciphertexts, options: &Options) -> Outcome<Vec<Value>> {
-        Ok(match self {
-            Self::Single(keys) => keys.0.decrypt_all(outputs)?,
-            Self::Joint(group) => group.decrypt_all(outputs, options)?,
-        })
+    pub fn decrypt_all(
+        &self,
+        outputs: &Ciphertexts,
+        options: &Options,
+    ) -> whorl::Result<Vec<Value>> {
+        match self {
+            Self::Single(keys) => keys.0.decrypt_all(outputs),
+            Self::Joint(group) => group.decrypt_all(outputs, options),
+        }
     }
 }

@@ -41,9 +41,20 @@ impl ValueArgs {
 
     /// Like [`Self::all`], but values that are all named may leave ports for someone else to supply.
     pub fn some(&self, ports: &[Port]) -> Outcome<(Vec<Port>, Vec<Value>)> {
-        let (names, texts) = self.names_and_texts();
+        let (names, _) = self.names_and_texts();
         if self.packed || names.is_empty() || names.contains(&None) {
             return Ok((ports.to_vec(), self.all(ports)?));
+        }
+        self.named(ports)
+    }
+
+    /// The ports that values are given for by name, and those values. No other value may be given.
+    pub fn named(&self, ports: &[Port]) -> Outcome<(Vec<Port>, Vec<Value>)> {
+        let (names, texts) = self.names_and_texts();
+        if self.packed || names.contains(&None) {
+            return Err(Failure::usage(
+                "beside a stimulus, each value that is held must be given as NAME=VALUE",
+            ));
         }
         let mut given = Vec::new();
         let mut values = Vec::new();
@@ -56,6 +67,10 @@ impl ValueArgs {
         Ok((given, values))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
     fn names_and_texts(&self) -> (Vec<Option<&str>>, Vec<&str>) {
         let parts = self.values.iter().map(|text| match text.rsplit_once('=') {
             Some((name, text)) => (Some(name), text),
@@ -65,7 +80,7 @@ impl ValueArgs {
     }
 }
 
-fn read(port: &Port, text: &str) -> Outcome<Value> {
+pub fn read(port: &Port, text: &str) -> Outcome<Value> {
     let value = text
         .parse()
         .map_err(|error| Failure::error(format_args!("port {}: {error}", port.name())))?;

@@ -8,6 +8,7 @@ mod keys;
 mod names;
 mod party;
 mod search;
+mod sequential;
 mod table;
 mod trace;
 
@@ -32,11 +33,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     keys::register(module)?;
 
     type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
-    let features: [(&str, Register); 5] = [
+    let features: [(&str, Register); 6] = [
         ("bgv", bgv::register),
         ("integer", trace::register),
         ("party", party::register),
         ("search", search::register),
+        ("sequential", sequential::register),
         ("table", table::register),
     ];
     for (name, register) in features {

@@ -12,6 +12,7 @@ use whorl_compile::circuit as inner;
 pub use self::loader::CircuitLoader;
 use whorl_program::budget::Budget;
 
+use crate::binding::bind_some_values;
 use crate::bounds::Bounds;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{self, Header, Kind, Reader, Replace, Stored, Writer};
@@ -22,6 +23,7 @@ use crate::options::Options;
 use crate::params::Params;
 use crate::port::Port;
 use crate::program::{Program, full_budget};
+use crate::value::Value;
 
 /// A function from named input values to named output values. Clones are cheap.
 ///
@@ -136,6 +138,33 @@ impl Circuit {
         Self { cycles, ..self }
     }
 
+    /// The circuit without these inputs, whose values the server knows. Logic that depends on nothing else folds
+    /// away, and its outputs are not encrypted.
+    pub fn with_public<N: AsRef<str>>(
+        &self,
+        values: impl IntoIterator<Item = (N, Value)>,
+    ) -> Result<Self> {
+        let values: Vec<(N, Value)> = values.into_iter().collect();
+        if values.is_empty() {
+            return Ok(self.clone());
+        }
+        let names: Vec<_> = values.iter().map(|(name, _)| Some(name.as_ref())).collect();
+        let mut bits = Vec::new();
+        for (port, index) in self
+            .inputs
+            .iter()
+            .zip(bind_some_values(&self.inputs, &names)?)
+        {
+            bits.push(index.map(|index| port.bits(&values[index].1)).transpose()?);
+        }
+        let folded = self.inner.with_public(&bits).map_err(refusal)?;
+        Ok(Self {
+            outputs: self.outputs.clone(),
+            cycles: self.cycles,
+            ..Self::wrap(folded, self.from_netlist)
+        })
+    }
+
     /// The cycles that [`Self::with_cycles`] set.
     pub fn cycles(&self) -> usize {
         self.cycles
@@ -187,12 +216,21 @@ impl Circuit {
         options: &Options,
     ) -> Result<whorl_program::program::Program> {
         self.check_memory(budget, threads, options)?;
-        let planned = self.inner.compile(budget, threads, self.cycles);
-        planned.map_err(refusal)
+        options.cancellable("planning", |cancel| {
+            let planned = self
+                .inner
+                .compile_unless(cancel, budget, threads, self.cycles);
+            planned.map_err(refusal)
+        })
     }
 
     fn check_memory(&self, budget: &Budget, threads: usize, options: &Options) -> Result<()> {
-        let bytes = self.inner.memory_to_compile(budget, threads, self.cycles);
+        let mut bytes = self.inner.memory_to_compile(budget, threads, self.cycles);
+        let limit = options.memory_bytes();
+        if bytes > limit && self.latches() > 0 {
+            let closer = self.inner.memory_when_unrolled(budget, self.cycles, limit);
+            bytes = closer.unwrap_or(bytes);
+        }
         options.check_memory("compiling the circuit", bytes)
     }
 
@@ -209,10 +247,11 @@ impl Circuit {
     }
 }
 
-fn refusal(error: inner::Error) -> Error {
+pub(crate) fn refusal(error: inner::Error) -> Error {
     let kind = match error {
         inner::Error::OverBudget(_) | inner::Error::OtherParameters(_) => ErrorKind::Params,
         inner::Error::TooManyCycles { .. } => ErrorKind::Limit,
+        inner::Error::Cancelled(_) => ErrorKind::Cancelled,
         inner::Error::Damaged(_) | inner::Error::NewerFormat(_) => ErrorKind::File,
         _ => ErrorKind::Circuit,
     };

@@ -26,6 +26,7 @@ pub mod params;
 pub mod party;
 pub mod primitives;
 pub mod search;
+pub mod sequential;
 pub mod table;
 
 mod binding;

@@ -1,6 +1,6 @@
 //! What `eval`, `encrypt`, `run` and `decrypt` do when they are given a table.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -108,16 +108,12 @@ fn named_ports(ports: &[Port], names: &[String]) -> Outcome<Vec<Port>> {
 /// `run`, where an input is a table or the result is to be shrunk.
 pub fn run_program(
     circuit: &Circuit,
-    inputs: &[PathBuf],
+    tables: &[Table],
     server: &ServerKey,
     out: &Path,
     args: &RunArgs,
     ui: &Ui,
 ) -> Outcome {
-    let tables = inputs
-        .iter()
-        .map(Table::load)
-        .collect::<Result<Vec<_>, _>>()?;
     let program = compile(
         circuit,
         server.params(),
@@ -129,7 +125,7 @@ pub fn run_program(
     let start = Instant::now();
     let table = Table::run(
         &program,
-        &tables,
+        tables,
         server,
         &args.destination(out, ui),
         &options,

@@ -12,6 +12,7 @@ mod party;
 mod release_0_1;
 mod sandbox;
 mod search;
+mod sequential;
 mod tables;
 mod vectors;
 mod workflow;

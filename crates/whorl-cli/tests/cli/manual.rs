@@ -113,6 +113,9 @@ fn console_examples_print_what_the_pages_show() {
     );
     let mut failures = Vec::new();
     for (name, page) in pages() {
+        if name.ends_with("hardware.md") && !crate::netlists::has_yosys() {
+            continue;
+        }
         let directory = tempfile::tempdir().unwrap();
         let copy = std::process::Command::new("cp")
             .arg("-R")

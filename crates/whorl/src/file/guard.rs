@@ -14,7 +14,7 @@ use super::{AtomicFile, Header, Reader};
 use crate::error::{Error, ErrorKind, Result, bail};
 
 /// The kinds that a run takes and gives, and so may update in place.
-const CIPHERTEXT_KINDS: [&str; 3] = ["ciphertext", "table", "BGV ciphertext"];
+const CIPHERTEXT_KINDS: [&str; 4] = ["ciphertext", "table", "BGV ciphertext", "register state"];
 
 thread_local! {
     /// Set only for the length of [`OutputGuard::enforce`].
