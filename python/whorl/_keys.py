@@ -3,12 +3,12 @@
 from typing import Any
 
 from . import _native
-from ._ciphertext import Ciphertext
-from ._errors import Error, Path, checked, instance, path_text
+from ._ciphertext import Ciphertext, Ciphertexts
+from ._errors import Path, checked, instance, path_text
 from ._function import matched
-from ._options import options
-from ._stored import Keyed
-from ._structure import mapped
+from ._options import ProgressSetting, options
+from ._stored import Keyed, Secret, seed_bytes
+from ._structure import leaves, mapped
 from ._types import ListType, Type
 
 
@@ -44,16 +44,18 @@ class ServerKey(Keyed):
         """Copies of ciphertexts, or of lists of them, on which operators run at once under this key."""
 
         def attached(_: str, value: Any) -> Ciphertext:
-            ciphertext = instance(value, Ciphertext, "what is attached")
-            if ciphertext.key_id != self.key_id:
-                owners = f"belongs to key {ciphertext.key_id}, and the server key to {self.key_id}"
-                raise Error(f"the ciphertext {owners}: use keys from one keygen", "KeyMismatch")
-            return ciphertext._attached(self)
+            return self._admitted(instance(value, Ciphertext, "what is attached"))._attached(self)
 
         return mapped(attached, values[0] if len(values) == 1 else values)
 
+    def _admitted(self, ciphertext: Ciphertext) -> Ciphertext:
+        """It must be under this key or, if this is a joint key, under a member's own."""
+        if ciphertext.key_id == self.key_id:
+            return ciphertext
+        return Ciphertext._wrap(self._handle.admit(ciphertext._handle))
 
-class SecretKey(EncryptionKey):
+
+class SecretKey(EncryptionKey, Secret):
     """Encrypts and decrypts. Its files are readable by their owner alone; a pickle holds it in the clear."""
 
     _native_class = _native.SecretKey
@@ -73,29 +75,55 @@ class SecretKey(EncryptionKey):
         return PublicKey._wrap(self._handle.public_key())
 
     @checked
-    def server_key(self, *, threads: int | None = None) -> ServerKey:
-        """Makes another server key, as good as the one from `keygen`."""
-        return ServerKey._wrap(self._handle.server_key(options(threads=threads, insecure=True)))
+    def server_key(
+        self,
+        *,
+        small: bool = False,
+        threads: int | None = None,
+        progress: ProgressSetting = None,
+        memory_limit: int | None = None,
+    ) -> ServerKey:
+        """Makes another server key, as good as the one from `keygen`, also for a key of an earlier release."""
+        settings = options(threads=threads, progress=progress, memory_limit=memory_limit, small_key=small)
+        return ServerKey._wrap(self._handle.server_key(settings))
 
+    @classmethod
     @checked
-    def save(self, path: Path, *, replace: bool = False) -> None:
-        """Writes a file, atomically. It replaces a secret key, and so loses its data, only if told to."""
-        (self._handle.replace if replace else self._handle.save)(path_text(path))
+    def from_seed(cls, seed: bytes, params: Path = "gate", *, insecure: bool = False) -> "SecretKey":
+        """The key that 32 secret random bytes stand for. It is the same on every machine and in every release."""
+        settings = options(insecure=insecure)
+        return cls._wrap(_native.SecretKey.from_seed(find_params(params), seed_bytes(seed), settings))
 
 
 def find_params(params: Path) -> _native.Params:
     return _native.Params(path_text(params))
 
 
+def gathered(values: Any, what: str) -> _native.Ciphertexts:
+    """All the ciphertexts in a structure. A lone one takes the name that it has in a file."""
+    if isinstance(values, Ciphertexts):
+        handle: _native.Ciphertexts = values._handle
+        return handle
+    named = leaves(values, "value")
+    return _native.Ciphertexts([(name, instance(leaf, Ciphertext, what)._handle) for name, leaf in named])
+
+
 @checked
 def keygen(
     params: Path = "gate",
     *,
+    small: bool = False,
     insecure: bool = False,
     threads: int | None = None,
+    progress: ProgressSetting = None,
     memory_limit: int | None = None,
 ) -> tuple[SecretKey, ServerKey]:
-    """Makes a secret key and its server key, for a preset's name or a parameter file."""
-    settings = options(threads=threads, insecure=insecure, memory_limit=memory_limit)
+    """Makes a secret key and its server key, for a preset's name or a parameter file.
+
+    A `small` server key runs every circuit by gates alone, and does not pack results.
+    """
+    settings = options(
+        threads=threads, progress=progress, insecure=insecure, memory_limit=memory_limit, small_key=small
+    )
     secret, server = _native.keygen(find_params(params), settings)
     return SecretKey._wrap(secret), ServerKey._wrap(server)

@@ -55,6 +55,8 @@ def options(
     progress: ProgressSetting = None,
     insecure: bool = False,
     memory_limit: int | None = None,
+    small_key: bool = False,
+    repeatable: bool = False,
 ) -> _native.Options:
     """`progress` is a callback, True or False; None shows a line in a terminal or notebook after 2 s."""
     if progress is None:
@@ -63,8 +65,9 @@ def options(
         progress = _ProgressLine(0.0)
     if progress is not False and not callable(progress):
         raise Misuse(f"progress must be a function, True or False, not {described(progress)}")
-    if not isinstance(insecure, bool):
-        raise Misuse(f"insecure must be True or False, not {described(insecure)}")
+    for name, flag in {"insecure": insecure, "small": small_key, "repeatable": repeatable}.items():
+        if not isinstance(flag, bool):
+            raise Misuse(f"{name} must be True or False, not {described(flag)}")
     callback = progress
 
     def report(stage: str, done: int, total: int) -> None:
@@ -72,4 +75,4 @@ def options(
             callback(Progress(stage, done, total))
 
     limit = None if memory_limit is None else whole(memory_limit, "memory_limit", 1, 1 << 62)
-    return _native.Options(thread_count(threads), limit, insecure, report)
+    return _native.Options(thread_count(threads), limit, insecure, report, small_key, repeatable)

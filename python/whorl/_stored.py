@@ -1,10 +1,17 @@
 """Saving, loading and pickling, all in the command line's file format."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from ._errors import Misuse, Path, checked, described, path_text
+from . import _native
+from ._errors import Error, Misuse, Path, checked, described, path_text, warn
 
 S = TypeVar("S", bound="Stored")
+T = TypeVar("T")
+
+Passphrase = str | bytes | None
+
+_SEED_BYTES = 32
 
 
 class Stored:
@@ -25,14 +32,14 @@ class Stored:
 
     @checked
     def save(self, path: Path) -> None:
-        """Writes a file, atomically, that `load` and the command line read. It spares a secret key."""
+        """Writes a file, atomically, that `load` and the command line read. It replaces no other kind of key."""
         self._handle.save(path_text(path))
 
     @classmethod
     @checked
-    def load(cls: type[S], path: Path) -> S:
-        """Reads and checks a file."""
-        return cls._wrap(cls._native_class.load(path_text(path)))
+    def load(cls: type[S], path: Path, *, passphrase: Passphrase = None) -> S:
+        """Reads and checks a file. A secret key that was saved under a passphrase needs it."""
+        return cls._read(lambda: cls._native_class.load(path_text(path)), passphrase)
 
     def to_bytes(self) -> bytes:
         """The bytes that `save` would write."""
@@ -41,11 +48,20 @@ class Stored:
 
     @classmethod
     @checked
-    def from_bytes(cls: type[S], data: bytes) -> S:
+    def from_bytes(cls: type[S], data: bytes, *, passphrase: Passphrase = None) -> S:
         """The inverse of `to_bytes`, with the checks of `load`."""
         if not isinstance(data, bytes | bytearray | memoryview):
             raise Misuse(f"from_bytes takes bytes, not {described(data)}")
-        return cls._wrap(cls._native_class.from_bytes(bytes(data)))
+        return cls._read(lambda: cls._native_class.from_bytes(bytes(data)), passphrase)
+
+    @classmethod
+    def _read(cls: type[S], read: Callable[[], Any], passphrase: Passphrase) -> S:
+        stored = cls._wrap(_under(passphrase, read))
+        stored._warn_if_insecure()
+        return stored
+
+    def _warn_if_insecure(self) -> None:
+        """Only a key has anything to say."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.to_bytes())
@@ -54,6 +70,38 @@ class Stored:
 def _restore(cls: type[S], data: bytes) -> S:
     """Pickles name this function, so it keeps its name and place."""
     return cls.from_bytes(data)
+
+
+def _under(passphrase: Passphrase, work: Callable[[], T]) -> T:
+    if passphrase is None:
+        return work()
+    if isinstance(passphrase, str):
+        passphrase = passphrase.encode(errors="surrogateescape")
+    if not isinstance(passphrase, bytes):
+        raise Misuse(f"a passphrase must be a str or bytes, not {described(passphrase)}")
+    return _native.with_passphrase(passphrase, work)
+
+
+def seed_bytes(seed: Any) -> bytes:
+    """The seed of a key, checked."""
+    if not isinstance(seed, bytes | bytearray | memoryview):
+        raise Misuse(f"a seed must be {_SEED_BYTES} random bytes, not {described(seed)}")
+    if len(bytes(seed)) != _SEED_BYTES:
+        raise Error(f"a seed must be {_SEED_BYTES} random bytes, not {len(bytes(seed))}")
+    return bytes(seed)
+
+
+class Secret(Stored):
+    """A secret key of any scheme. Its files are readable by their owner alone."""
+
+    @checked
+    def save(self, path: Path, *, replace: bool = False, passphrase: Passphrase = None) -> None:
+        """Writes a file, atomically, and under the `passphrase` if there is one.
+
+        It replaces a secret key, and so loses that key's data, only if told to.
+        """
+        write = self._handle.replace if replace else self._handle.save
+        _under(passphrase, lambda: write(path_text(path)))
 
 
 class Keyed(Stored):
@@ -69,5 +117,16 @@ class Keyed(Stored):
         """The name of the key's parameter set."""
         return str(self._handle.params().name())
 
+    @property
+    def is_secure(self) -> bool:
+        """Whether the key's parameters meet the security policy, judged by their numbers."""
+        return bool(self._handle.params().is_secure())
+
+    def _warn_if_insecure(self) -> None:
+        name = type(self).__name__
+        if name.endswith("Key") and not self.is_secure:
+            warn(f"the parameters of this {name} ({self.params}) are not secure; use it only for tests")
+
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of key {self.key_id} ({self.params})>"
+        verdict = "" if self.is_secure else ", NOT SECURE"
+        return f"<{type(self).__name__} of key {self.key_id} ({self.params}){verdict}>"

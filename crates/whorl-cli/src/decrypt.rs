@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use whorl::frontend::{InputFile, is_under_own_key};
+use whorl::party::Party;
+use whorl::table::Table;
 use whorl::{Ciphertexts, SecretKey};
 
 use crate::failure::{Failure, Outcome};
 use crate::report::note_constants;
-use crate::table;
+use crate::table::print_rows;
 use crate::ui::Ui;
 use crate::values::Format;
 
@@ -31,16 +34,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    let key = SecretKey::load(&args.key)?;
-    if args.csv || table::is_table(&args.file) {
+    let input = InputFile::open(&args.file)?;
+    let key = load_key(InputFile::open(&args.key)?, &input)?;
+    if args.csv || input.info().is_some_and(Table::is_kind_of) {
         if args.packed {
             return Err(Failure::usage(
                 "a table prints as CSV, so --packed does not apply",
             ));
         }
-        return table::decrypt(&args.file, &key, ui);
+        let table = Table::from_input(input)?;
+        let rows = table.decrypt(&key)?;
+        // Half of a damaged table must not pass for the whole in a file that the output is sent to.
+        table.verify()?;
+        return print_rows(table.columns(), rows, || json!({"rows": table.rows()}), ui);
     }
-    let ciphertexts = Ciphertexts::load(&args.file)?;
+    let ciphertexts = Ciphertexts::from_input(input)?;
     let outputs = args.format.outputs(
         ciphertexts.ports(),
         &key.decrypt_all(&ciphertexts)?,
@@ -51,4 +59,13 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         json!({"outputs": outputs.json, "public_constants": constants}),
         outputs.text,
     )
+}
+
+/// A party's key serves for what that party has encrypted under it, and for nothing else.
+fn load_key(key: InputFile, data: &InputFile) -> Outcome<SecretKey> {
+    let is_party = key.info().is_some_and(|info| info.kind() == "party key");
+    if is_party && data.info().is_some_and(is_under_own_key) {
+        return Ok(Party::from_input(key)?.own_key());
+    }
+    Ok(SecretKey::from_input(key)?)
 }

@@ -1,12 +1,15 @@
 //! Where the `keygen` of every scheme writes, without losing a secret key.
 
 use std::fs;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use whorl::frontend::StagedFiles;
+use whorl::FileInfo;
+use whorl::frontend::{StagedFiles, read_seed};
 
 use crate::failure::{Failure, Outcome};
+use crate::passphrase::LockArg;
 use crate::ui::{Ui, columns, size};
 
 /// A key's file name and its purpose. The secret key comes first in a list of them.
@@ -26,6 +29,22 @@ pub struct KeyDirectory {
     /// Replace existing keys. What the old secret key could decrypt is lost for good
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    _lock: LockArg,
+}
+
+#[derive(clap::Args)]
+pub struct SeedArg {
+    /// Derive the secret key from the 32 random bytes in this file, raw or as 64 hexadecimal digits
+    #[arg(long, value_name = "FILE")]
+    seed_file: Option<PathBuf>,
+}
+
+impl SeedArg {
+    /// The seed, which is wiped when dropped.
+    pub fn read(&self) -> Outcome<Option<impl Deref<Target = [u8; 32]> + use<>>> {
+        Ok(self.seed_file.as_deref().map(read_seed).transpose()?)
+    }
 }
 
 impl KeyDirectory {
@@ -66,18 +85,17 @@ impl KeyDirectory {
 
     /// Prints the files, which join the fields of `report`.
     pub fn report(&self, files: &[KeyFile], mut report: Value, ui: &Ui) -> Outcome {
-        let describe = |&(name, purpose): &KeyFile| {
+        let mut listed = Vec::new();
+        let mut rows = Vec::new();
+        for (name, purpose) in files {
             let path = self.out.join(name);
-            let (bytes, path) = (
-                path.metadata().map_or(0, |metadata| metadata.len()),
-                path.display().to_string(),
-            );
-            (
-                json!({"path": path, "bytes": bytes}),
-                [path, size(bytes), purpose.into()],
-            )
-        };
-        let (listed, rows): (Vec<_>, Vec<_>) = files.iter().map(describe).unzip();
+            let bytes = path.metadata().map_or(0, |metadata| metadata.len());
+            let is_locked = FileInfo::read(&path).is_ok_and(|info| info.is_locked());
+            let remark = if is_locked { " (locked)" } else { "" };
+            let path = path.display().to_string();
+            listed.push(json!({"path": path, "bytes": bytes}));
+            rows.push([path, size(bytes), format!("{purpose}{remark}")]);
+        }
         report["files"] = listed.into();
         ui.result(report, columns(&rows))
     }

@@ -1,9 +1,11 @@
 //! `whorl keygen`.
 
 use serde_json::json;
+use whorl::SecretKey;
 
 use crate::failure::Outcome;
-use crate::key_directory::{KeyDirectory, THREE_KEYS};
+use crate::key::SizeArg;
+use crate::key_directory::{KeyDirectory, SeedArg, THREE_KEYS};
 use crate::source::ParamsArg;
 use crate::ui::Ui;
 
@@ -14,12 +16,27 @@ pub struct Args {
     params: ParamsArg,
     #[command(flatten)]
     directory: KeyDirectory,
+    #[command(flatten)]
+    seed: SeedArg,
+    #[command(flatten)]
+    size: SizeArg,
 }
 
-pub fn run(Args { params, directory }: Args, ui: &Ui) -> Outcome {
+pub fn run(args: Args, ui: &Ui) -> Outcome {
+    let Args {
+        params,
+        directory,
+        seed,
+        size,
+    } = args;
     let params = params.or_default()?;
     directory.check(&THREE_KEYS)?;
-    let (secret, server) = whorl::keygen(&params, &ui.options())?;
+    let options = ui.options().small_key(size.small);
+    let secret = match seed.read()? {
+        Some(seed) => SecretKey::from_seed(&params, &seed, &options)?,
+        None => SecretKey::generate(&params, &options)?,
+    };
+    let server = secret.server_key(&options)?;
     let public = secret.public_key()?;
     directory.write(
         &THREE_KEYS,

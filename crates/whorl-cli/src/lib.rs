@@ -10,11 +10,14 @@ mod eval;
 mod failure;
 mod guard;
 mod inspect;
+mod key;
 mod key_directory;
 mod keygen;
 mod params;
 mod party;
 mod public;
+mod passphrase;
+mod rekey;
 mod report;
 mod run;
 mod search;
@@ -27,11 +30,14 @@ mod values;
 
 use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use failure::{Failure, Outcome};
+use passphrase::Passphrases;
 use ui::Ui;
+use whorl::frontend::with_passphrases;
 
 /// Fully homomorphic encryption: run circuits on data that the server cannot read.
 #[derive(Parser)]
@@ -47,6 +53,8 @@ struct Cli {
 enum Command {
     Eval(eval::Args),
     Keygen(keygen::Args),
+    Key(key::Args),
+    Rekey(rekey::Args),
     Encrypt(encrypt::Args),
     Run(run::Args),
     Decrypt(decrypt::Args),
@@ -67,6 +75,8 @@ impl Command {
         match self {
             Self::Eval(args) => eval::run(args, ui),
             Self::Keygen(args) => keygen::run(args, ui),
+            Self::Key(args) => key::run(args, ui),
+            Self::Rekey(args) => rekey::run(args, ui),
             Self::Encrypt(args) => encrypt::run(args, ui),
             Self::Run(args) => run::run(args, ui),
             Self::Decrypt(args) => decrypt::run(args, ui),
@@ -109,7 +119,11 @@ fn run_os(mut args: Vec<OsString>) -> u8 {
         }
     };
     let ui = Ui::new(cli.flags);
-    let guarded = || guard::for_call(&description, &matches)?.enforce(|| cli.command.run(&ui));
+    let guarded = || {
+        let guard = guard::for_call(&description, &matches)?;
+        let passphrases = Rc::new(Passphrases::for_call(ui.passphrase_file(), &matches));
+        guard.enforce(|| with_passphrases(passphrases, || cli.command.run(&ui)))
+    };
     let outcome = catch_unwind(AssertUnwindSafe(guarded))
         .unwrap_or_else(|_| Err(Failure::error("this is a bug in whorl; please report it")));
     ui.finish(outcome)

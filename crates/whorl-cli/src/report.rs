@@ -1,13 +1,17 @@
 //! What `eval` and `run` say about a finished run.
 
+use std::fmt::Display;
+use std::path::Path;
 use std::time::Instant;
 
 use serde_json::json;
+use whorl::frontend::listed;
+use whorl::party::ResultRows;
 use whorl::table::Destination;
-use whorl::{Ciphertexts, Program, ServerKey, Stats, Value};
+use whorl::{Ciphertext, Ciphertexts, Params, Port, Program, ServerKey, Stats, Value};
 
 use crate::failure::Outcome;
-use crate::ui::{Ui, duration};
+use crate::ui::{Ui, duration, size};
 
 pub struct Report {
     params: String,
@@ -16,6 +20,7 @@ pub struct Report {
     seconds: f64,
     /// `None` for a run in the clear.
     public_constants: Option<serde_json::Value>,
+    fingerprint: Option<String>,
 }
 
 /// Runs under encryption, with the key's preparation off the clock.
@@ -32,10 +37,12 @@ pub fn timed_run(
     let outputs = key.run_resumable(program, inputs, to, &options)?;
     let report = Report::new(program, start);
     let public_constants = Some(note_constants(&outputs, ui));
+    let fingerprint = note_fingerprint(&(&outputs).into(), key.params(), ui);
     Ok((
         outputs,
         Report {
             public_constants,
+            fingerprint,
             ..report
         },
     ))
@@ -54,6 +61,7 @@ impl Report {
             stats: program.stats(),
             seconds,
             public_constants: None,
+            fingerprint: None,
         }
     }
 
@@ -64,6 +72,9 @@ impl Report {
         let mut json = json!({"params": self.params, "bootstraps": bootstraps, "depth": depth, "seconds": self.seconds});
         if let Some(constants) = &self.public_constants {
             json["public_constants"] = constants.clone();
+        }
+        if let Some(fingerprint) = &self.fingerprint {
+            json["fingerprint"] = fingerprint.as_str().into();
         }
         json
     }
@@ -86,27 +97,55 @@ impl Report {
 
 /// Says which values have bits that anyone can read, and gives the field `public_constants`.
 pub fn note_constants(values: &Ciphertexts, ui: &Ui) -> serde_json::Value {
-    let counted = values
-        .ports()
-        .iter()
-        .zip(values.values())
-        .map(|(port, value)| (port, value.public_bits()));
-    let found: Vec<_> = counted.filter(|&(_, bits)| bits > 0).collect();
-    if !found.is_empty() {
-        let mut named: Vec<String> = (found.iter().take(8))
-            .map(|&(port, bits)| match port.ty().width() as usize {
-                width if width == bits => port.name().into(),
-                width => format!("{bits} of the {width} bits of {}", port.name()),
-            })
-            .collect();
-        named.extend((found.len() > 8).then(|| format!("and {} more", found.len() - 8)));
+    let public_bits = values.values().iter().map(Ciphertext::public_bits);
+    note_public_bits(values.ports().iter().zip(public_bits), ui)
+}
+
+/// Like [`note_constants`], given each port's count of such bits.
+pub fn note_public_bits<'a>(
+    counts: impl Iterator<Item = (&'a Port, usize)>,
+    ui: &Ui,
+) -> serde_json::Value {
+    let mut described = Vec::new();
+    let mut entries = Vec::new();
+    for (port, bits) in counts.filter(|&(_, bits)| bits > 0) {
+        let width = port.ty().width() as usize;
+        described.push(if bits == width {
+            port.name().into()
+        } else {
+            format!("{bits} of the {width} bits of {}", port.name())
+        });
+        entries.push(json!({"name": port.name(), "bits": bits}));
+    }
+    if !described.is_empty() {
         ui.note(format_args!(
             "public constants, which are not encrypted: {}",
-            named.join(", ")
+            listed(described)
         ));
     }
-    found
-        .iter()
-        .map(|(port, bits)| json!({"name": port.name(), "bits": bits}))
-        .collect()
+    entries.into()
+}
+
+/// The fingerprint of a result that parties will open, or that replicas compare. Any other has no use for one.
+pub fn note_fingerprint(result: &ResultRows, params: &Params, ui: &Ui) -> Option<String> {
+    if params.parties() == 1 && !ui.is_repeatable() {
+        return None;
+    }
+    // A shrunk table has none.
+    let fingerprint = result.fingerprint().ok()?;
+    ui.note(format_args!("the result's fingerprint is {fingerprint}"));
+    Some(fingerprint)
+}
+
+/// Reports a file that was written. Its path and size join the fields of `json`.
+pub fn written(path: &Path, what: impl Display, mut json: serde_json::Value, ui: &Ui) -> Outcome {
+    let bytes = path.metadata().map_or(0, |metadata| metadata.len());
+    ui.note(format_args!(
+        "wrote {what} to {} ({})",
+        path.display(),
+        size(bytes)
+    ));
+    json["path"] = path.display().to_string().into();
+    json["bytes"] = bytes.into();
+    ui.result(json, "")
 }

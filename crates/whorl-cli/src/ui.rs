@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,12 @@ pub struct Flags {
     /// Allow making keys for a parameter set that is not secure
     #[arg(long, global = true)]
     insecure: bool,
+    /// Make runs repeatable: the same inputs, key and circuit give the same bytes on any number of threads
+    #[arg(long, global = true)]
+    repeatable: bool,
+    /// A file with the secret key's passphrase [default: WHORL_PASSPHRASE, or a prompt]
+    #[arg(long, global = true, value_name = "FILE")]
+    passphrase_file: Option<PathBuf>,
     /// Show no progress and no notes
     #[arg(long, short, global = true)]
     quiet: bool,
@@ -50,6 +57,14 @@ impl Ui {
         self.flags.json
     }
 
+    pub fn is_repeatable(&self) -> bool {
+        self.flags.repeatable
+    }
+
+    pub fn passphrase_file(&self) -> Option<&Path> {
+        self.flags.passphrase_file.as_deref()
+    }
+
     /// `--threads`, if it was given.
     pub fn threads(&self) -> Option<usize> {
         self.flags.threads.map(usize::from)
@@ -59,6 +74,7 @@ impl Ui {
     pub fn options(&self) -> Options {
         let mut options = Options::new()
             .threads(self.threads().unwrap_or(0))
+            .repeatable(self.flags.repeatable)
             .insecure(self.flags.insecure);
         if let Some(bytes) = self.flags.memory_limit {
             options = options.memory_limit(bytes);

@@ -14,6 +14,8 @@ use crate::convert::{OrRaise, error};
 
 /// How often a long call takes the GIL back to look for signals.
 const INTERVAL: Duration = Duration::from_millis(40);
+/// What a main thread has.
+const STACK_BYTES: usize = 8 << 20;
 const BUG: &str = "this is a bug in whorl; please report it";
 
 /// Made by `whorl._options.options`.
@@ -31,8 +33,14 @@ impl Options {
         memory_limit: Option<u64>,
         insecure: bool,
         progress: Option<Py<PyAny>>,
+        small_key: bool,
+        repeatable: bool,
     ) -> Self {
-        let mut plain = whorl::Options::new().threads(threads).insecure(insecure);
+        let mut plain = whorl::Options::new()
+            .threads(threads)
+            .insecure(insecure)
+            .small_key(small_key)
+            .repeatable(repeatable);
         if let Some(bytes) = memory_limit {
             plain = plain.memory_limit(bytes);
         }
@@ -65,23 +73,39 @@ impl Options {
         result
     }
 
-    /// For work that reports no progress and has no effect but its result: it runs on a thread of its own,
-    /// which a signal leaves to finish unheard.
+    /// For work that seldom reports progress and has no effect but its result: it runs on a thread of its own,
+    /// which a signal or an exception from the user's callback leaves to finish unheard.
     pub fn run_abandonable<T: Send + 'static>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&whorl::Options) -> whorl::Result<T> + Send + 'static,
     ) -> PyResult<T> {
+        enum Event<T> {
+            Progress(whorl::Progress),
+            Done(whorl::Result<T>),
+        }
+
+        let (sender, events) = mpsc::channel();
+        let reporter = sender.clone();
         let (options, notices) = collecting(self.plain.clone());
-        let (sender, receiver) = mpsc::channel();
+        let options =
+            options.on_progress(
+                move |progress| match reporter.send(Event::Progress(progress)) {
+                    Ok(()) => ControlFlow::Continue(()),
+                    Err(_) => ControlFlow::Break(()),
+                },
+            );
         let thread = std::thread::Builder::new()
-            .stack_size(8 << 20)
-            .spawn(move || drop(sender.send(work(&options))));
+            .stack_size(STACK_BYTES)
+            .spawn(move || drop(sender.send(Event::Done(work(&options)))));
         thread.map_err(|failure| error("Io", format_args!("cannot start a thread: {failure}")))?;
+
+        let callback = self.progress.clone();
         let value = py.detach(move || {
             loop {
-                match receiver.recv_timeout(INTERVAL) {
-                    Ok(result) => return result.or_raise(),
+                match events.recv_timeout(INTERVAL) {
+                    Ok(Event::Done(result)) => return result.or_raise(),
+                    Ok(Event::Progress(progress)) => report(callback.as_deref(), progress)?,
                     Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
                     Err(RecvTimeoutError::Disconnected) => return Err(error("Bug", BUG)),
                 }
@@ -93,24 +117,16 @@ impl Options {
 
     fn watched(&self) -> (whorl::Options, Arc<Mutex<Option<PyErr>>>) {
         let interruption = Arc::new(Mutex::new(None));
-        let (callback, slot, last) = (
-            self.progress.clone(),
-            Arc::clone(&interruption),
-            Mutex::new(Instant::now()),
-        );
+        let callback = self.progress.clone();
+        let slot = Arc::clone(&interruption);
+        let last = Mutex::new(Instant::now());
         let hook = move |progress: whorl::Progress| {
             let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
             if last.elapsed() < INTERVAL && (progress.total == 0 || progress.done < progress.total)
             {
                 return ControlFlow::Continue(());
             }
-            let outcome = Python::attach(|py| {
-                py.check_signals()?;
-                let report = |callback: &Arc<Py<PyAny>>| {
-                    callback.call1(py, (progress.stage, progress.done, progress.total))
-                };
-                callback.as_ref().map(report).transpose().map(drop)
-            });
+            let outcome = report(callback.as_deref(), progress);
             *last = Instant::now();
             let Err(failure) = outcome else {
                 return ControlFlow::Continue(());
@@ -120,6 +136,17 @@ impl Options {
         };
         (self.plain.clone().on_progress(hook), interruption)
     }
+}
+
+/// Looks for signals, and tells the user's callback.
+fn report(callback: Option<&Py<PyAny>>, progress: whorl::Progress) -> PyResult<()> {
+    Python::attach(|py| {
+        py.check_signals()?;
+        if let Some(callback) = callback {
+            callback.call1(py, (progress.stage, progress.done, progress.total))?;
+        }
+        Ok(())
+    })
 }
 
 /// Options whose notices wait in a queue, to be raised once the call is back on Python's thread.

@@ -1,9 +1,10 @@
 //! Parameters, keys and ciphertexts.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use pyo3::prelude::*;
-use whorl::frontend::OutputGuard;
+use whorl::frontend::{OutputGuard, with_passphrases};
 
 use crate::call::{Options, key_class, released};
 use crate::circuit::{Circuit, Program};
@@ -15,6 +16,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(keygen, module)?)?;
     module.add_function(wrap_pyfunction!(bind_values, module)?)?;
     module.add_function(wrap_pyfunction!(check_output, module)?)?;
+    module.add_function(wrap_pyfunction!(with_passphrase, module)?)?;
+    module.add_class::<crate::rekey::SwitchKey>()?;
     module.add_class::<Params>()?;
     module.add_class::<SecretKey>()?;
     module.add_class::<PublicKey>()?;
@@ -35,6 +38,10 @@ impl Params {
 
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    fn is_secure(&self) -> bool {
+        self.0.is_secure()
     }
 
     fn to_json(&self) -> String {
@@ -66,6 +73,16 @@ fn check_output(output: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
     guard.check(output).or_raise()
 }
 
+/// Calls `work`, which then loads and saves secret keys under this passphrase.
+#[pyfunction]
+fn with_passphrase<'py>(
+    passphrase: &[u8],
+    work: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let passphrase = whorl::Passphrase::new(passphrase).or_raise()?;
+    with_passphrases(Rc::new(passphrase), || work.call0())
+}
+
 macro_rules! encrypting_class {
     ($class:ident { $($methods:tt)* }) => {
         key_class!($class(whorl::$class) {
@@ -83,6 +100,11 @@ macro_rules! encrypting_class {
 }
 
 encrypting_class!(SecretKey {
+    #[staticmethod]
+    fn from_seed(py: Python<'_>, params: &Params, seed: [u8; 32], options: &Options) -> PyResult<Self> {
+        options.run(py, |options| whorl::SecretKey::from_seed(&params.0, &seed, options).map(Self))
+    }
+
     fn replace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         released(py, || self.0.replace(path))
     }
@@ -104,6 +126,11 @@ encrypting_class!(SecretKey {
 encrypting_class!(PublicKey {});
 
 key_class!(ServerKey(whorl::ServerKey) {
+    fn admit(&self, value: &Ciphertext) -> PyResult<Ciphertext> {
+        let admitted = self.0.admit(&(&value.0).into()).or_raise()?;
+        Ok(Ciphertext(admitted.values()[0].clone()))
+    }
+
     fn check_inputs(&self, circuit: &Circuit, inputs: Vec<PyRef<'_, Ciphertexts>>) -> PyResult<()> {
         self.0.check_inputs(circuit.0.inputs(), &unwrapped(&inputs)).or_raise()
     }

@@ -7,6 +7,7 @@ mod convert;
 mod keys;
 mod names;
 mod party;
+mod rekey;
 mod search;
 mod sequential;
 mod table;

@@ -1,11 +1,14 @@
 //! `whorl._native.party`. A step gives a new `Party` and leaves the old one as it was, so nothing needs a lock.
 
+use std::path::PathBuf;
+
 use pyo3::prelude::*;
 use whorl::party;
 
 use crate::call::{Options, released, stored_class};
 use crate::convert::{OrRaise, value_text};
 use crate::keys::{Ciphertexts, Params, PublicKey, SecretKey, ServerKey};
+use crate::table::Table;
 
 type Names = Option<Vec<String>>;
 type Messages<'py> = Vec<PyRef<'py, Message>>;
@@ -14,7 +17,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(preset_for, module)?)?;
     module.add_function(wrap_pyfunction!(aggregate, module)?)?;
     module.add_function(wrap_pyfunction!(combine, module)?)?;
-    module.add_function(wrap_pyfunction!(fingerprint, module)?)?;
+    module.add_class::<ResultRows>()?;
     module.add_class::<Setup>()?;
     module.add_class::<Message>()?;
     module.add_class::<Party>()?;
@@ -37,22 +40,45 @@ fn aggregate(py: Python<'_>, messages: Messages<'_>, options: &Options) -> PyRes
 #[pyfunction]
 fn combine(
     py: Python<'_>,
-    result: &Ciphertexts,
+    result: &ResultRows,
     shares: Messages<'_>,
     key: Option<&SecretKey>,
-) -> PyResult<Vec<String>> {
+) -> PyResult<Vec<Vec<String>>> {
     let shares = unwrapped(&shares);
     released(py, || {
-        Ok(party::combine(&result.0, &shares, key.map(|key| &key.0))?
-            .iter()
-            .map(value_text)
-            .collect())
+        let (_, rows) = party::combine_rows(&result.0, &shares, key.map(|key| &key.0))?;
+        Ok(texts(&rows))
     })
 }
 
-#[pyfunction]
-fn fingerprint(py: Python<'_>, result: &Ciphertexts) -> PyResult<String> {
-    released(py, || party::fingerprint(&result.0))
+fn texts(rows: &[Vec<whorl::Value>]) -> Vec<Vec<String>> {
+    rows.iter()
+        .map(|row| row.iter().map(value_text).collect())
+        .collect()
+}
+
+#[pyclass(frozen, module = "whorl._native")]
+struct ResultRows(party::ResultRows);
+
+#[pymethods]
+impl ResultRows {
+    #[staticmethod]
+    fn of_values(values: &Ciphertexts) -> Self {
+        Self((&values.0).into())
+    }
+
+    #[staticmethod]
+    fn of_table(table: &Table) -> Self {
+        Self((&table.0).into())
+    }
+
+    fn select(&self, start: u64, stop: u64) -> PyResult<Self> {
+        self.0.select(start..stop).map(Self).or_raise()
+    }
+
+    fn fingerprint(&self, py: Python<'_>) -> PyResult<String> {
+        released(py, || self.0.fingerprint())
+    }
 }
 
 #[pyclass(frozen, module = "whorl._native")]
@@ -108,12 +134,16 @@ stored_class!(Party(party::Party) {
         Ok((Self(party), Message(message)))
     }
 
-    fn replace(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
+    fn replace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         released(py, || self.0.replace(path))
     }
 
     fn name(&self) -> &str {
         self.0.name()
+    }
+
+    fn own_key(&self) -> SecretKey {
+        SecretKey(self.0.own_key())
     }
 
     fn hello(&self) -> PyResult<Message> {
@@ -136,20 +166,36 @@ stored_class!(Party(party::Party) {
         released(py, || self.0.public_key(borrowed(&members).as_deref()).map(PublicKey))
     }
 
-    fn open(&self, py: Python<'_>, result: &Ciphertexts, members: Names, options: &Options) -> PyResult<Message> {
-        options.run(py, |options| self.0.open(&result.0, borrowed(&members).as_deref(), options).map(Message))
+    fn open(&self, py: Python<'_>, result: &ResultRows, members: Names, options: &Options) -> PyResult<Message> {
+        options.run(py, |options| self.0.open_rows(&result.0, borrowed(&members).as_deref(), options).map(Message))
+    }
+
+    fn open_to(&self, py: Python<'_>, result: &ResultRows, members: Names, path: PathBuf, options: &Options) -> PyResult<()> {
+        options.run(py, |options| self.0.open_to(&result.0, borrowed(&members).as_deref(), path, options))
+    }
+
+    fn share_from(
+        &self,
+        py: Python<'_>,
+        result: &ResultRows,
+        openings: Vec<PathBuf>,
+        recipient: Option<&PublicKey>,
+        options: &Options,
+    ) -> PyResult<Message> {
+        let recipient = recipient.map(|key| &key.0);
+        options.run(py, |options| self.0.share_from(&result.0, &openings, recipient, options).map(Message))
     }
 
     fn share(
         &self,
         py: Python<'_>,
-        result: &Ciphertexts,
+        result: &ResultRows,
         openings: Messages<'_>,
         recipient: Option<&PublicKey>,
         options: &Options,
     ) -> PyResult<Message> {
         let (openings, recipient) = (unwrapped(&openings), recipient.map(|key| &key.0));
-        options.run(py, |options| self.0.share(&result.0, &openings, recipient, options).map(Message))
+        options.run(py, |options| self.0.share_rows(&result.0, &openings, recipient, options).map(Message))
     }
 });
 
@@ -194,16 +240,11 @@ impl Group {
     fn decrypt(
         &self,
         py: Python<'_>,
-        result: &Ciphertexts,
+        result: &ResultRows,
         options: &Options,
-    ) -> PyResult<Vec<String>> {
+    ) -> PyResult<Vec<Vec<String>>> {
         options.run(py, |options| {
-            Ok(self
-                .0
-                .decrypt_all(&result.0, options)?
-                .iter()
-                .map(value_text)
-                .collect())
+            Ok(texts(&self.0.decrypt_rows(&result.0, options)?))
         })
     }
 }

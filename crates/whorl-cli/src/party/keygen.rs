@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use serde_json::json;
 use whorl::party::{Message, Party, Setup, aggregate, preset_for};
 
-use super::{Members, Seat, Step, send, written};
+use super::{Members, PartyFiles, Step, send};
 use crate::failure::{Failure, Outcome};
+use crate::key::check_rewritable;
+use crate::passphrase::LockArg;
+use crate::report::written;
 use crate::ui::{Ui, size};
 
 /// Round 1: make a party's secret key and its hello
@@ -24,7 +27,9 @@ pub struct New {
     #[arg(long, value_name = "P")]
     params: Option<PathBuf>,
     #[command(flatten)]
-    seat: Seat,
+    files: PartyFiles,
+    #[command(flatten)]
+    _lock: LockArg,
 }
 
 impl New {
@@ -39,8 +44,13 @@ impl New {
             Setup::fixed(&params, &names)
         }?;
         state_sizes(&setup, ui);
+        if self.files.key.symlink_metadata().is_ok() {
+            return self
+                .files
+                .resume(|party| party.unsent_hello(&setup, &self.name), ui);
+        }
         let party = Party::new(&setup, &self.name, &ui.options())?;
-        self.seat.start(&party, &party.hello()?, ui)
+        self.files.start(&party, &party.hello()?, ui)
     }
 }
 
@@ -55,15 +65,22 @@ pub struct Join {
     #[arg(value_name = "MESSAGE")]
     group: PathBuf,
     #[command(flatten)]
-    seat: Seat,
+    files: PartyFiles,
+    #[command(flatten)]
+    _lock: LockArg,
 }
 
 impl Join {
     pub fn run(self, ui: &Ui) -> Outcome {
         let group = Message::load(&self.group)?;
         state_sizes(group.setup(), ui);
+        if self.files.key.symlink_metadata().is_ok() {
+            return self
+                .files
+                .resume(|party| party.unsent_public_share(&self.name, &group), ui);
+        }
         let (party, share) = Party::join_late(&self.name, &group, &ui.options())?;
-        self.seat.start(&party, &share, ui)
+        self.files.start(&party, &share, ui)
     }
 }
 
@@ -79,15 +96,26 @@ fn state_sizes(setup: &Setup, ui: &Ui) {
     ));
 }
 
-impl Seat {
-    /// Writes a new key and its first message, or neither.
-    fn start(&self, party: &Party, message: &Message, ui: &Ui) -> Outcome {
-        if self.key.symlink_metadata().is_ok() {
+impl PartyFiles {
+    /// Finishes a command that was killed between its key and its message. Any other key in the way is refused.
+    fn resume(&self, unsent: impl FnOnce(&Party) -> Option<Message>, ui: &Ui) -> Outcome {
+        let was_cut_short = self.key.is_file() && !self.out.is_file();
+        let party = was_cut_short.then(|| Party::load(&self.key).ok()).flatten();
+        let Some(message) = party.as_ref().and_then(unsent) else {
             return Err(Failure::error(format_args!(
                 "{} already exists; choose another name",
                 self.key.display()
             )));
-        }
+        };
+        ui.note(format_args!(
+            "kept {}, which this command made before",
+            self.key.display()
+        ));
+        send(&message, &self.out, ui)
+    }
+
+    /// Writes a new key and its first message, or neither.
+    fn start(&self, party: &Party, message: &Message, ui: &Ui) -> Outcome {
         party.save(&self.key)?;
         message
             .save(&self.out)
@@ -112,20 +140,15 @@ impl Step {
         ui: &Ui,
         step: impl Fn(&mut Party, &[Message]) -> whorl::Result<Message>,
     ) -> Outcome {
-        if self.seat.key.exists() && !self.seat.key.is_file() {
-            return Err(Failure::error(format_args!(
-                "{} is not a regular file, and this step must rewrite the party's key; give the key's own file",
-                self.seat.key.display()
-            )));
-        }
-        let mut party = Party::load(&self.seat.key)?;
+        check_rewritable(&self.files.key)?;
+        let mut party = Party::load(&self.files.key)?;
         let message = step(
             &mut party,
             &Message::load_all(&self.messages, &ui.options())?,
         )?;
         // First the key: a party must never have sent what it does not remember.
-        party.replace(&self.seat.key)?;
-        send(&message, &self.seat.out, ui)
+        party.replace(&self.files.key)?;
+        send(&message, &self.files.out, ui)
     }
 }
 

@@ -9,7 +9,8 @@ use serde_json::json;
 use whorl::party::Message;
 
 use crate::failure::Outcome;
-use crate::ui::{Ui, size};
+use crate::report::written;
+use crate::ui::Ui;
 
 /// Compute among several parties, each with its own key
 ///
@@ -43,7 +44,7 @@ enum Command {
 
 /// A party's key and its next message.
 #[derive(clap::Args)]
-struct Seat {
+struct PartyFiles {
     /// This party's secret file
     #[arg(long, short, value_name = "PARTY.key")]
     key: PathBuf,
@@ -58,12 +59,12 @@ struct Step {
     #[arg(value_name = "MESSAGE", required = true)]
     messages: Vec<PathBuf>,
     #[command(flatten)]
-    seat: Seat,
+    files: PartyFiles,
 }
 
 #[derive(clap::Args)]
 struct Members {
-    /// The subset that works together (dynamic variant) [default: all parties]
+    /// The subset that works together (dynamic variant) [default: those that the result names, or all parties]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     members: Option<Vec<String>>,
 }
@@ -108,20 +109,4 @@ fn send(message: &Message, out: &Path, ui: &Ui) -> Outcome {
         json!({"party": message.sender(), "round": message.round()}),
         ui,
     )
-}
-
-fn written(
-    path: &Path,
-    what: impl std::fmt::Display,
-    mut json: serde_json::Value,
-    ui: &Ui,
-) -> Outcome {
-    let bytes = path.metadata().map_or(0, |metadata| metadata.len());
-    ui.note(format_args!(
-        "wrote {what} to {} ({})",
-        path.display(),
-        size(bytes)
-    ));
-    (json["path"], json["bytes"]) = (path.display().to_string().into(), bytes.into());
-    ui.result(json, "")
 }

@@ -2,10 +2,12 @@
 
 mod bad_input;
 mod bgv;
+mod key_life;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;
 mod netlists;
+mod outputs;
 mod params;
 mod party;
 #[rustfmt::skip] // It pins a release, and is never edited.

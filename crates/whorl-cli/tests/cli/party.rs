@@ -337,3 +337,149 @@ fn the_whole_protocol_for_2_parties() {
 fn the_whole_protocol_for_16_parties() {
     run_at_a_secure_preset(16);
 }
+
+/// Makes the members' server key as `name`.key, from public shares that lie in the same folder.
+fn make_server_key(folder: &Sandbox, members: &[&str], name: &str) {
+    let public_shares = files(members, "public");
+    for member in members {
+        folder.ok(&format!(
+            "party contribute {public_shares} -k {member}.key -o {member}.keyshare"
+        ));
+    }
+    folder.ok(&format!(
+        "party aggregate {} -o {name}.key",
+        files(members, "keyshare")
+    ));
+}
+
+/// What the members find in `result`, as CSV.
+fn open_together(folder: &Sandbox, members: &[&str], result: &str, open_flags: &str) -> String {
+    for member in members {
+        folder.ok(&format!(
+            "party open {result} {open_flags} -k {member}.key -o {member}.opening"
+        ));
+    }
+    let openings = files(members, "opening");
+    for member in members {
+        folder.ok(&format!(
+            "party share {result} {openings} -k {member}.key -o {member}.share"
+        ));
+    }
+    folder.ok(&format!(
+        "party combine {result} {} --csv",
+        files(members, "share")
+    ))
+}
+
+/// North encrypts before any round, and its files then serve a pair of founders and a pair with a latecomer.
+fn use_own_files_in_two_subsets(params: &str) {
+    let folder = Sandbox::new();
+    let founders = ["north", "south"];
+    let new = |name: &str| {
+        folder.ok(&format!("party new {name} --parties north,south --dynamic {params} -k {name}.key -o {name}.hello"))
+    };
+    new("north");
+    folder.write("a.csv", "a\n100\n200\n3\n");
+    folder.ok("encrypt add8.blif a=200 -k north.key -o north.ct");
+    folder.ok("encrypt add8.blif --csv a.csv --columns a -k north.key -o north.table");
+    assert!(folder.read("north.ct").len() < 1200, "it is seeded");
+    assert_eq!(folder.ok("decrypt north.ct -k north.key"), "a = 200\n");
+    new("south");
+    for (step, reads, writes) in [
+        ("commit", "hello", "commitment"),
+        ("reveal", "commitment", "public"),
+    ] {
+        for name in founders {
+            folder.ok(&format!(
+                "party {step} {} -k {name}.key -o {name}.{writes}",
+                files(&founders, reads)
+            ));
+        }
+    }
+    folder.ok("party join east south.public --insecure -k east.key -o east.public");
+
+    // North's place differs between the two joint keys.
+    for (members, other, b) in [(founders, "south", 99), (["east", "north"], "east", 255)] {
+        make_server_key(&folder, &members, "server");
+        folder.ok(&format!(
+            "encrypt add8.blif b={b} -k {other}.key -o {other}.ct"
+        ));
+        let report = folder.json(&format!(
+            "run add8.blif north.ct {other}.ct -k server.key -o sum.ct"
+        ));
+        let expect = format!("--expect {}", report["fingerprint"].as_str().unwrap());
+        assert_eq!(
+            open_together(&folder, &members, "sum.ct", &expect),
+            format!("sum\n{}\n", 200 + b)
+        );
+        assert_eq!(
+            folder.json("inspect sum.ct")["fingerprint"],
+            report["fingerprint"]
+        );
+    }
+    let report = folder.json("run add8.blif north.table east.ct -k server.key -o sums.ct");
+    let flags = format!(
+        "--rows 1..3 --expect {}",
+        report["fingerprint"].as_str().unwrap()
+    );
+    assert_eq!(
+        open_together(&folder, &["east", "north"], "sums.ct", &flags),
+        "sum\n455\n258\n"
+    );
+    assert_eq!(
+        folder.ok("party combine sums.ct east.share north.share"),
+        "sum[1] = 455\nsum[2] = 258\n"
+    );
+    folder.ok("table fold sum north.table -k server.key -o total.ct");
+    assert_eq!(
+        open_together(&folder, &["east", "north"], "total.ct", ""),
+        "a\n303\n"
+    );
+
+    folder.ok("party open sums.ct --rows 0..1 -k north.key -o north.opening");
+    folder.ok("party open sums.ct --rows 1..2 -k east.key -o east.opening");
+    for (line, cause) in [
+        (
+            "run add8.blif north.ct south.ct -k server.key -o x",
+            "south is not among the server key's members",
+        ),
+        (
+            "party open sums.ct --members north -k north.key -o x",
+            "cannot be opened without east",
+        ),
+        (
+            "party open sums.ct -k south.key -o x",
+            "south is not among the members",
+        ),
+        (
+            "party open sums.ct --rows 2..4 -k north.key -o x",
+            "whose rows are 0..3",
+        ),
+        (
+            "party share sums.ct north.opening -k north.key -o x",
+            "no opening was given for east",
+        ),
+        (
+            "party share sums.ct east.opening north.opening -k north.key -o x",
+            "different rows",
+        ),
+        (
+            "party combine total.ct north.share",
+            "no decryption share was given for east",
+        ),
+        ("decrypt north.ct -k east.key", "north's own key"),
+    ] {
+        folder.refuses(1, line, &[cause]);
+    }
+}
+
+#[test]
+fn a_file_under_a_partys_own_key_serves_every_subset() {
+    use_own_files_in_two_subsets(TOY);
+}
+
+#[test]
+#[ignore = "writes 0.5 GB"]
+fn a_file_under_a_partys_own_key_serves_every_subset_under_a_secure_preset() {
+    use_own_files_in_two_subsets("--params multikey2");
+}

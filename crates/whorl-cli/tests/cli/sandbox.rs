@@ -67,6 +67,7 @@ impl Sandbox {
         let mut command = Command::new(WHORL);
         command
             .args(line.split_whitespace())
+            .env_remove("WHORL_PASSPHRASE")
             .current_dir(self.0.path());
         command
     }

@@ -48,6 +48,10 @@ impl PartySecret {
         }
     }
 
+    pub fn key(&self) -> &SecretKey {
+        &self.key
+    }
+
     /// Call it once for one `common` seed: a second share would be the same samples with other noise.
     pub fn public_share(&self, common: &Seed, rng: &mut SecretRng) -> PublicShare {
         let set = self.key.literal();

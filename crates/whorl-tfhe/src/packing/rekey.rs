@@ -173,6 +173,7 @@ impl PackedWires {
 #[cfg(test)]
 mod tests {
     use whorl_math::random::Source;
+    use whorl_params::packing::Packing;
     use whorl_params::presets;
 
     use super::*;
@@ -210,8 +211,16 @@ mod tests {
                     .to_fraction()
                     .powi(2);
             }
-            let ratio = squares / after.len() as f64 / RingRekey::variance(&set);
-            assert!((0.5..1.5).contains(&ratio), "{preset}: {ratio}");
+            // Short words leave the lowest digits empty.
+            let levels = Packing::of(&set)
+                .unwrap()
+                .word_bits
+                .div_ceil(GADGET.base_log)
+                .min(GADGET.levels as u32);
+            let expected = RingRekey::variance(&set) * f64::from(levels) / GADGET.levels as f64;
+            // One key's noise may lie well off the average, since half of it has few degrees of freedom.
+            let ratio = squares / after.len() as f64 / expected;
+            assert!((0.4..2.0).contains(&ratio), "{preset}: {ratio}");
         }
     }
 }

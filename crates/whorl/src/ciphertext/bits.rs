@@ -62,7 +62,6 @@ impl Rotations {
     }
 
     /// Whether a bootstrap of one such bit, and so its decryption too, keeps the set's failure bound.
-    #[allow(dead_code)]
     pub fn are_within_bounds(self, params: &Params) -> bool {
         let set = params.inner();
         self.variance(params) <= set.max_squared_weight as f64 * set.wire_variance()
@@ -90,13 +89,11 @@ impl Bits {
     }
 
     /// Whether they come straight from an encryption, and so have next to no noise once they are wires.
-    #[allow(dead_code)]
     pub fn is_fresh(&self) -> bool {
         matches!(self, Self::Seeded(_) | Self::Packed(_))
     }
 
     /// The wires of a run's result; `None` for any other form.
-    #[allow(dead_code)]
     pub fn result_wires(&self) -> Option<Cow<'_, [Lwe]>> {
         match self {
             Self::Wires(wires) => Some(wires.into()),

@@ -90,7 +90,6 @@ impl Ciphertexts {
     }
 
     /// The same names, types and bounds, with other bits under another key.
-    #[allow(dead_code)]
     pub(crate) fn with_bits(&self, identity: &KeyIdentity, bits: Vec<Bits>) -> Self {
         let value = |(old, bits): (&Ciphertext, Bits)| {
             Ciphertext::new(identity, old.ty(), bits).with_bounds(old.bounds().clone())

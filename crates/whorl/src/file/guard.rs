@@ -178,7 +178,7 @@ fn is_an_input(path: &Path) -> Error {
     )
 }
 
-fn header_of(path: &Path) -> Option<Header> {
+pub(super) fn header_of(path: &Path) -> Option<Header> {
     Some(Reader::open(path).ok()?.header().clone())
 }
 

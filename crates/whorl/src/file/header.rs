@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use super::KeyId;
 
+/// The detail that marks a file whose body is under a passphrase.
+pub(super) const LOCK_FIELD: &str = "locked";
+
 /// A kind of file. Each feature declares its own as constants.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kind {
@@ -66,6 +69,10 @@ impl Header {
     /// For a value that an older layout of its kind can hold, so that older releases read it too.
     pub fn at_version(self, version: u32) -> Self {
         Self { version, ..self }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.details.contains_key(LOCK_FIELD)
     }
 
     /// Adds a small public fact, such as a count of rows.

@@ -20,6 +20,10 @@ impl FileInfo {
         }
     }
 
+    pub(crate) fn header(&self) -> &Header {
+        &self.header
+    }
+
     /// Reads the header alone, which is quick for a file of any size.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::of(&Reader::open(path.as_ref())?))
@@ -59,6 +63,11 @@ impl FileInfo {
     /// Whether the file must be kept from others.
     pub fn is_secret(&self) -> bool {
         self.header.secret
+    }
+
+    /// Whether it is a secret key under a passphrase.
+    pub fn is_locked(&self) -> bool {
+        self.header.is_locked()
     }
 
     /// The key that the file belongs to; a circuit has none.

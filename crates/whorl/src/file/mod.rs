@@ -9,7 +9,9 @@ mod header;
 mod info;
 mod input;
 mod key_id;
+mod passphrase;
 mod reader;
+mod seed;
 mod stream;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -25,7 +27,9 @@ pub(crate) use header::{Header, Kind};
 pub use info::FileInfo;
 pub use input::{InputFile, read_limited, read_limited_from};
 pub use key_id::KeyId;
+pub use passphrase::{OldFile, Passphrase, PassphraseSource, relock, with_passphrases};
 pub(crate) use reader::Reader;
+pub use seed::read_seed;
 #[allow(unused_imports)]
 pub(crate) use stream::{read_from, relay, write_to};
 pub(crate) use writer::Writer;
@@ -34,11 +38,16 @@ use crate::error::Result;
 
 /// The high bit and the line ending expose transfers in text mode.
 const MAGIC: [u8; 8] = *b"\x89whorl\r\n";
-const CONTAINER_VERSION: u32 = 1;
+/// The second is for files under a passphrase, which release 0.1 must not take for damaged ones.
+const CONTAINER_VERSIONS: [u32; 2] = [1, 2];
 const MAX_HEADER_BYTES: usize = 16 << 20;
 const MAX_CHUNK_BYTES: usize = 1 << 20;
 
 type Checksum = [u8; 32];
+
+fn container_version(header: &Header) -> u32 {
+    CONTAINER_VERSIONS[usize::from(header.is_locked())]
+}
 
 /// True also if the magic number's line ending was altered.
 pub(crate) fn starts_as_container(bytes: &[u8]) -> bool {
@@ -63,6 +72,10 @@ pub(crate) trait Stored: Sized {
 }
 
 pub(crate) fn save<T: Stored>(value: &T, path: &Path, replace: Replace) -> Result<()> {
+    if T::KIND.secret {
+        let clear = zeroize::Zeroizing::new(to_bytes(value));
+        return passphrase::save_secret(&clear, T::KIND.name, path, replace);
+    }
     let mut writer = Writer::create(path, &value.header(), replace)?;
     value.write_body(&mut writer)?;
     writer.finish()
@@ -86,7 +99,7 @@ pub(crate) fn read<T: Stored>(reader: Reader<'_>) -> Result<T> {
     Ok(value)
 }
 
-/// Gives a `Stored` type its methods for files, bytes and streams. `stored!(secret Type)` adds `replace`.
+/// Gives a `Stored` type its methods for files, bytes and streams. `stored!(secret Type)` adds `replace`, and passphrases.
 macro_rules! stored {
     (secret $type:ty) => {
         $crate::file::stored!(@with $type,
@@ -95,6 +108,21 @@ macro_rules! stored {
             /// Like [`Self::save`], but overwrites. What the old file could decrypt is lost for good.
             pub fn replace(&self, path: impl AsRef<std::path::Path>) -> $crate::Result<()> {
                 $crate::file::save(self, path.as_ref(), $crate::file::Replace::Anything)
+            }
+
+            /// Like [`Self::save`], under a passphrase. The key never reaches the disk in the clear.
+            pub fn save_locked(&self, path: impl AsRef<std::path::Path>, passphrase: &$crate::Passphrase) -> $crate::Result<()> {
+                $crate::file::with_passphrases(std::rc::Rc::new(passphrase.clone()), || self.save(path))
+            }
+
+            /// Like [`Self::replace`], under a passphrase.
+            pub fn replace_locked(&self, path: impl AsRef<std::path::Path>, passphrase: &$crate::Passphrase) -> $crate::Result<()> {
+                $crate::file::with_passphrases(std::rc::Rc::new(passphrase.clone()), || self.replace(path))
+            }
+
+            /// Like [`Self::load`], for a file that may be under a passphrase.
+            pub fn load_locked(path: impl AsRef<std::path::Path>, passphrase: &$crate::Passphrase) -> $crate::Result<Self> {
+                $crate::file::with_passphrases(std::rc::Rc::new(passphrase.clone()), || Self::load(path))
             }
         }
     };

@@ -11,7 +11,8 @@ use zeroize::Zeroizing;
 
 use super::KeyId;
 use super::{
-    CONTAINER_VERSION, Checksum, Header, Kind, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES, chained,
+    CONTAINER_VERSIONS, Checksum, Header, Kind, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES, Writer,
+    chained, container_version,
 };
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -134,7 +135,7 @@ impl<'a> Reader<'a> {
             }
         }
         let version = u32::from_le_bytes(chunks.array()?);
-        if version != CONTAINER_VERSION {
+        if !CONTAINER_VERSIONS.contains(&version) {
             bail!(
                 File,
                 "{} is damaged, or from a newer whorl (container version {version})",
@@ -144,6 +145,9 @@ impl<'a> Reader<'a> {
         chunks.advance(MAX_HEADER_BYTES)?;
         let header = serde_json::from_slice(&chunks.current)
             .map_err(|error| chunks.damaged(format_args!("its header is malformed: {error}")))?;
+        if version != container_version(&header) {
+            return Err(chunks.damaged("its header contradicts its version"));
+        }
         Ok(Self {
             position: chunks.current.len(),
             chunks,
@@ -152,7 +156,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Refuses another kind, or a newer version of this one.
+    /// Refuses another kind, or a newer version of this one. It unlocks a secret key that has a passphrase.
     pub fn expect(self, kind: Kind) -> Result<Self> {
         let Header {
             kind: found,
@@ -170,6 +174,8 @@ impl<'a> Reader<'a> {
             );
         } else if *version == 0 || self.header.secret != kind.secret {
             return Err(self.damaged("its header contradicts its kind"));
+        } else if self.header.is_locked() {
+            return super::passphrase::unlocked(self);
         }
         Ok(self)
     }
@@ -198,7 +204,6 @@ impl<'a> Reader<'a> {
     }
 
     /// The version of the kind's layout that the file has.
-    #[allow(dead_code)]
     pub fn version(&self) -> u32 {
         self.header.version
     }
@@ -317,6 +322,15 @@ impl<'a> Reader<'a> {
     /// Checks the chunks that are left without keeping them.
     pub fn skip_body(&mut self) -> Result<()> {
         while !self.at_end()? {
+            self.position = self.chunks.current.len();
+        }
+        Ok(())
+    }
+
+    /// Writes the rest of the body to another file.
+    pub fn copy_body(&mut self, to: &mut Writer<'_>) -> Result<()> {
+        while !self.at_end()? {
+            to.bytes(&self.chunks.current[self.position..])?;
             self.position = self.chunks.current.len();
         }
         Ok(())

@@ -6,10 +6,8 @@ use std::path::Path;
 use whorl_tfhe::Lwe;
 use zeroize::Zeroizing;
 
-use super::{
-    AtomicFile, CONTAINER_VERSION, Checksum, Header, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES,
-};
-use super::{Replace, chained};
+use super::{AtomicFile, Checksum, Header, MAGIC, MAX_CHUNK_BYTES, MAX_HEADER_BYTES};
+use super::{Replace, chained, container_version};
 use crate::error::{Error, Result, bail};
 
 /// A length and a checksum.
@@ -94,7 +92,7 @@ impl<'a> Writer<'a> {
                 MAX_HEADER_BYTES >> 20
             );
         }
-        sink.put(&[&MAGIC, &CONTAINER_VERSION.to_le_bytes()])?;
+        sink.put(&[&MAGIC, &container_version(header).to_le_bytes()])?;
         // A secret's buffer must never be reallocated.
         let chunk = Zeroizing::new(Vec::with_capacity(if header.secret {
             MAX_CHUNK_BYTES

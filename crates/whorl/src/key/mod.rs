@@ -1,5 +1,6 @@
 //! The keys for running circuits.
 
+mod admission;
 mod engine;
 mod inputs;
 mod public;
@@ -11,8 +12,8 @@ mod tests;
 use whorl_math::random::SecretRng;
 
 pub use engine::Pool;
-#[allow(unused_imports)]
 pub(crate) use engine::{Engine, Run, TorusWire, schedule_error};
+pub(crate) use admission::as_member;
 pub(crate) use inputs::input_wires;
 pub use public::PublicKey;
 pub use secret::SecretKey;

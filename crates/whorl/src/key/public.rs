@@ -29,6 +29,10 @@ impl PublicKey {
         &self.identity
     }
 
+    pub(crate) fn inner(&self) -> &tfhe::PublicKey {
+        &self.inner
+    }
+
     pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
         Bits::Packed(self.inner.encrypt(
             self.identity.literal(),

@@ -25,7 +25,8 @@ pub struct SecretKey {
 }
 
 impl SecretKey {
-    pub(super) fn generate(params: &Params, options: &Options) -> Result<Self> {
+    /// Makes a new key alone. [`keygen`](crate::keygen) also makes its server key.
+    pub fn generate(params: &Params, options: &Options) -> Result<Self> {
         Self::draw(KeyIdentity::generate(params)?, &mut system_rng()?, options)
     }
 
@@ -47,6 +48,13 @@ impl SecretKey {
         options.check_secure(params.name(), params.is_secure())?;
         let inner = Arc::new(tfhe::SecretKey::generate(identity.literal(), rng));
         Ok(Self { identity, inner })
+    }
+
+    pub(crate) fn of_party(identity: KeyIdentity, key: tfhe::SecretKey) -> Self {
+        Self {
+            identity,
+            inner: Arc::new(key),
+        }
     }
 
     /// Makes a public key, with which anyone can encrypt for this key.

@@ -66,10 +66,10 @@ pub fn aggregate(key_shares: &[Message], options: &Options) -> Result<ServerKey>
         shares.len() as u64 * first.setup().key_share_bytes(),
     )?;
     let members = shares.iter().map(|share| share.member.clone()).collect();
-    Ok(ServerKey::new(
-        &first.session.owner(&commitments)?,
-        JointKey { members },
-    ))
+    let mut identity = first.session.joint_identity(&names, &commitments)?;
+    let own_keys: Option<_> = shares.iter().map(|share| share.own_key).collect();
+    identity.members.keys = own_keys.unwrap_or_default();
+    Ok(ServerKey::new(&identity, JointKey { members }))
 }
 
 fn key_share(message: &Message) -> Option<&KeyShare> {

@@ -9,14 +9,17 @@ use whorl_tfhe::switch::Shape;
 use zeroize::Zeroizing;
 
 use super::Digest;
-use super::decryption::hexadecimal;
 use super::keygen::Party;
-use super::message::{Body, DecryptionShare, KeyShare, Message, Opening, Subject, Words, round};
+use super::message::{
+    Body, DecryptionShare, KeyShare, Message, Opening, SentWord, Subject, Words, round,
+};
+use super::result::hexadecimal;
 use super::setup::{Session, Setup, check_name, sorted_names};
 use crate::ciphertext::Ciphertext;
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::key::Owner;
+use crate::identity::{KeyId, KeyParams};
+use crate::params::Params;
 
 impl Session {
     fn header(&self, kind: Kind, party: &str) -> Header {
@@ -28,7 +31,8 @@ impl Session {
 
     /// The session and the party's name. The body starts with the nonces if it is `seeded`.
     fn read(body: &mut Reader<'_>, seeded: bool) -> Result<(Self, String)> {
-        let (params, founders) = (Owner::read(body)?.params, read_names(body, "founders")?);
+        let params = <Params as KeyParams>::read(body)?;
+        let founders = read_names(body, "founders")?;
         let setup = Setup::new(&params, &founders, body.detail("dynamic")?)
             .map_err(|error| body.damaged(error))?;
         let party: String = body.detail("party")?;
@@ -53,16 +57,23 @@ impl Session {
 }
 
 impl Stored for Message {
-    const KIND: Kind = Kind::public("party message", 1);
+    const KIND: Kind = Kind::public("party message", 2);
 
     fn header(&self) -> Header {
         let header = self
             .session
             .header(Self::KIND, &self.sender)
-            .with("round", &self.round());
+            .with("round", &self.round())
+            .at_version(self.oldest_version());
         match &*self.body {
             Body::Hello(_) | Body::Commitment(_) | Body::PublicShare(_) => header,
-            Body::KeyShare(share) => header.with("members", &share.members),
+            Body::KeyShare(share) => {
+                let header = header.with("members", &share.members);
+                match share.own_key {
+                    Some(key) => header.with("own_key", &key.to_string()),
+                    None => header,
+                }
+            }
             Body::Opening(opening) => opening.subject.describe(header),
             Body::DecryptionShare(share) => share
                 .subject
@@ -81,11 +92,17 @@ impl Stored for Message {
                 write_member(&share.member, body)
             }
             Body::Opening(opening) => {
-                body.bytes(&opening.tag)?;
-                opening
-                    .terms
-                    .iter()
-                    .try_for_each(|term| body.bytes(term.as_flattened()))
+                let tag_leads = self.oldest_version() == 1;
+                if tag_leads {
+                    body.bytes(&opening.tag)?;
+                }
+                for term in &opening.terms {
+                    body.bytes(term.as_flattened())?;
+                }
+                if !tag_leads {
+                    body.bytes(&opening.tag)?;
+                }
+                Ok(())
             }
             Body::DecryptionShare(share) => {
                 body.bytes(share.openings.as_flattened())?;
@@ -100,6 +117,44 @@ impl Stored for Message {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
+        let head = Self::read_head(body)?;
+        let Body::Opening(opening) = &*head.body else {
+            return Ok(head);
+        };
+        let subject = opening.subject.clone();
+        let mut tag = opening.tag;
+        let terms = (0..subject.bits)
+            .map(|_| read_term(body, &head))
+            .collect::<Result<_>>()?;
+        read_opening_tail(body, &mut tag)?;
+        Ok(Self {
+            body: Arc::new(Body::Opening(Opening {
+                subject,
+                terms,
+                tag,
+            })),
+            ..head
+        })
+    }
+}
+
+impl Message {
+    /// Version 2 adds a range of rows, and several words in each addressed ciphertext.
+    fn oldest_version(&self) -> u32 {
+        let has_rows = self.subject().is_some_and(|subject| subject.rows.is_some());
+        let has_long_words = match &*self.body {
+            Body::DecryptionShare(DecryptionShare {
+                subject,
+                words: Words::Addressed(words),
+                ..
+            }) => words.len() != subject.bits,
+            _ => false,
+        };
+        if has_rows || has_long_words { 2 } else { 1 }
+    }
+
+    /// All of a message but an opening's terms, and what follows them.
+    pub(super) fn read_head(body: &mut Reader<'_>) -> Result<Self> {
         let round: String = body.detail("round")?;
         let (session, sender) = Session::read(body, round != round::HELLO)?;
         let set = session.setup.literal();
@@ -108,34 +163,30 @@ impl Stored for Message {
             round::COMMITMENT => Body::Commitment(body.array()?),
             round::PUBLIC_SHARE => Body::PublicShare(read_public(body, set)?),
             round::KEY_SHARE => {
-                let (members, _) = read_members(body, &sender)?;
+                let members = read_members(body, &sender)?;
                 let commitments = read_digests(body, members.len())?;
+                let own_key: Option<String> = body.detail("own_key")?;
+                let own_key = own_key.as_deref().and_then(KeyId::parse);
                 Body::KeyShare(KeyShare {
                     member: read_member(body, set)?,
                     members,
                     commitments,
+                    own_key,
                 })
             }
-            round::OPENING => {
-                let ((subject, place), tag) = (Subject::read(body, &sender)?, body.array()?);
-                let words = Decryption::among(subject.members.len()).term_len(place);
-                let terms = (0..subject.bits)
-                    .map(|_| body.words(words, |word| word))
-                    .collect::<Result<_>>()?;
-                Body::Opening(Opening {
-                    subject,
-                    terms,
-                    tag,
-                })
-            }
+            round::OPENING => Body::Opening(Opening {
+                subject: Subject::read(body, &sender)?,
+                terms: Vec::new(),
+                tag: match body.version() {
+                    1 => body.array()?,
+                    _ => Digest::default(),
+                },
+            }),
             round::DECRYPTION_SHARE => {
-                let (subject, _) = Subject::read(body, &sender)?;
+                let subject = Subject::read(body, &sender)?;
                 let openings = read_digests(body, subject.members.len())?;
                 let words = if body.detail("addressed")? {
-                    let word = |_| {
-                        Ciphertext::from_bytes(&body.blob()?).map_err(|error| body.damaged(error))
-                    };
-                    Words::Addressed((0..subject.bits).map(word).collect::<Result<_>>()?)
+                    Words::Addressed(read_addressed(body, subject.bits)?)
                 } else {
                     Words::Clear(body.u64s(subject.bits)?)
                 };
@@ -158,27 +209,64 @@ impl Stored for Message {
 
 stored!(Message);
 
+/// The next term of the opening whose head has been read.
+pub(super) fn read_term(body: &mut Reader<'_>, head: &Message) -> Result<Vec<SentWord>> {
+    let members = head.members();
+    let place = members.partition_point(|name| *name < head.sender);
+    body.words(Decryption::among(members.len()).term_len(place), |word| {
+        word
+    })
+}
+
+/// From version 2 on, the tag follows the terms, so that an opening can be written as it is made.
+pub(super) fn read_opening_tail(body: &mut Reader<'_>, tag: &mut Digest) -> Result<()> {
+    if body.version() > 1 {
+        *tag = body.array()?;
+    }
+    Ok(())
+}
+
+/// Ciphertexts that together hold that many 64-bit words.
+fn read_addressed(body: &mut Reader<'_>, words: usize) -> Result<Vec<Ciphertext>> {
+    let mut ciphertexts = Vec::new();
+    let mut left = words;
+    while left > 0 {
+        let ciphertext =
+            Ciphertext::from_bytes(&body.blob()?).map_err(|error| body.damaged(error))?;
+        let width = ciphertext.ty().width() as usize;
+        require(
+            body,
+            width.is_multiple_of(64) && width / 64 <= left,
+            "its words do not fit its bits",
+        )?;
+        left -= width / 64;
+        ciphertexts.push(ciphertext);
+    }
+    Ok(ciphertexts)
+}
+
 impl Subject {
     fn describe(&self, header: Header) -> Header {
-        header
+        let header = header
             .with("result", &hexadecimal(&self.result))
             .with("bits", &self.bits)
-            .with("members", &self.members)
+            .with("members", &self.members);
+        match &self.rows {
+            Some(rows) => header.with("rows", &[rows.start, rows.end]),
+            None => header,
+        }
     }
 
-    /// With the sender's place among the members.
-    fn read(body: &Reader<'_>, sender: &String) -> Result<(Self, usize)> {
+    fn read(body: &Reader<'_>, sender: &String) -> Result<Self> {
         let result = blake3::Hash::from_hex(body.detail::<String>("result")?)
             .map_err(|error| body.damaged(error))?;
-        let (members, place) = read_members(body, sender)?;
-        Ok((
-            Self {
-                result: result.into(),
-                bits: body.detail("bits")?,
-                members,
-            },
-            place,
-        ))
+        let rows: Option<[u64; 2]> = body.detail("rows")?;
+        Ok(Self {
+            result: result.into(),
+            bits: body.detail("bits")?,
+            rows: rows.map(|[start, end]| start..end),
+            members: read_members(body, sender)?,
+        })
     }
 }
 
@@ -264,13 +352,14 @@ fn read_names(body: &Reader<'_>, field: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// With the sender's place among them.
-fn read_members(body: &Reader<'_>, sender: &String) -> Result<(Vec<String>, usize)> {
+fn read_members(body: &Reader<'_>, sender: &String) -> Result<Vec<String>> {
     let members = read_names(body, "members")?;
-    let place = members
-        .binary_search(sender)
-        .map_err(|_| body.damaged("its sender is not among its members"))?;
-    Ok((members, place))
+    require(
+        body,
+        members.contains(sender),
+        "its sender is not among its members",
+    )?;
+    Ok(members)
 }
 
 fn read_digests(body: &mut Reader<'_>, count: usize) -> Result<Vec<Digest>> {

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use whorl_math::random::SecretRng;
+use whorl_tfhe::Lwe;
 use whorl_tfhe::multikey::{self, Decryptors};
 
 use super::aggregate::aggregate;
-use super::decryption::{each_bit, values, wires};
 use super::keygen::Party;
 use super::message::Message;
+use super::opening::{batch_size, with_randomness};
+use super::result::ResultRows;
 use super::setup::Setup;
 use crate::ciphertext::Ciphertexts;
 use crate::error::{Result, bail};
@@ -91,25 +94,36 @@ impl Group {
 
     /// Both rounds of joint decryption, for each of the result's ports.
     pub fn decrypt_all(&self, result: &Ciphertexts, options: &Options) -> Result<Vec<Value>> {
+        let rows = self.decrypt_rows(&result.into(), options)?;
+        Ok(rows.into_iter().flatten().collect())
+    }
+
+    /// Like [`Self::decrypt_all`], for the selected rows of a result.
+    pub fn decrypt_rows(&self, result: &ResultRows, options: &Options) -> Result<Vec<Vec<Value>>> {
         result
-            .owner()
-            .check(result.name(), self.public.owner(), "the group")?;
-        let wires = wires(result)?;
-        // Each bit goes through both rounds on its own, and the product that all parties would compute is shared.
-        let bits = each_bit(wires.len(), options, |bit, rng| {
-            let (decryptors, secrets) = (
-                &self.decryptors,
-                self.parties.iter().map(|party| &party.secret).enumerate(),
-            );
-            let terms = secrets
-                .clone()
-                .map(|(place, secret)| decryptors.encrypt_term(secret, place, wires[bit], rng));
-            let sample = decryptors.multiply(terms);
-            multikey::combine(
-                secrets.map(|(place, secret)| decryptors.share(secret, place, &sample, rng)),
-            )
+            .identity
+            .check(&result.name, self.public.identity(), "the group")?;
+        let mut bits = Vec::new();
+        result.each_batch(batch_size(self.parties.len(), options)?, |wires| {
+            options.report("bits", bits.len() as u64, result.bit_count() as u64)?;
+            bits.extend(with_randomness(wires, options, |wire, rng| {
+                self.decrypt_bit(wire, rng)
+            })?);
+            Ok(())
         })?;
-        Ok(values(result.ports(), &bits))
+        Ok(result.values(&bits))
+    }
+
+    /// Both rounds for one bit. The product that every party would compute is computed once.
+    fn decrypt_bit(&self, wire: &Lwe, rng: &mut SecretRng) -> bool {
+        let secrets = self.parties.iter().map(|party| &party.secret).enumerate();
+        let terms = secrets
+            .clone()
+            .map(|(place, secret)| self.decryptors.encrypt_term(secret, place, wire, rng));
+        let sample = self.decryptors.multiply(terms);
+        multikey::combine(
+            secrets.map(|(place, secret)| self.decryptors.share(secret, place, &sample, rng)),
+        )
     }
 }
 

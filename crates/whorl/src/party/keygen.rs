@@ -10,7 +10,8 @@ use super::Digest;
 use super::message::{Body, KeyShare, Message, one_each, round};
 use super::setup::{MAX_PARTIES, Session, Setup, check_name};
 use crate::error::{Result, bail};
-use crate::key::{Owner, PublicKey, system_rng};
+use crate::identity::{KeyIdentity, system_rng};
+use crate::key::PublicKey;
 use crate::options::Options;
 
 /// One party's secret keys, and what it has learnt in the rounds so far. It never leaves that party.
@@ -111,6 +112,24 @@ impl Party {
             &self.name,
             Body::Hello(self.nonce),
         ))
+    }
+
+    /// The first message again, if this is the party that [`Self::new`] has just made from these arguments.
+    #[doc(hidden)]
+    pub fn unsent_hello(&self, setup: &Setup, name: &str) -> Option<Message> {
+        let is_untouched = self.name == name && self.setup() == setup && self.shares.is_empty();
+        self.hello().ok().filter(|_| is_untouched)
+    }
+
+    /// The first message again, if this is the party that [`Self::join_late`] has just made from these arguments.
+    #[doc(hidden)]
+    pub fn unsent_public_share(&self, name: &str, group: &Message) -> Option<Message> {
+        let is_untouched = self.name == name
+            && self.session == group.session
+            && self.founder_place().is_err()
+            && !self.contributed;
+        let share = self.shares.get(name).filter(|_| is_untouched)?;
+        Some(self.message(Body::PublicShare(share.clone())))
     }
 
     /// Round 2: from every founder's hello, a commitment to this party's public share.
@@ -223,6 +242,7 @@ impl Party {
             member,
             members,
             commitments,
+            own_key: Some(self.own_key_id()),
         })))
     }
 
@@ -230,9 +250,9 @@ impl Party {
     ///
     /// Take it from here and not from the server, which could hand out a key of its own.
     pub fn public_key(&self, members: Option<&[&str]>) -> Result<PublicKey> {
-        let (owner, shares) = self.joint(&self.members(members)?)?;
+        let (identity, shares) = self.joint(&self.members(members)?)?;
         Ok(PublicKey::new(
-            &owner,
+            &identity,
             joint_public_key(&self.session.seed(), &shares),
         ))
     }
@@ -246,7 +266,7 @@ impl Party {
     }
 
     /// The joint key of these members, and their public shares.
-    pub(super) fn joint(&self, members: &[String]) -> Result<(Owner, Vec<&PublicShare>)> {
+    pub(super) fn joint(&self, members: &[String]) -> Result<(KeyIdentity, Vec<&PublicShare>)> {
         if let Some(stranger) = members.iter().find(|name| !self.shares.contains_key(*name)) {
             bail!(
                 Value,
@@ -256,7 +276,7 @@ impl Party {
         }
         let commitments: Vec<_> = members.iter().map(|name| self.commitment(name)).collect();
         Ok((
-            self.session.owner(&commitments)?,
+            self.session.joint_identity(members, &commitments)?,
             members.iter().map(|name| &self.shares[name]).collect(),
         ))
     }

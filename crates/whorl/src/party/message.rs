@@ -1,6 +1,7 @@
 //! What parties publish, and the checks that every round makes on it.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::Digest;
 use super::setup::{Session, Setup};
 use crate::ciphertext::Ciphertext;
 use crate::error::{Result, bail};
+use crate::identity::KeyId;
 use crate::options::Options;
 
 /// What one party publishes in one round. Clones are cheap.
@@ -52,6 +54,8 @@ pub(super) struct KeyShare {
     pub members: Vec<String>,
     /// Those of their public shares.
     pub commitments: Vec<Digest>,
+    /// The identity of the sender's own key. Release 0.1 did not send it.
+    pub own_key: Option<KeyId>,
 }
 
 /// What a decryption is about.
@@ -59,6 +63,8 @@ pub(super) struct KeyShare {
 pub(super) struct Subject {
     pub result: Digest,
     pub bits: usize,
+    /// `None` for all of them.
+    pub rows: Option<Range<u64>>,
     /// Sorted.
     pub members: Vec<String>,
 }
@@ -80,7 +86,7 @@ pub(super) struct DecryptionShare {
     pub words: Words,
 }
 
-/// One for each bit.
+/// One for each bit. Addressed ones stand in a row, any whole number of them in each ciphertext.
 pub(super) enum Words {
     Clear(Vec<u64>),
     Addressed(Vec<Ciphertext>),
@@ -138,6 +144,30 @@ impl Message {
     /// The setup that its sender works under.
     pub fn setup(&self) -> &Setup {
         &self.session.setup
+    }
+
+    pub(super) fn subject(&self) -> Option<&Subject> {
+        match &*self.body {
+            Body::Opening(Opening { subject, .. })
+            | Body::DecryptionShare(DecryptionShare { subject, .. }) => Some(subject),
+            _ => None,
+        }
+    }
+
+    /// For a message whose round has been checked.
+    pub(super) fn opening(&self) -> &Opening {
+        let Body::Opening(opening) = &*self.body else {
+            unreachable!("the round was checked")
+        };
+        opening
+    }
+
+    /// For a message whose round has been checked.
+    pub(super) fn decryption_share(&self) -> &DecryptionShare {
+        let Body::DecryptionShare(share) = &*self.body else {
+            unreachable!("the round was checked")
+        };
+        share
     }
 
     /// Refuses a message of another round.

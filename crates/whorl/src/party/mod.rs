@@ -31,16 +31,22 @@ mod format;
 mod group;
 mod keygen;
 mod message;
+mod opening;
+mod own;
+mod result;
 mod setup;
 #[cfg(test)]
 mod tests;
 
 pub use aggregate::aggregate;
 pub(crate) use aggregate::read_joint;
-pub use decryption::{combine, fingerprint};
+pub use decryption::{combine, combine_rows};
 pub use group::Group;
 pub use keygen::Party;
 pub use message::Message;
+#[doc(hidden)]
+pub use own::{is_under_own_key, load_encryption_key};
+pub use result::{ResultRows, fingerprint};
 pub use setup::{Setup, Sizes, preset_for};
 
 /// A BLAKE3 hash.

@@ -3,14 +3,13 @@
 use whorl_math::random::Seed;
 use whorl_params::multikey::Decryption;
 use whorl_params::{Literal, Order, presets};
+use whorl_program::message::shortened;
 use whorl_tfhe::multikey::{PublicShare, RotationShare};
 
 use super::Digest;
 use crate::error::{Result, bail};
-use crate::identity::KeyId;
-use crate::key::Owner;
+use crate::identity::{KeyId, KeyIdentity};
 use crate::params::Params;
-use crate::value::shortened;
 
 /// The most parties that a dynamic group may ever hold.
 pub(super) const MAX_PARTIES: usize = 1024;
@@ -239,7 +238,7 @@ impl Session {
     }
 
     /// The joint key of the members with these commitments, in order.
-    pub fn owner(&self, commitments: &[Digest]) -> Result<Owner> {
+    pub fn joint_identity(&self, names: &[String], commitments: &[Digest]) -> Result<KeyIdentity> {
         let id = KeyId::derive(
             "whorl multi-key joint identity 1",
             commitments.as_flattened(),
@@ -254,6 +253,8 @@ impl Session {
             })?,
             Order::RotateThenSwitch => bail!(Params, "{:?} needs at least 2 members", set.name),
         };
-        Ok(Owner::new(id, params))
+        let mut identity = KeyIdentity::new(id, params);
+        identity.members.names = names.into();
+        Ok(identity)
     }
 }

@@ -1,7 +1,7 @@
 //! The protocol through its public calls, with every message and key passed through its file form.
 
 use super::*;
-use crate::file::testing::forge;
+use crate::file::testing::{forge, split};
 use crate::{
     Ciphertexts, Circuit, ErrorKind, Options, Params, PublicKey, Result, ServerKey, Type, Value,
 };
@@ -154,9 +154,14 @@ fn a_subset_works_alone_and_with_a_latecomer() {
         parties[2].open(&result, pair, &options()),
         "carol is not among the members",
     );
+    assert_eq!(decrypt(&mut parties[..2], &result, None), [42.into()]);
     refused(
-        parties[0].open(&result, None, &options()),
+        parties[0].open(&result, Some(&NAMES), &options()),
         "the joint key of alice, bob, carol",
+    );
+    refused(
+        parties[0].open(&result, Some(&["alice"]), &options()),
+        "cannot be opened without bob",
     );
     refused(
         aggregate(&with(&key_shares, 1, &rounds[3][1]), &options()),
@@ -487,7 +492,7 @@ fn forged_files_are_refused_or_harmless() {
         options(),
     );
     let wire = whorl_tfhe::Lwe::trivial(256, 0);
-    let owner = run.parties[0].public_key(None).unwrap().owner().clone();
+    let owner = run.parties[0].public_key(None).unwrap().identity().clone();
     let result = crate::Ciphertext::new(
         &owner,
         Type::unsigned(1),
@@ -502,36 +507,124 @@ fn forged_files_are_refused_or_harmless() {
     });
     let server = aggregate(&run.rounds[3], &options).unwrap();
     run.rounds.extend([openings, shares]);
-    let Run { parties, rounds } = &mut run;
+    let Run { parties, rounds } = &run;
+
+    // A forged header must be refused or change nothing. A forged body may be another party's lie, which the protocol
+    // cannot tell from the truth, unless a commitment or a tag vouches for it.
+    let answer = |number: usize, messages: &[Message]| -> Result<String> {
+        let mut party = parties[1].clone();
+        Ok(match number {
+            0 => format!("{:?}", party.commit(messages)?.to_bytes()),
+            1 => format!("{:?}", party.reveal(messages)?.to_bytes()),
+            2 => format!(
+                "{:?}",
+                party
+                    .contribute(messages, &options)
+                    .and(party.public_key(None))?
+                    .to_bytes()
+            ),
+            3 => {
+                let server = aggregate(messages, &options)?;
+                server.prepare(&options)?;
+                server.key_id().to_string()
+            }
+            4 => {
+                let share = parties[0].share(&result, messages, None, &options)?;
+                format!(
+                    "{:?}",
+                    combine(&result, &with(&rounds[5], 0, &share), None)?
+                )
+            }
+            _ => format!("{:?}", combine(&result, messages, None)?),
+        })
+    };
     for (number, good) in rounds.iter().enumerate() {
+        let honest_answer = answer(number, good).unwrap();
+        let (_, honest_body) = split(&good[0].to_bytes());
+        let mut refusals = 0;
         forge(&good[0].to_bytes(), |file| {
-            let Ok(forged) = Message::from_bytes(file) else {
-                return;
-            };
-            let messages = with(good, 0, &forged);
-            let _ = match number {
-                0 => parties[1].commit(&messages).map(drop),
-                1 => parties[1].reveal(&messages).map(drop),
-                2 => parties[1].contribute(&messages, &options).map(drop),
-                3 => aggregate(&messages, &options).and_then(|server| server.prepare(&options)),
-                4 => parties[1]
-                    .share(&result, &messages, None, &options)
-                    .map(drop),
-                _ => combine(&result, &messages, None).map(drop),
-            };
+            match Message::from_bytes(file)
+                .and_then(|forged| answer(number, &with(good, 0, &forged)))
+            {
+                Err(_) => refusals += 1,
+                Ok(_) if number == 5 && split(file).1 != honest_body => {}
+                Ok(found) => assert_eq!(found, honest_answer, "round {number}"),
+            }
         });
+        assert!(refusals > 100, "round {number}: {refusals}");
     }
+
+    // A party key that still loads must still belong to its group, or refuse.
     forge(&parties[0].to_bytes(), |file| {
-        if let Ok(mut party) = Party::from_bytes(file) {
-            let _ = (
-                party.commit(&rounds[0]),
-                party.reveal(&rounds[1]),
-                party.open(&result, None, &options),
-            );
-            let _ = party.contribute(&rounds[2], &options);
+        let Ok(mut party) = Party::from_bytes(file) else {
+            return;
+        };
+        if let Ok(commitment) = party.commit(&rounds[0]) {
+            assert_eq!(commitment.sender(), "alice");
+        }
+        if party.open(&result, None, &options).is_ok() {
+            assert_eq!(party.public_key(None).unwrap().key_id(), owner.id);
+        }
+        if let Ok(share) = party.contribute(&rounds[2], &options) {
+            let server = aggregate(&with(&rounds[3], 0, &share), &options);
+            assert!(server.is_err() || server.is_ok_and(|server| server.key_id() == owner.id));
         }
     });
     forge(&server.to_bytes(), |file| {
-        drop(ServerKey::from_bytes(file).and_then(|server| server.prepare(&options)))
+        if let Ok(forged) = ServerKey::from_bytes(file) {
+            forged.prepare(&options).unwrap();
+            assert_eq!(forged.key_id(), owner.id);
+        }
     });
+}
+
+/// The variance of a member's own bits: as it encrypts them, and as wires under the joint key, each over the model's.
+fn own_input_noise(params: &Params, bits: u32) -> (f64, f64) {
+    let names = &["a", "b", "c", "d"][..params.parties()];
+    let run = Run::new(&Setup::fixed(params, names).unwrap(), 4);
+    let server = aggregate(&run.rounds[3], &options()).unwrap();
+    let set = params.inner();
+    let party = &run.parties[1];
+    let own: Ciphertexts = party
+        .encryption_key()
+        .encrypt(0, Type::unsigned(bits))
+        .unwrap()
+        .into();
+    let square = |phase: u32| (f64::from(phase as i32) / 2f64.powi(32)).powi(2);
+
+    let crate::ciphertext::Bits::Seeded(seeded) = own.values()[0].bits() else {
+        panic!("a party's own ciphertexts are seeded");
+    };
+    let key = party.secret.key().lwe_key();
+    let fresh: f64 = (0..bits as usize)
+        .map(|bit| square(seeded.get(key.len(), bit).phase(key)))
+        .sum();
+
+    let admitted = server.admit(&own).unwrap();
+    let options = options();
+    let engine = server.engine(&options).unwrap();
+    let mut rotated = 0.0;
+    for wire in crate::key::input_wires(engine.key, params, admitted.values()[0].bits(), 1) {
+        let terms = run
+            .parties
+            .iter()
+            .map(|party| party.secret.key().phase(&wire).wrapping_sub(wire.body));
+        rotated += square(terms.fold(wire.body, u32::wrapping_add));
+    }
+    let count = f64::from(bits);
+    (
+        fresh / count / (2.0 * set.lwe_log2_sigma).exp2(),
+        rotated / count / set.noise().rotation,
+    )
+}
+
+#[test]
+fn a_members_own_input_has_the_modelled_noise() {
+    let (fresh, rotated) = own_input_noise(&Params::preset("multikey2").unwrap(), 300);
+    println!("variance over the model's: {fresh:.3} fresh, {rotated:.3} after the rotation");
+    // 300 samples measure a variance to 8%, and these bounds are six times that.
+    assert!(
+        (0.55..1.55).contains(&fresh) && (0.55..1.55).contains(&rotated),
+        "{fresh} {rotated}"
+    );
 }

@@ -30,6 +30,7 @@ mod destination;
 mod fold;
 mod job;
 mod join;
+mod keys;
 mod run;
 mod shrink;
 mod store;

@@ -1,3 +1,4 @@
 //! The library, used through its public interface.
 
 mod compiler;
+mod files;
