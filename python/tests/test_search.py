@@ -3,6 +3,8 @@ import pickle
 import re
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import whorl
@@ -92,6 +94,11 @@ def test_mistakes_are_whorl_errors(key: search.SearchKey) -> None:
         (lambda: search.Matcher(), "at least one pattern"),
         (lambda: search.Matcher(re.compile("a")), "must be a str"),
         (lambda: search.Matcher("a.{20}b", max_states=5000).cmux(1), "5000 states"),
+        (lambda: search.Matcher("a{5000}", memory_limit=20 << 20).simulate("abc"), "memory_limit"),
+        (lambda: search.Diagram.from_table({1, 2}), "set"),
+        (lambda: search.Diagram.from_table(pd.Series([1, 2], index=[5, 6])), "index"),
+        (lambda: search.Diagram.from_table(np.ma.array([1, 2], mask=[0, 1])), "missing"),
+        (lambda: search.Diagram.from_table([1, 1 << 64]), "entry 1"),
         (lambda: search.Matcher("a").run("a"), "EncryptedText"),
         (lambda: search.Matcher.from_automaton([[0] * 256], [-1]), "a state"),
         (lambda: key.encrypt(b"a"), "must be a str"),
@@ -105,3 +112,17 @@ def test_mistakes_are_whorl_errors(key: search.SearchKey) -> None:
     ]:
         with pytest.raises(whorl.Error, match=cause):
             mistake()
+
+
+def test_tables_are_read_by_their_index() -> None:
+    for table in (pd.Series([20, 10], index=[1, 0]), {1: 20, 0: 10}, np.array([10, 20])):
+        assert search.Diagram.from_table(table).simulate(1) == 20
+    transitions = pd.DataFrame({1: [0, 1], 0: [1, 0]}, index=[1, 0])
+    odd_ones = search.Diagram.from_automaton(transitions, {1}, 2)
+    assert [odd_ones.simulate([a, b]) for a in (0, 1) for b in (0, 1)] == [0, 1, 1, 0]
+
+
+def test_a_key_from_a_seed_is_always_the_same() -> None:
+    first, second = (search.SearchKey.from_seed(bytes(range(32))) for _ in range(2))
+    assert second.decrypt(search.Matcher("b").run(first.encrypt("ab"))) == 1
+    assert first.params == "search"

@@ -24,6 +24,7 @@ from ._lookup import lookup, updated
 from ._native import __version__
 from ._netlist import load, with_public
 from ._options import Progress
+from ._text import casefold, matches, text
 from ._types import Type, bit, fixed, i8, i16, i32, i64, sint, u8, u16, u32, u64, uint
 from ._wraps import CheckedResult, Wrap, WrapWarning
 
@@ -46,6 +47,7 @@ __all__ = [
     "__version__",
     "bgv",
     "bit",
+    "casefold",
     "circuit",
     "exact",
     "fixed",
@@ -56,6 +58,7 @@ __all__ = [
     "keygen",
     "load",
     "lookup",
+    "matches",
     "maximum",
     "minimum",
     "overflowing_add",
@@ -71,6 +74,7 @@ __all__ = [
     "square",
     "sum",
     "table",
+    "text",
     "u8",
     "u16",
     "u32",

@@ -1,26 +1,19 @@
 """BGV: one ciphertext holds a vector of thousands of integers, and one operation acts on them all."""
 
-import itertools
+import inspect
 import math
-from collections.abc import Iterable, Mapping, Set
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NoReturn
 
 from . import _native
-from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
+from ._containers import is_container, items, scalar
+from ._errors import Error, Misuse, Path, checked, instance, path_text, whole
 from ._options import ProgressSetting, options
 from ._stored import Keyed
 
-__all__ = ["Ciphertext", "PublicKey", "SecretKey", "ServerKey", "keygen"]
+__all__ = ["Ciphertext", "PublicKey", "SecretKey", "ServerKey", "SwitchKey", "keygen"]
 
-_bgv = _native.bgv
 _LARGEST_STEP = (1 << 63) - 1
-_LARGEST_SLOT_DEGREE = 128
-
-
-def _is_vector(value: object) -> bool:
-    """Sets and mappings have no positions, and an array without dimensions is a number."""
-    unordered = isinstance(value, str | Set | Mapping)
-    return isinstance(value, Iterable) and not unordered and getattr(value, "ndim", 1) > 0
 
 
 class _Packed(Keyed):
@@ -39,33 +32,46 @@ class _Packed(Keyed):
         """The most values that a ciphertext holds."""
         return math.prod(self.slot_shape)
 
+    def _integer(self, value: Any, what: str, modulus: int) -> int:
+        return whole(scalar(value, what), what, 1 - modulus, modulus - 1)
+
     def _elements(self, values: Any) -> list[list[int]]:
-        if not _is_vector(values):
-            raise Misuse(f"the values must be a list or an array, not {described(values)}")
-        slots, largest = self.slots, self.modulus - 1
-        items = list(itertools.islice(values, slots + 1))
-        if len(items) > slots:
-            raise Error(f"the values do not fit in the {slots} slots of {self.params!r}: split them")
-
-        def element(index: int, item: Any) -> list[int]:
-            coordinates = itertools.islice(item, _LARGEST_SLOT_DEGREE + 1) if _is_vector(item) else [item]
-            return [whole(number, f"the value at index {index}", 0, largest) for number in coordinates]
-
-        return [element(index, item) for index, item in enumerate(items)]
+        """The coordinates of each slot, from 0 up."""
+        try:
+            listed = items(values, "the vector", limit=self.slots, flat=True)
+        except Error as failure:
+            if failure.kind != "Limit":
+                raise
+            raise Error(
+                f"the values do not fit in the {self.slots} slots of {self.params!r}: split them"
+            ) from None
+        modulus = self.modulus
+        degree = self._handle.params().slot_degree()
+        elements = []
+        for index, item in enumerate(listed):
+            if type(item) is int and -modulus < item < modulus:
+                elements.append([item % modulus])
+                continue
+            what = f"the value at index {index}"
+            coordinates = items(item, what) if is_container(item) else [item]
+            if len(coordinates) > degree:
+                cure = "encrypt one column at a time, or flatten the array"
+                raise Error(f"{what} has {len(coordinates)} coordinates, but a slot has {degree}: {cure}")
+            elements.append([self._integer(number, what, modulus) % modulus for number in coordinates])
+        return elements
 
 
 class Ciphertext(_Packed):
     """An encrypted vector. Once attached to a server key it has `+`, `-`, `*` and `**`, value by value,
-    with another ciphertext, an integer, or a list or array of equal length.
+    with another ciphertext, an integer, or a list or array of equal length; `@` is the dot product.
 
     An operation first recrypts its operands if their noise calls for it, or else refuses.
     """
 
-    _native_class = _bgv.Ciphertext
+    _native_class = _native.bgv.Ciphertext
+    _handle: _native.bgv.Ciphertext
     _server: "ServerKey | None" = None
-    _settings: Any = None
-    # NumPy then leaves `array + ciphertext` to this class.
-    __array_ufunc__ = None
+    _settings: _native.Options
 
     def __len__(self) -> int:
         return int(self._handle.count())
@@ -89,29 +95,30 @@ class Ciphertext(_Packed):
         """The bits by which its noise may still grow."""
         return float(self._handle.capacity())
 
-    def _key(self) -> Any:
+    def _key(self) -> _native.bgv.ServerKey:
         if self._server is None:
             raise Misuse("computing needs the server key: use x = server.attach(x) first")
         return self._server._handle
 
-    def _with(self, handle: Any) -> "Ciphertext":
+    def _with(self, handle: _native.bgv.Ciphertext) -> "Ciphertext":
         result = Ciphertext._wrap(handle)
-        result._server, result._settings = self._server, self._settings
+        result._server = self._server
+        result._settings = self._settings
         return result
 
-    def _binary(self, operator: str, other: Any) -> "Ciphertext":
-        right: Any
+    def _binary(self, operator: Literal["+", "-", "*"], other: Any) -> "Ciphertext":
+        right: _native.bgv.Ciphertext | list[list[int]] | int
         attached = self
         if isinstance(other, Ciphertext):
-            right, attached = other._handle, self if self._server is not None else other
-        elif _is_vector(other):
+            right = other._handle
+            if self._server is None:
+                attached = other
+        elif is_container(other):
             right = self._elements(other)
         else:
-            right = whole(other, "a constant", 1 - self.modulus, self.modulus - 1)
-        return attached._with(attached._key().binary(self._handle, operator, right, attached._settings))
-
-    def _unary(self, name: str, amount: int = 0, dimension: int | None = None) -> "Ciphertext":
-        return self._with(self._key().unary(self._handle, name, amount, dimension, self._settings))
+            right = self._integer(other, "a constant", self.modulus)
+        result = attached._key().binary(self._handle, operator, right, attached._settings)
+        return attached._with(result)
 
     def __add__(self, other: Any) -> "Ciphertext":
         return self._binary("+", other)
@@ -128,44 +135,148 @@ class Ciphertext(_Packed):
     def __rsub__(self, other: Any) -> "Ciphertext":
         return (-self)._binary("+", other)
 
+    def __pos__(self) -> "Ciphertext":
+        return self
+
     def __neg__(self) -> "Ciphertext":
         return self._binary("*", -1)
 
-    def __pow__(self, exponent: int) -> "Ciphertext":
-        return self._unary("pow", whole(exponent, "an exponent", 0, (1 << 32) - 1))
+    def __pow__(self, exponent: int, modulus: int | None = None) -> "Ciphertext":
+        if modulus is not None and whole(modulus, "the modulus", 0, _LARGEST_STEP) != self.modulus:
+            raise Misuse(f"arithmetic under this key is modulo {self.modulus}, and no other number")
+        exponent = whole(exponent, "an exponent", 0, (1 << 32) - 1)
+        return self._with(self._key().pow(self._handle, exponent, self._settings))
+
+    def __matmul__(self, other: Any) -> "Ciphertext":
+        return self.dot(other)
+
+    __rmatmul__ = __matmul__
 
     def _unsupported(self, *_: object) -> NoReturn:
-        raise Misuse("BGV has only +, -, * and **; for division, bits and comparisons use whorl.circuit")
+        raise Misuse("BGV has only +, -, *, ** and @; for division, bits and comparisons use whorl.circuit")
 
-    __truediv__ = __floordiv__ = __mod__ = __lshift__ = __rshift__ = _unsupported
-    __and__ = __or__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = _unsupported
+    __truediv__ = __floordiv__ = __mod__ = __divmod__ = __lshift__ = __rshift__ = _unsupported
+    __rtruediv__ = __rfloordiv__ = __rmod__ = __rdivmod__ = __rlshift__ = __rrshift__ = __rpow__ = (
+        _unsupported
+    )
+    __and__ = __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __invert__ = _unsupported
+    __lt__ = __le__ = __gt__ = __ge__ = __abs__ = __round__ = _unsupported
 
+    def __getitem__(self, index: object) -> NoReturn:
+        raise Misuse(
+            "the values of a BGV vector cannot be taken one by one: use x.sum() or x.rotate(k), pick some "
+            "with a list of 0s and 1s as in x * [1, 0, 0], or decrypt it"
+        )
+
+    def __int__(self) -> NoReturn:
+        raise Misuse("a ciphertext cannot become a Python number: decrypt it first")
+
+    __float__ = __int__
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """To NumPy a whole vector is one object, so arrays of vectors can be added up and scaled."""
+        import numpy
+
+        holder = numpy.empty((), object)
+        holder[()] = self
+        return holder
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return _numpy_call(
+            ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}", inputs, keywords
+        )
+
+    def __array_function__(
+        self, function: Any, _: object, args: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> Any:
+        return _numpy_call(function.__name__, args, keywords)
+
+    @checked
     def sum(self) -> "Ciphertext":
         """The sum of all values, at every position."""
-        return self._unary("sum")
+        return self._with(self._key().sum(self._handle, self._settings))
+
+    @checked
+    def dot(self, other: Any) -> "Ciphertext":
+        """The sum of the products with another vector, encrypted or clear, at every position."""
+        if not isinstance(other, Ciphertext):
+            other = items(other, "the other vector", flat=True)
+            if any(map(is_container, other)):
+                raise Misuse("a dot product needs a vector, not a matrix: take its rows one at a time")
+        return self._binary("*", other).sum()
 
     @checked
     def rotate(self, steps: int, *, dimension: int | None = None) -> "Ciphertext":
         """Moves the value at i to i + steps, wrapping around: along the vector, as `numpy.roll` does, or
         along one dimension of `slot_shape` if all slots are filled."""
         along = None if dimension is None else whole(dimension, "the dimension", 0, len(self.slot_shape) - 1)
-        return self._unary("rotate", whole(steps, "steps", -_LARGEST_STEP, _LARGEST_STEP), along)
+        steps = whole(steps, "steps", -_LARGEST_STEP, _LARGEST_STEP)
+        return self._with(self._key().rotate(self._handle, steps, along, self._settings))
 
     @checked
     def frobenius(self, times: int = 1) -> "Ciphertext":
         """Applies the Frobenius map of the slots' Galois ring. Integers are left as they are."""
-        return self._unary("frobenius", whole(times, "times", -_LARGEST_STEP, _LARGEST_STEP))
+        times = whole(times, "times", -_LARGEST_STEP, _LARGEST_STEP)
+        return self._with(self._key().frobenius(self._handle, times, self._settings))
 
+    @checked
     def recrypt(self) -> "Ciphertext":
         """Recrypts now, without waiting until the noise calls for it."""
-        return self._unary("recrypt")
+        return self._with(self._key().recrypt(self._handle, self._settings))
+
+
+def _either_side(
+    method: Callable[..., Ciphertext], reflected: Callable[..., Ciphertext]
+) -> Callable[..., Ciphertext]:
+    return lambda a, b: method(a, b) if isinstance(a, Ciphertext) else reflected(b, a)
+
+
+def _numpy_dot(a: Any, b: Any) -> Ciphertext:
+    """With a number on one side, `numpy.dot` multiplies."""
+    x, other = (a, b) if isinstance(a, Ciphertext) else (b, a)
+    return (
+        Ciphertext.dot(x, other)
+        if isinstance(other, Ciphertext) or is_container(other)
+        else x._binary("*", other)
+    )
+
+
+# The NumPy functions that a vector serves, under NumPy's own names for their parameters.
+_NUMPY: dict[str, Callable[..., Any]] = {
+    "add": _either_side(Ciphertext.__add__, Ciphertext.__radd__),
+    "subtract": _either_side(Ciphertext.__sub__, Ciphertext.__rsub__),
+    "multiply": _either_side(Ciphertext.__mul__, Ciphertext.__rmul__),
+    "power": _either_side(Ciphertext.__pow__, Ciphertext._unsupported),
+    "matmul": _either_side(Ciphertext.__matmul__, Ciphertext.__rmatmul__),
+    "negative": Ciphertext.__neg__,
+    "positive": Ciphertext.__pos__,
+    "square": lambda x: x * x,
+    "dot": _numpy_dot,
+    "inner": _numpy_dot,
+    "sum": lambda a: a.sum(),
+    "roll": lambda a, shift: Ciphertext.rotate(instance(a, Ciphertext, "what is rolled"), shift),
+}
+
+
+def _numpy_call(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    if name not in _NUMPY:
+        raise Misuse(f"numpy.{name} cannot take a BGV vector; these can: {', '.join(_NUMPY)}")
+    # A vector has one axis, so naming that changes nothing.
+    rest = {key: value for key, value in keywords.items() if key != "axis" or value not in (None, 0, -1)}
+    try:
+        inspect.signature(_NUMPY[name]).bind(*args, **rest)
+    except TypeError as failure:
+        raise Misuse(f"numpy.{name} on a BGV vector takes only its operands: {failure}") from None
+    return _NUMPY[name](*args, **rest)
 
 
 class _EncryptionKey(_Packed):
+    _handle: _native.bgv.SecretKey | _native.bgv.PublicKey
+
     @checked
     def encrypt(self, values: Any) -> Ciphertext:
-        """Encrypts up to `slots` integers below `modulus`. A list in place of an integer is an element of
-        the slots' Galois ring, as its coefficients from the constant up."""
+        """Encrypts up to `slots` integers below `modulus`; -k stands for `modulus - k`. A list in place of
+        an integer is an element of the slots' Galois ring, as its coefficients from the constant up."""
         return Ciphertext._wrap(self._handle.encrypt(self._elements(values)))
 
     @property
@@ -177,20 +288,43 @@ class _EncryptionKey(_Packed):
 class PublicKey(_EncryptionKey):
     """Lets anyone encrypt for a secret key."""
 
-    _native_class = _bgv.PublicKey
+    _native_class = _native.bgv.PublicKey
+    _handle: _native.bgv.PublicKey
 
 
 class SecretKey(_EncryptionKey):
     """Encrypts and decrypts. Its files are readable by their owner alone; a pickle holds it in the clear."""
 
-    _native_class = _bgv.SecretKey
+    _native_class = _native.bgv.SecretKey
+    _handle: _native.bgv.SecretKey
+
+    @classmethod
+    @checked
+    def from_seed(cls, seed: bytes, params: Path = "bgv", *, insecure: bool = False) -> "SecretKey":
+        """The key that 32 secret random bytes stand for, the same on every machine and in every release."""
+        if len(instance(seed, bytes, "the seed")) != 32:
+            raise Error(f"the seed must have 32 bytes, not {len(seed)}")
+        found = _native.bgv.Params(path_text(params))
+        return cls._wrap(_native.bgv.SecretKey.from_seed(found, seed, options(insecure=insecure)))
 
     @checked
-    def decrypt(self, ciphertext: Ciphertext) -> list[Any]:
-        """The integers in a ciphertext; for elements of the Galois ring, a list of coefficients for each."""
+    def decrypt(self, ciphertext: Ciphertext, *, signed: bool = False) -> list[Any]:
+        """The integers in a ciphertext; for elements of the Galois ring, a list of coefficients for each.
+        They run from 0 up or, if `signed`, lie around 0."""
         handle = instance(ciphertext, Ciphertext, "what is decrypted")._handle
-        elements: list[list[int]] = self._handle.decrypt(handle)
-        return [element[0] for element in elements] if handle.holds_integers() else elements
+        elements = self._handle.decrypt(handle)
+        read = self._handle.params().signed if instance(signed, bool, "signed") else list
+        if handle.holds_integers():
+            return read([element[0] for element in elements])
+        return [read(element) for element in elements]
+
+    @checked
+    def server_key(
+        self, *, threads: int | None = None, progress: ProgressSetting = None, memory_limit: int | None = None
+    ) -> "ServerKey":
+        """Makes a server key. Any number of them can serve one secret key."""
+        settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+        return ServerKey._wrap(self._handle.server_key(settings))
 
     def public_key(self) -> PublicKey:
         """Makes a public key."""
@@ -205,7 +339,8 @@ class SecretKey(_EncryptionKey):
 class ServerKey(_Packed):
     """Lets a server compute on ciphertexts that it cannot read. Threads may share it."""
 
-    _native_class = _bgv.ServerKey
+    _native_class = _native.bgv.ServerKey
+    _handle: _native.bgv.ServerKey
 
     @checked
     def attach(
@@ -221,10 +356,42 @@ class ServerKey(_Packed):
         def attached(ciphertext: Ciphertext) -> Ciphertext:
             copy = Ciphertext._wrap(instance(ciphertext, Ciphertext, "what is attached")._handle)
             self._handle.check(copy._handle)
-            copy._server, copy._settings = self, settings
+            copy._server = self
+            copy._settings = settings
             return copy
 
         return attached(ciphertexts[0]) if len(ciphertexts) == 1 else tuple(map(attached, ciphertexts))
+
+
+class SwitchKey(_Packed):
+    """Moves ciphertexts from an old key to a new one, on the server. Its `key_id` is the new key's.
+
+    Whoever has both it and the new secret key can read all that the old key ever encrypted.
+    """
+
+    _native_class = _native.bgv.SwitchKey
+    _handle: _native.bgv.SwitchKey
+
+    @checked
+    def __init__(
+        self, old: SecretKey, new: PublicKey, *, insecure: bool = False, memory_limit: int | None = None
+    ) -> None:
+        self._handle = _native.bgv.SwitchKey(
+            instance(old, SecretKey, "the old key")._handle,
+            instance(new, PublicKey, "the new key")._handle,
+            options(insecure=insecure, memory_limit=memory_limit),
+        )
+
+    @property
+    def old_key_id(self) -> str:
+        """The identity of the key whose ciphertexts it takes."""
+        return self._handle.old_key_id()
+
+    @checked
+    def apply(self, ciphertext: Ciphertext, *, threads: int | None = None) -> Ciphertext:
+        """The same values under the new key."""
+        handle = instance(ciphertext, Ciphertext, "what is moved")._handle
+        return Ciphertext._wrap(self._handle.apply(handle, options(threads=threads)))
 
 
 @checked
@@ -238,5 +405,5 @@ def keygen(
 ) -> tuple[SecretKey, ServerKey]:
     """Makes a secret key and its server key, for a BGV preset's name or a parameter file."""
     settings = options(threads=threads, progress=progress, insecure=insecure, memory_limit=memory_limit)
-    secret, server = _bgv.keygen(_bgv.Params(path_text(params)), settings)
+    secret, server = _native.bgv.keygen(_native.bgv.Params(path_text(params)), settings)
     return SecretKey._wrap(secret), ServerKey._wrap(server)

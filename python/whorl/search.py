@@ -6,10 +6,11 @@ from typing import Any, ClassVar, TypeVar
 from . import _native
 from ._ciphertext import Ciphertexts
 from ._circuit import Circuit, _by_port, _texts
-from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
+from ._containers import by_index, items, scalar
+from ._errors import Error, Misuse, Path, checked, instance, path_text, whole
 from ._keys import SecretKey, ServerKey
 from ._options import ProgressSetting, options
-from ._stored import Stored
+from ._stored import Keyed, Stored
 from ._types import Type
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
 ]
 
 _LARGE = 1 << 31
+_MAX_ENTRIES = 1 << 26
 _B = TypeVar("_B", bound="_Built")
 
 
@@ -42,29 +44,33 @@ def _text(text: str, pad: int | None, ascii: bool) -> tuple[str, int | None, boo
     return _string(text, "the text"), length, instance(ascii, bool, "ascii")
 
 
-def _limits(max_states: int | None, max_width: int | None) -> tuple[int | None, ...]:
-    named = {"max_states": max_states, "max_width": max_width}
-    return tuple(None if limit is None else whole(limit, name, 1, _LARGE) for name, limit in named.items())
-
-
-def _items(values: Any, what: str) -> list[Any]:
-    if not isinstance(values, Iterable) or isinstance(values, str | dict):
-        raise Misuse(f"{what} must be a list, not {described(values)}")
-    return list(values)
+def _limits(
+    max_states: int | None, max_width: int | None, memory_limit: int | None
+) -> tuple[int | None, ...]:
+    return (
+        None if max_states is None else whole(max_states, "max_states", 1, _LARGE),
+        None if max_width is None else whole(max_width, "max_width", 1, _LARGE),
+        None if memory_limit is None else whole(memory_limit, "memory_limit", 1, 1 << 62),
+    )
 
 
 def _automaton(transitions: Any, accepting: Any) -> tuple[list[list[int]], list[int]]:
-    def states(values: Any, what: str) -> list[int]:
-        return [whole(state, "a state", 0, _LARGE) for state in _items(values, what)]
+    def states(values: list[Any]) -> list[int]:
+        return [whole(scalar(state, "a state"), "a state", 0, _LARGE) for state in values]
 
-    rows = [states(row, "a state's transitions") for row in _items(transitions, "the transitions")]
-    return rows, states(accepting, "the accepting states")
+    rows = by_index(transitions, "the transitions", limit=_MAX_ENTRIES)
+    table = [states(by_index(row, "a state's transitions")) for row in rows]
+    return table, states(items(accepting, "the accepting states", limit=_MAX_ENTRIES, any_order=True))
 
 
 def _table(values: Any, bits: int | None) -> tuple[list[int], int]:
-    listed = enumerate(_items(values, "the table"))
-    entries = [whole(value, f"entry {index} of the table", 0, (1 << 64) - 1) for index, value in listed]
-    return entries, max([1, *entries]).bit_length() if bits is None else whole(bits, "bits", 1, 64)
+    entries = []
+    for index, value in enumerate(by_index(values, "the table", limit=_MAX_ENTRIES)):
+        what = f"entry {index} of the table"
+        entries.append(whole(scalar(value, what), what, 0, (1 << 64) - 1))
+    if bits is None:
+        return entries, max([1, *entries]).bit_length()
+    return entries, whole(bits, "bits", 1, 64)
 
 
 def _one_or_tuple(values: Sequence[Any]) -> Any:
@@ -75,20 +81,11 @@ def _numbers(ports: Sequence[tuple[str, Any]], texts: Sequence[str]) -> Any:
     return _one_or_tuple([Type(*type)._number(text) for (_, type), text in zip(ports, texts, strict=True)])
 
 
-class _Owned(Stored):
-    @property
-    def key_id(self) -> str:
-        """The identity that a search key shares with all that is made from it."""
-        return str(self._handle.key_id())
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} of key {self.key_id}>"
-
-
-class EncryptedText(_Owned):
+class EncryptedText(Keyed):
     """An encrypted text. `load` reads only a file's header; each run streams and checks the rest."""
 
     _native_class = _native.search.EncryptedText
+    _handle: _native.search.EncryptedText
 
     @property
     def length(self) -> int:
@@ -96,16 +93,18 @@ class EncryptedText(_Owned):
         return int(self._handle.padded_len())
 
 
-class EncryptedInputs(_Owned):
+class EncryptedInputs(Keyed):
     """An index or other values, encrypted for a `Diagram`."""
 
     _native_class = _native.search.EncryptedInputs
+    _handle: _native.search.EncryptedInputs
 
 
-class Answer(_Owned):
+class Answer(Keyed):
     """The encrypted outputs of a `Matcher` or a `Diagram`."""
 
     _native_class = _native.search.Answer
+    _handle: _native.search.Answer
 
     @property
     def cmux(self) -> int:
@@ -122,6 +121,7 @@ class SwitchKey(Stored):
     """Lets a server turn a search key's answers into ordinary ciphertexts."""
 
     _native_class = _native.search.SwitchKey
+    _handle: _native.search.SwitchKey
 
     @checked
     def convert(
@@ -131,20 +131,29 @@ class SwitchKey(Stored):
         *,
         threads: int | None = None,
         progress: ProgressSetting = None,
+        memory_limit: int | None = None,
     ) -> Any:
         """A `Ciphertext`, or a tuple of them, with the server key attached. Each bit takes a bootstrap."""
-        handles = (
-            instance(answer, Answer, "the answer")._handle,
-            instance(server, ServerKey, "the key")._handle,
-        )
-        named = Ciphertexts._wrap(self._handle.convert(*handles, options(threads=threads, progress=progress)))
+        settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+        source = instance(answer, Answer, "the answer")._handle
+        converted = self._handle.convert(source, instance(server, ServerKey, "the key")._handle, settings)
+        named = Ciphertexts._wrap(converted)
         return server.attach(_one_or_tuple(list(named.values())))
 
 
-class SearchKey(_Owned):
+class SearchKey(Keyed):
     """Encrypts texts and indices, and decrypts answers. A pickle holds it in the clear."""
 
     _native_class = _native.search.SearchKey
+    _handle: _native.search.SearchKey
+
+    @classmethod
+    @checked
+    def from_seed(cls, seed: bytes) -> "SearchKey":
+        """The key that 32 secret random bytes stand for, the same on every machine and in every release."""
+        if len(instance(seed, bytes, "the seed")) != 32:
+            raise Error(f"the seed must have 32 bytes, not {len(seed)}")
+        return cls._wrap(_native.search.SearchKey.from_seed(seed))
 
     @checked
     def encrypt(
@@ -171,7 +180,7 @@ class SearchKey(_Owned):
     def encrypt_index(self, index: int, bits: int) -> EncryptedInputs:
         """Encrypts an index into any table of 2**bits entries."""
         bits = whole(bits, "bits", 1, 32)
-        index = whole(index, "the index", 0, (1 << bits) - 1)
+        index = whole(scalar(index, "the index"), "the index", 0, (1 << bits) - 1)
         return EncryptedInputs._wrap(self._handle.encrypt_index(index, bits, options()))
 
     @checked
@@ -208,11 +217,14 @@ class _Built:
     """A native object with the recipe that made it, which is what a pickle holds."""
 
     _native_class: ClassVar[Any]
+    _handle: Any
 
     def __setstate__(self, recipe: tuple[str, tuple[Any, ...]]) -> None:
-        self._recipe = maker, arguments = recipe
+        self._recipe = recipe
+        maker, (*arguments, limits) = recipe
         native = [item._native_circuit() if isinstance(item, Circuit) else item for item in arguments]
-        self._handle = getattr(self._native_class, maker)(*native)
+        # A pickle from release 0.1 has no limit of memory.
+        self._handle = getattr(self._native_class, maker)(*native, (*limits, None)[:3])
 
     def __getstate__(self) -> tuple[str, tuple[Any, ...]]:
         return self._recipe
@@ -228,11 +240,18 @@ class Matcher(_Built):
     """Regular expressions in the syntax of Rust's `regex` crate. Each may match anywhere in a text."""
 
     _native_class = _native.search.Matcher
+    _handle: _native.search.Matcher
 
     @checked
-    def __init__(self, *patterns: str, max_states: int | None = None, max_width: int | None = None) -> None:
+    def __init__(
+        self,
+        *patterns: str,
+        max_states: int | None = None,
+        max_width: int | None = None,
+        memory_limit: int | None = None,
+    ) -> None:
         sources = [_string(pattern, "a pattern") for pattern in patterns]
-        self.__setstate__(("from_patterns", (sources, _limits(max_states, max_width))))
+        self.__setstate__(("from_patterns", (sources, _limits(max_states, max_width, memory_limit))))
 
     @classmethod
     @checked
@@ -243,10 +262,13 @@ class Matcher(_Built):
         *,
         max_states: int | None = None,
         max_width: int | None = None,
+        memory_limit: int | None = None,
     ) -> "Matcher":
         """The automaton that starts in state 0 and goes to `transitions[state][byte]` at each byte."""
         return cls._build(
-            "from_automaton", *_automaton(transitions, accepting), _limits(max_states, max_width)
+            "from_automaton",
+            *_automaton(transitions, accepting),
+            _limits(max_states, max_width, memory_limit),
         )
 
     @checked
@@ -277,6 +299,7 @@ class Diagram(_Built):
     """A table, a truth table, a small circuit or an automaton, as layers of CMux gates."""
 
     _native_class = _native.search.Diagram
+    _handle: _native.search.Diagram
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise Misuse("a Diagram is made by Diagram.from_table, Diagram.from_circuit and the like")
@@ -284,10 +307,15 @@ class Diagram(_Built):
     @classmethod
     @checked
     def from_table(
-        cls, values: Iterable[int], bits: int | None = None, *, max_width: int | None = None
+        cls,
+        values: Iterable[int],
+        bits: int | None = None,
+        *,
+        max_width: int | None = None,
+        memory_limit: int | None = None,
     ) -> "Diagram":
         """`values[index]`, for a power of two of values. `bits` defaults to the largest value's."""
-        return cls._build("from_table", *_table(values, bits), _limits(None, max_width))
+        return cls._build("from_table", *_table(values, bits), _limits(None, max_width, memory_limit))
 
     @classmethod
     @checked
@@ -298,18 +326,28 @@ class Diagram(_Built):
         *,
         max_states: int | None = None,
         max_width: int | None = None,
+        memory_limit: int | None = None,
     ) -> "Diagram":
         """The same function as `from_table`, as a reduced decision diagram of each output bit."""
-        return cls._build("from_truth_table", *_table(values, bits), _limits(max_states, max_width))
+        return cls._build(
+            "from_truth_table", *_table(values, bits), _limits(max_states, max_width, memory_limit)
+        )
 
     @classmethod
     @checked
     def from_circuit(
-        cls, circuit: Circuit, *, max_states: int | None = None, max_width: int | None = None
+        cls,
+        circuit: Circuit,
+        *,
+        max_states: int | None = None,
+        max_width: int | None = None,
+        memory_limit: int | None = None,
     ) -> "Diagram":
         """The reduced decision diagram of a circuit. Adders and comparisons have small ones."""
         return cls._build(
-            "from_circuit", instance(circuit, Circuit, "circuit"), _limits(max_states, max_width)
+            "from_circuit",
+            instance(circuit, Circuit, "circuit"),
+            _limits(max_states, max_width, memory_limit),
         )
 
     @classmethod
@@ -322,16 +360,19 @@ class Diagram(_Built):
         *,
         max_states: int | None = None,
         max_width: int | None = None,
+        memory_limit: int | None = None,
     ) -> "Diagram":
         """Whether an automaton over 2, 4, ... or 256 letters accepts a word of `letters` of them."""
-        length, limits = whole(letters, "letters", 0, _LARGE), _limits(max_states, max_width)
+        length, limits = whole(letters, "letters", 0, _LARGE), _limits(max_states, max_width, memory_limit)
         return cls._build("from_automaton", *_automaton(transitions, accepting), length, limits)
 
     @classmethod
     @checked
-    def product_bit(cls, p: int, *, max_states: int | None = None) -> "Diagram":
+    def product_bit(
+        cls, p: int, *, max_states: int | None = None, memory_limit: int | None = None
+    ) -> "Diagram":
         """Bit `p` of a * b, counting from 0, for factors of `p` + 1 bits."""
-        return cls._build("product_bit", whole(p, "p", 0, _LARGE), _limits(max_states, None))
+        return cls._build("product_bit", whole(p, "p", 0, _LARGE), _limits(max_states, None, memory_limit))
 
     @property
     def inputs(self) -> dict[str, Type]:
@@ -352,10 +393,8 @@ class Diagram(_Built):
     @checked
     def encrypt(self, key: SearchKey, /, *args: Any, **kwargs: Any) -> EncryptedInputs:
         """Encrypts one value for each input port."""
-        handle, texts = (
-            instance(key, SearchKey, "the key")._handle,
-            _texts(_by_port(self.inputs, args, kwargs)),
-        )
+        handle = instance(key, SearchKey, "the key")._handle
+        texts = _texts(_by_port(self.inputs, args, kwargs))
         return EncryptedInputs._wrap(handle.encrypt_inputs(self._handle, texts, options()))
 
     @checked

@@ -1,17 +1,18 @@
 //! The BGV scheme for whorl: cyclotomic rings, packed slots and recryption.
 //!
 //! The layers run one way: `params` fixes every size, `algebra` has rings and slots without secrets,
-//! `scheme` encrypts and evaluates, and `recrypt` refreshes.
+//! `scheme` encrypts and evaluates, `recrypt` refreshes, and `server` decides when to.
 
 mod algebra;
-mod parallel;
 mod params;
 mod recrypt;
 mod scheme;
+mod server;
 
 pub use params::{Dimension, Exponents, Literal, Params, Range, Recryption, Sizes, presets};
 pub use recrypt::{Recryptor, Slots};
-pub use scheme::{Ciphertext, Context, Evaluator, Input, PublicKey, SecretKey, ServerKey};
+pub use scheme::{Ciphertext, Context, Evaluator, Input, PublicKey, Rekey, SecretKey, ServerKey};
+pub use server::{Computation, Recryptable, Server};
 
 /// Why a request was refused.
 #[derive(Debug, thiserror::Error, PartialEq)]
@@ -24,6 +25,12 @@ pub enum Error {
         left: f64,
         needed: f64,
     },
+    #[error("the noise is exhausted: this operation lacks {lacking} bits of capacity")]
+    Exhausted { lacking: f64 },
+    #[error("the parameters have no recryption")]
+    NoRecryption,
+    #[error("recryption would need {bytes} bytes of memory")]
+    Memory { bytes: u64 },
     #[error("cancelled")]
     Cancelled,
 }

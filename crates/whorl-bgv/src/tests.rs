@@ -268,7 +268,7 @@ fn the_bound_is_not_far_above_the_noise_and_exhaustion_is_refused() {
     let bench = Bench::new(literal(1023, 2, 1, 400, None), 2);
     let (_, mut x) = bench.random(Slots::Elements);
     x = bench.evaluator().multiply(&x, &x);
-    let low = bench.evaluator().lower(&x, 20.0);
+    let low = bench.evaluator().switcher().lower(&x, 20.0);
     assert!((0.5..5.0).contains(&(low.noise - bench.true_noise(&low))));
     while bench.context.capacity(&x) > 0.0 {
         x = bench.evaluator().multiply(&x, &x);
@@ -302,7 +302,7 @@ fn thin_and_full_recryption_keep_every_slot() {
                 bench.random(slots),
             );
             // The worst input that the parameters promise to take.
-            let mut x = bench.evaluator().lower(&x, reserve).into_owned();
+            let mut x = bench.evaluator().switcher().lower(&x, reserve).into_owned();
             x.noise += bench.context.capacity(&x) - reserve;
             let fresh = recryptor
                 .recrypt(bench.evaluator(), &x, &|_, _| true)
@@ -481,5 +481,32 @@ fn presets_have_the_papers_slots_and_a_small_failure_rate() {
             "{}",
             preset.name
         );
+    }
+}
+
+#[test]
+fn the_noise_after_a_change_of_key_is_within_its_bound() {
+    for literal in [
+        literal(256, 257, 1, 428, None),
+        literal(255, 2, 8, 428, None),
+    ] {
+        let old = Bench::new(literal, 1);
+        let new = Bench::new(literal, 2);
+        let rng = &mut SecretRng::insecure_for_tests(3);
+        let public = new.secret.public_key(&new.context, rng);
+        let rekey = Rekey::generate(&new.context, &old.secret, &public, rng);
+        let (mut slots, mut x) = old.random(Slots::Elements);
+        // From a fresh ciphertext down to the last that decrypts.
+        while old.context.capacity(&x) > 2.0 {
+            let moved = rekey.apply(&new.context, &x, 1).unwrap();
+            assert_eq!(new.secret.decrypt(&new.context, &moved).unwrap(), slots);
+            let slack = moved.noise - new.true_noise(&moved);
+            assert!(slack >= 0.0, "{slack}");
+            x = old.evaluator().multiply(&x, &x);
+            slots = slots
+                .iter()
+                .map(|slot| old.context.slot_product(slot, slot))
+                .collect();
+        }
     }
 }

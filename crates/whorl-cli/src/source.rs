@@ -117,19 +117,3 @@ impl ParamsArg {
         Ok(self.given()?.unwrap_or_default())
     }
 }
-
-/// Refuses, before any long work, an output that cannot be written or would destroy one of the `sources`.
-pub fn check_output(output: &Path, sources: &[&Path]) -> Outcome {
-    let resolved = output.canonicalize().ok().filter(|path| path.is_file());
-    if resolved.is_some()
-        && sources
-            .iter()
-            .any(|source| source.canonicalize().ok() == resolved)
-    {
-        return Err(Failure::error(format_args!(
-            "will not write over {}, which this command reads",
-            output.display()
-        )));
-    }
-    Ok(whorl::FileInfo::check_writable(output)?)
-}

@@ -13,3 +13,4 @@ pub mod operations;
 pub mod plan;
 pub mod reduce;
 pub mod restructure;
+pub mod text;

@@ -12,6 +12,7 @@ pub mod papers;
 mod params;
 pub mod presets;
 pub mod search;
+mod secrets;
 pub mod security;
 mod shape;
 #[cfg(test)]

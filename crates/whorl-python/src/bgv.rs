@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use whorl::bgv::{self, Operand, Vector};
 
-use crate::call::{Options, released, stored_class};
-use crate::convert::{OrRaise, error};
+use crate::call::{Options, key_class, released};
+use crate::convert::OrRaise;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(keygen, module)?)?;
@@ -14,6 +14,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<SecretKey>()?;
     module.add_class::<PublicKey>()?;
     module.add_class::<ServerKey>()?;
+    module.add_class::<SwitchKey>()?;
     module.add_class::<Ciphertext>()
 }
 
@@ -31,6 +32,21 @@ impl Params {
         self.0.name()
     }
 
+    fn is_secure(&self) -> bool {
+        self.0.is_secure()
+    }
+
+    fn slot_degree(&self) -> usize {
+        self.0.slot_degree()
+    }
+
+    fn signed(&self, values: Vec<u64>) -> Vec<i64> {
+        values
+            .into_iter()
+            .map(|value| self.0.signed(value))
+            .collect()
+    }
+
     fn modulus(&self) -> u64 {
         self.0.modulus()
     }
@@ -46,22 +62,9 @@ fn keygen(py: Python<'_>, params: &Params, options: &Options) -> PyResult<(Secre
     Ok((SecretKey(secret), ServerKey(server)))
 }
 
-macro_rules! key_class {
+macro_rules! encrypting_class {
     ($class:ident { $($methods:tt)* }) => {
-        stored_class!($class(bgv::$class) {
-            fn key_id(&self) -> String {
-                self.0.key_id().to_string()
-            }
-
-            fn params(&self) -> Params {
-                Params(self.0.params().clone())
-            }
-
-            $($methods)*
-        });
-    };
-    (encrypting $class:ident { $($methods:tt)* }) => {
-        key_class!($class {
+        key_class!($class(bgv::$class) {
             fn encrypt(&self, py: Python<'_>, elements: Vec<Vec<u64>>) -> PyResult<Ciphertext> {
                 released(py, || self.0.encrypt_elements(&elements).map(Ciphertext))
             }
@@ -75,7 +78,12 @@ macro_rules! key_class {
     };
 }
 
-key_class!(encrypting SecretKey {
+encrypting_class!(SecretKey {
+    #[staticmethod]
+    fn from_seed(py: Python<'_>, params: &Params, seed: [u8; 32], options: &Options) -> PyResult<Self> {
+        options.run(py, |options| bgv::SecretKey::from_seed(&params.0, &seed, options).map(Self))
+    }
+
     fn replace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         released(py, || self.0.replace(path))
     }
@@ -84,12 +92,31 @@ key_class!(encrypting SecretKey {
         released(py, || self.0.public_key().map(PublicKey))
     }
 
+    fn server_key(&self, py: Python<'_>, options: &Options) -> PyResult<ServerKey> {
+        options.run(py, |options| self.0.server_key(options).map(ServerKey))
+    }
+
     fn decrypt(&self, py: Python<'_>, ciphertext: &Ciphertext) -> PyResult<Vec<Vec<u64>>> {
         released(py, || self.0.decrypt_elements(&ciphertext.0))
     }
 });
 
-key_class!(encrypting PublicKey {});
+encrypting_class!(PublicKey {});
+
+key_class!(SwitchKey(bgv::SwitchKey) {
+    #[new]
+    fn new(py: Python<'_>, old: &SecretKey, new: &PublicKey, options: &Options) -> PyResult<Self> {
+        options.run(py, |options| bgv::SwitchKey::generate(&old.0, &new.0, options).map(Self))
+    }
+
+    fn old_key_id(&self) -> String {
+        self.0.old_key_id().to_string()
+    }
+
+    fn apply(&self, py: Python<'_>, x: &Ciphertext, options: &Options) -> PyResult<Ciphertext> {
+        options.run(py, |options| self.0.apply(&x.0, options).map(Ciphertext))
+    }
+});
 
 #[derive(FromPyObject)]
 enum Right<'py> {
@@ -98,7 +125,7 @@ enum Right<'py> {
     Plain(Vec<Vec<u64>>),
 }
 
-key_class!(ServerKey {
+key_class!(ServerKey(bgv::ServerKey) {
     fn check(&self, x: &Ciphertext) -> PyResult<()> {
         self.0.attach(&x.0, &whorl::Options::new()).finish().map(drop).or_raise()
     }
@@ -116,16 +143,27 @@ key_class!(ServerKey {
         })
     }
 
-    fn unary(&self, py: Python<'_>, x: &Ciphertext, name: &str, amount: i64, dimension: Option<usize>, options: &Options) -> PyResult<Ciphertext> {
-        match (name, dimension, u32::try_from(amount)) {
-            ("pow", _, Ok(exponent)) => self.compute(py, x, options, |x| x.pow(exponent)),
-            ("rotate", Some(dimension), _) => self.compute(py, x, options, |x| x.rotate_along(dimension, amount)),
-            ("rotate", None, _) => self.compute(py, x, options, |x| x.rotate(amount)),
-            ("frobenius", ..) => self.compute(py, x, options, |x| x.frobenius(amount)),
-            ("sum", ..) => self.compute(py, x, options, |x| x.sum()),
-            ("recrypt", ..) => self.compute(py, x, options, |x| x.recrypt()),
-            _ => Err(error("Value", format_args!("no operation {name}({amount})"))),
-        }
+    fn pow(&self, py: Python<'_>, x: &Ciphertext, exponent: u32, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| x.pow(exponent))
+    }
+
+    fn rotate(&self, py: Python<'_>, x: &Ciphertext, steps: i64, dimension: Option<usize>, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| match dimension {
+            Some(dimension) => x.rotate_along(dimension, steps),
+            None => x.rotate(steps),
+        })
+    }
+
+    fn frobenius(&self, py: Python<'_>, x: &Ciphertext, times: i64, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| x.frobenius(times))
+    }
+
+    fn sum(&self, py: Python<'_>, x: &Ciphertext, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| x.sum())
+    }
+
+    fn recrypt(&self, py: Python<'_>, x: &Ciphertext, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| x.recrypt())
     }
 });
 
@@ -143,7 +181,7 @@ impl ServerKey {
     }
 }
 
-key_class!(Ciphertext {
+key_class!(Ciphertext(bgv::Ciphertext) {
     fn count(&self) -> usize {
         self.0.len()
     }

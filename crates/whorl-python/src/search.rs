@@ -6,13 +6,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use whorl::search::{self, Limits};
 
-use crate::call::{Options, released, stored_class};
+use crate::call::{Options, key_class, released, stored_class};
 use crate::circuit::Circuit;
 use crate::convert::{OrRaise, TypeTuple, port_tuples, value_text, values_from};
 use crate::keys::{Ciphertexts, SecretKey, ServerKey};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(encrypted_size, module)?)?;
+    module.add_class::<Params>()?;
     module.add_class::<SearchKey>()?;
     module.add_class::<SwitchKey>()?;
     module.add_class::<EncryptedText>()?;
@@ -22,27 +23,47 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Diagram>()
 }
 
+#[pyclass(frozen, module = "whorl._native.search")]
+struct Params(search::Params);
+
+#[pymethods]
+impl Params {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn is_secure(&self) -> bool {
+        self.0.is_secure()
+    }
+}
+
 /// The text, the length to pad it to, and whether it is declared ASCII.
 #[derive(FromPyObject)]
 struct Text(String, Option<usize>, bool);
 
 impl Text {
     fn get(&self) -> search::Text<'_> {
-        self.1.into_iter().fold(
-            search::Text::new(&self.0).ascii(self.2),
-            search::Text::padded_to,
-        )
+        let Self(content, padded_to, ascii) = self;
+        let text = search::Text::new(content).ascii(*ascii);
+        padded_to.map_or(text, |bytes| text.padded_to(bytes))
     }
 }
 
-/// The most states, and the most in one layer.
-type LimitsTuple = (Option<usize>, Option<usize>);
+/// The most states, the most in one layer, and the most bytes.
+type LimitsTuple = (Option<usize>, Option<usize>, Option<u64>);
 
-fn limits_from((states, width): LimitsTuple) -> Limits {
-    width.into_iter().fold(
-        states.into_iter().fold(Limits::new(), Limits::max_states),
-        Limits::max_width,
-    )
+fn limits_from((states, width, bytes): LimitsTuple) -> Limits {
+    let mut limits = Limits::new();
+    if let Some(states) = states {
+        limits = limits.max_states(states);
+    }
+    if let Some(width) = width {
+        limits = limits.max_width(width);
+    }
+    if let Some(bytes) = bytes {
+        limits = limits.within(&whorl::Options::new().memory_limit(bytes));
+    }
+    limits
 }
 
 #[pyfunction]
@@ -50,14 +71,15 @@ fn encrypted_size(text: Text) -> PyResult<u64> {
     text.get().encrypted_size().or_raise()
 }
 
-stored_class!(SearchKey(search::SearchKey) {
+key_class!(SearchKey(search::SearchKey) {
     #[new]
     fn new() -> PyResult<Self> {
         search::SearchKey::generate().map(Self).or_raise()
     }
 
-    fn key_id(&self) -> String {
-        self.0.key_id().to_string()
+    #[staticmethod]
+    fn from_seed(seed: [u8; 32]) -> Self {
+        Self(search::SearchKey::from_seed(&seed))
     }
 
     fn replace(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -99,17 +121,9 @@ stored_class!(SwitchKey(search::SwitchKey) {
     }
 });
 
-stored_class!(EncryptedInputs(search::EncryptedInputs) {
-    fn key_id(&self) -> String {
-        self.0.key_id().to_string()
-    }
-});
+key_class!(EncryptedInputs(search::EncryptedInputs) {});
 
-stored_class!(Answer(search::Answer) {
-    fn key_id(&self) -> String {
-        self.0.key_id().to_string()
-    }
-
+key_class!(Answer(search::Answer) {
     fn ports(&self) -> Vec<(String, TypeTuple)> {
         port_tuples(self.0.ports())
     }
@@ -148,6 +162,10 @@ impl EncryptedText {
 
     fn key_id(&self) -> String {
         self.0.key_id().to_string()
+    }
+
+    fn params(&self) -> Params {
+        Params(self.0.params().clone())
     }
 
     fn padded_len(&self) -> usize {

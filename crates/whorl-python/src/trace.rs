@@ -73,6 +73,9 @@ impl Operation {
             ("update", _) => Update,
             ("lookup_key", ty) => LookupKey { fields, ty },
             ("is_in", _) => IsIn,
+            ("matches", _) => Matches,
+            ("casefold", _) => Casefold,
+            ("casefold_ascii", _) => CasefoldAscii,
             _ => return Err(error("Circuit", format_args!("{name} is no operation"))),
         }))
     }

@@ -44,6 +44,7 @@ mod options;
 mod parameter_set;
 mod port;
 mod program;
+mod text;
 mod value;
 
 pub use ciphertext::{Ciphertext, Ciphertexts};

@@ -3,17 +3,17 @@ from typing import Any, TypeAlias, TypeVar
 
 from typing_extensions import Self
 
+from . import bgv as bgv
 from . import integer as integer
 from . import sequential as sequential
 from . import party as party
+from . import search as search
 from . import table as table
 
 _T = TypeVar("_T")
 _Type: TypeAlias = tuple[int, bool, int, bool]
 
 __version__: str
-bgv: Any
-search: Any
 
 def command(args: Sequence[str]) -> int: ...
 def match_names(wanted: Sequence[str], labels: Sequence[str]) -> list[list[int]]: ...

@@ -85,7 +85,8 @@ impl GaloisRing {
         &self,
         pairs: impl IntoIterator<Item = (&'a Element, &'a Element)>,
     ) -> Element {
-        let (degree, t) = (self.degree(), self.modulus.get());
+        let degree = self.degree();
+        let t = self.modulus.get();
         let mut sums = vec![0; 2 * degree - 1];
         for (left, right) in pairs {
             for (shift, &factor) in left.iter().enumerate() {
@@ -140,7 +141,8 @@ impl GaloisRing {
 
     /// An element of exactly this order, which must divide p^d − 1. Stored slots depend on which.
     pub fn root_of_unity(&self, order: u64) -> Element {
-        let (p, degree) = (self.prime, self.degree());
+        let p = self.prime;
+        let degree = self.degree();
         let field = Self {
             modulus: Modulus::new(p),
             ..self.clone()
@@ -205,11 +207,11 @@ fn coprime(p: Modulus, mut a: Vec<u64>, mut b: Vec<u64>) -> bool {
     };
     let reciprocal = p.invert(leading);
     while a.len() >= b.len() {
-        let (shift, quotient) = (a.len() - b.len(), p.mul(a[a.len() - 1], reciprocal));
-        a[shift..]
-            .iter_mut()
-            .zip(&b)
-            .for_each(|(a, &b)| *a = p.sub(*a, p.mul(b, quotient)));
+        let shift = a.len() - b.len();
+        let quotient = p.mul(a[a.len() - 1], reciprocal);
+        for (a, &b) in a[shift..].iter_mut().zip(&b) {
+            *a = p.sub(*a, p.mul(b, quotient));
+        }
         a.pop();
     }
     coprime(p, b, a)

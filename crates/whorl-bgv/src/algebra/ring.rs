@@ -1,11 +1,11 @@
 //! Z[X]/Φ_m in residue form: an element is its values at the roots of unity modulo each of some primes.
 
 use whorl_math::modular::{Cyclotomic, Modulus, Term, Transform, sum_terms, whole_multiples};
+use whorl_math::parallel;
 use whorl_math::random::{MaskRng, Seed, Source};
 use whorl_math::simd::{Backend, Buffer};
 use zeroize::Zeroize;
 
-use crate::parallel;
 use crate::params::chain::{Chain, PrimeSet};
 
 /// An element's values modulo one prime.
@@ -135,17 +135,14 @@ impl Ring {
     /// The uniform element that a seed stands for. Stored keys depend on it.
     pub fn uniform(&self, seed: &Seed, primes: PrimeSet, threads: usize) -> Poly {
         Poly::build(primes, threads, |prime| {
-            let (q, mut rng, mut limb) = (
-                self.chain.primes[prime].get(),
-                MaskRng::new(seed, prime as u64),
-                self.zero(),
-            );
+            let q = self.chain.primes[prime].get();
+            let mut rng = MaskRng::new(seed, prime as u64);
+            let mut limb = self.zero();
             let draws = std::iter::repeat_with(|| rng.next_u64() >> q.leading_zeros())
                 .filter(|&draw| draw < q);
-            self.shape
-                .natural_order()
-                .zip(draws)
-                .for_each(|(at, draw)| limb[at] = (draw as i64 - (q / 2) as i64) as f64);
+            for (at, draw) in self.shape.natural_order().zip(draws) {
+                limb[at] = (draw as i64 - (q / 2) as i64) as f64;
+            }
             limb
         })
     }
@@ -153,10 +150,9 @@ impl Ring {
     /// Applies the positions that [`Cyclotomic::automorphism`] gives.
     pub fn permute(&self, limb: &[f64], sources: &[u32]) -> Limb {
         let mut permuted = self.zero();
-        permuted
-            .iter_mut()
-            .zip(sources)
-            .for_each(|(value, &source)| *value = limb[source as usize]);
+        for (value, &source) in permuted.iter_mut().zip(sources) {
+            *value = limb[source as usize];
+        }
         permuted
     }
 

@@ -30,12 +30,16 @@ impl Encoder {
             params.widest_plaintext_modulus(),
             hypercube.slot_degree,
         );
-        let (m, t, inner) = (hypercube.index.get(), galois.modulus, hypercube.inner);
-        let (root, outer) = (galois.root_of_unity(m), m / inner);
+        let m = hypercube.index.get();
+        let t = galois.modulus;
+        let inner = hypercube.inner;
+        let root = galois.root_of_unity(m);
+        let outer = m / inner;
         let outer_roots = galois.powers(&galois.pow(&root, inner), outer as usize);
         let inner_roots = galois.powers(&galois.pow(&root, outer), inner as usize);
 
-        let (degree, reciprocal) = (galois.degree(), t.invert(inner));
+        let degree = galois.degree();
+        let reciprocal = t.invert(inner);
         let monomial = |power: usize| {
             galois.mul(
                 &galois.monomial(power / 2),
@@ -48,13 +52,12 @@ impl Encoder {
         let mut traces = vec![Vec::new(); degree];
         for root in inner_roots[..1].iter().chain(inner_roots[1..].iter().rev()) {
             let mut sums = vec![0; degree];
-            root.iter()
-                .enumerate()
-                .for_each(|(j, &c)| galois.accumulate(&mut sums, c, &of_powers[j..]));
-            traces
-                .iter_mut()
-                .zip(galois.finish(&sums))
-                .for_each(|(row, trace)| row.push(trace));
+            for (j, &c) in root.iter().enumerate() {
+                galois.accumulate(&mut sums, c, &of_powers[j..]);
+            }
+            for (row, trace) in traces.iter_mut().zip(galois.finish(&sums)) {
+                row.push(trace);
+            }
         }
         let units = |dimensions, factor: u64| {
             hypercube
@@ -78,16 +81,16 @@ impl Encoder {
     /// The element of the inner ring with these slots, modulo X^n − 1.
     pub fn encode_inner<'a>(&self, slots: impl IntoIterator<Item = &'a Element>) -> Vec<u32> {
         let n = self.inner_roots.len();
-        let (mut sums, mut traces) = (vec![0; n], vec![0; n]);
+        let mut sums = vec![0; n];
+        let mut traces = vec![0; n];
         for (value, &unit) in slots.into_iter().zip(&self.inner_units) {
             traces.fill(0);
-            value
-                .iter()
-                .zip(&self.traces)
-                .for_each(|(&c, row)| self.galois.accumulate(&mut traces, c, row));
-            sums.iter_mut()
-                .zip(multiples(unit, n))
-                .for_each(|(sum, at)| *sum += traces[at]);
+            for (&c, row) in value.iter().zip(&self.traces) {
+                self.galois.accumulate(&mut traces, c, row);
+            }
+            for (sum, at) in sums.iter_mut().zip(multiples(unit, n)) {
+                *sum += traces[at];
+            }
         }
         self.galois.finish(&sums)
     }
@@ -117,20 +120,27 @@ impl Encoder {
 
     fn outer_dft(&self, values: &[Element], inverse: bool) -> Vec<Element> {
         let order = self.outer_roots.len();
-        dft(values, &|column: &[Element], k: usize| {
+        let evaluate = |column: &[Element], k: usize| {
             let powers = multiples(if inverse { order - k % order } else { k }, order);
-            self.galois.sum_of_products(
-                column
-                    .iter()
-                    .zip(powers.map(|power| &self.outer_roots[power])),
-            )
-        })
+            let roots = powers.map(|power| &self.outer_roots[power]);
+            self.galois.sum_of_products(column.iter().zip(roots))
+        };
+        let mut transformed = vec![Element::new(); order];
+        dft(
+            values,
+            &mut transformed,
+            &mut vec![Element::new(); order],
+            &evaluate,
+        );
+        transformed
     }
 
     /// The coefficients, centred modulo `modulus`, of the plaintext that starts with these slots.
     /// A slot may be given with fewer coordinates than it has.
     pub fn encode(&self, shape: &Cyclotomic, slots: &[Element], modulus: u64) -> Vec<f64> {
-        let (galois, outer, inner) = (&self.galois, self.outer_roots.len(), self.inner_roots.len());
+        let galois = &self.galois;
+        let outer = self.outer_roots.len();
+        let inner = self.inner_roots.len();
         let reciprocal = galois.scalar(galois.modulus.invert(outer as u64));
         let column = |first: usize| {
             let mut values = vec![galois.scalar(0); outer];
@@ -157,7 +167,8 @@ impl Encoder {
 
     /// The slots, modulo `modulus`, of the plaintext with these coefficients.
     pub fn decode(&self, shape: &Cyclotomic, coefficients: &[u32], modulus: u64) -> Vec<Element> {
-        let (outer, inner) = (self.outer_roots.len(), self.inner_roots.len());
+        let outer = self.outer_roots.len();
+        let inner = self.inner_roots.len();
         let mut rows = vec![0; outer * inner];
         for (&e, &coefficient) in shape.exponents().iter().zip(coefficients) {
             rows[e as usize % outer * inner + e as usize % inner] = coefficient;

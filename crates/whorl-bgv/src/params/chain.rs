@@ -99,13 +99,15 @@ impl Chain {
             .map(|shortfall| MODULUS_BITS - shortfall)
             .collect();
         let excess = count * MODULUS_BITS as usize - unshortened as usize;
-        (0..count)
+        for &i in (0..count)
             .filter(|&i| sizes[i] > 32)
             .collect::<Vec<_>>()
             .iter()
             .cycle()
             .take(excess)
-            .for_each(|&i| sizes[i] -= 1);
+        {
+            sizes[i] -= 1;
+        }
 
         let mut primes = Vec::new();
         for size in sizes {
@@ -128,10 +130,8 @@ impl Chain {
             .iter()
             .map(|prime| (prime.get() as f64).log2())
             .collect();
-        let (all, working) = (
-            PrimeSet::range(0..count),
-            PrimeSet::range(0..count - special),
-        );
+        let all = PrimeSet::range(0..count);
+        let working = PrimeSet::range(0..count - special);
         let mut chain = Self {
             primes,
             bits,

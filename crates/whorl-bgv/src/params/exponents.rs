@@ -76,7 +76,8 @@ impl Exponents {
             range,
         } = wanted;
         let deviation = variance(m, weight).sqrt();
-        let (bound, t) = (0.5 + deviations * deviation, p.pow(r) as f64);
+        let bound = 0.5 + deviations * deviation;
+        let t = p.pow(r) as f64;
         let allowance = bound * (t + 2.0);
         let fit = |e: u32, e_prime: u32| {
             let power = p.checked_pow(e)?;
@@ -84,13 +85,12 @@ impl Exponents {
                 .checked_mul(u)?
                 .checked_add_signed(v)
                 .filter(|q| (power / 2..1 << 40).contains(q))?;
-            let (power, spared, size, v) = (
-                power as f64,
-                p.pow(e_prime) as f64,
-                q as f64,
-                v.unsigned_abs() as f64,
-            );
-            let (z0, z) = (bound * t + allowance, size * bound * spared);
+            let power = power as f64;
+            let spared = p.pow(e_prime) as f64;
+            let size = q as f64;
+            let v = v.unsigned_abs() as f64;
+            let z0 = bound * t + allowance;
+            let z = size * bound * spared;
             let fits = z0 + v * (z + z0) / size < power / 2.0
                 && match range {
                     Range::LoadCapacity => true,
@@ -127,11 +127,13 @@ mod tests {
         let mut cases = 0;
         for (p, largest_e) in [(2i64, 5), (3, 3), (5, 2), (7, 2)] {
             for (e, r) in (1..=largest_e).flat_map(|e| (1..=e).map(move |r| (e, r))) {
-                let (power, t) = (p.pow(e), Modulus::new(p.pow(r) as u64));
+                let power = p.pow(e);
+                let t = Modulus::new(p.pow(r) as u64);
                 let units = |range: std::ops::Range<i64>| range.filter(|x| x % p != 0);
                 for (u, v) in units(1..8).flat_map(|u| units(1 - power..power).map(move |v| (u, v)))
                 {
-                    let (q, ratio) = (u * power + v, t.divide(t.reduce(v), u as u64) as i64);
+                    let q = u * power + v;
+                    let ratio = t.divide(t.reduce(v), u as u64) as i64;
                     for z0 in -(q - 1) / 2..=q / 2 {
                         let reach = (q + 3 * power) / 2 / v.abs() + 1;
                         for k in -reach..=reach {

@@ -50,7 +50,8 @@ pub fn grid(m: Modulus, axes: impl IntoIterator<Item = (u64, usize)>) -> Vec<u64
 impl Hypercube {
     /// Takes the smallest inner factor. Recryption needs the outer ones to be odd primes.
     pub fn new(m: u64, p: u64, outer_primes_only: bool) -> Self {
-        let (index, powers) = (Modulus::new(m), prime_powers(m));
+        let index = Modulus::new(m);
+        let powers = prime_powers(m);
         let slot_degree = index.order(p);
         let product = |subset: u32| {
             (0..)
@@ -128,16 +129,19 @@ impl Hypercube {
 
 /// Independent generators of the units up to powers of `base`: the longest first, and good if any is.
 fn generators(modulus: Modulus, base: u64) -> Vec<Dimension> {
-    let (n, size) = (modulus.get(), totient(modulus.get()) as u64);
-    let (mut axes, mut found) = (vec![(base, modulus.order(base))], Vec::new());
+    let n = modulus.get();
+    let size = totient(modulus.get()) as u64;
+    let mut axes = vec![(base, modulus.order(base))];
+    let mut found = Vec::new();
     let members = |axes: &[(u64, usize)]| {
         let mut members = vec![false; n as usize];
-        grid(modulus, axes.iter().copied())
-            .into_iter()
-            .for_each(|unit| members[unit as usize] = true);
+        for unit in grid(modulus, axes.iter().copied()) {
+            members[unit as usize] = true;
+        }
         members
     };
-    let (powers_of_base, divisors) = (members(&axes), prime_powers(size));
+    let powers_of_base = members(&axes);
+    let divisors = prime_powers(size);
     loop {
         let reached = members(&axes);
         let candidate = |generator: u64| {

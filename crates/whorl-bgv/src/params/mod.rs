@@ -55,6 +55,7 @@ pub struct Sizes {
     pub ciphertext_file: u64,
     pub server_key_file: u64,
     pub server_key_memory: u64,
+    pub rekey_memory: u64,
     /// The most that a recryption holds beside the key: constants and ciphertexts.
     pub recryption_memory: u64,
     /// What each further thread adds to that in a full recryption.
@@ -96,10 +97,8 @@ impl Params {
             !m.is_multiple_of(p),
             "p = {p} divides m = {m}, so the ring has no slots: choose an m coprime to p"
         );
-        let (degree, largest_prime) = (
-            Modulus::new(m).order(p),
-            prime_powers(m).last().map_or(1, |factor| factor.0),
-        );
+        let degree = Modulus::new(m).order(p);
+        let largest_prime = prime_powers(m).last().map_or(1, |factor| factor.0);
         require!(
             m * largest_prime <= 1 << 30,
             "m = {m} times its factor {largest_prime} exceeds 2^30: choose a smoother m"
@@ -128,7 +127,8 @@ impl Params {
             },
         ) = recryption
         {
-            let (most, inner) = (totient(m) / 2, hypercube.inner);
+            let most = totient(m) / 2;
+            let inner = hypercube.inner;
             require!(
                 (1..=most).contains(&weight),
                 "the sparse key's weight {weight} is outside 1..={most}"
@@ -242,7 +242,8 @@ impl Params {
 
     /// The capacity that a ciphertext must keep to be recrypted, whatever the constants turn out to be.
     pub fn recryption_reserve(&self) -> Option<f64> {
-        let (exponents, shapes) = (self.exponents?, stages::shapes(&self.hypercube, true));
+        let exponents = self.exponents?;
+        let shapes = stages::shapes(&self.hypercube, true);
         let constant = log2(totient(self.hypercube.inner) as u64 * (self.plaintext_modulus() / 2));
         let growth: f64 = shapes
             .iter()
@@ -252,11 +253,14 @@ impl Params {
     }
 
     pub fn sizes(&self) -> Sizes {
-        let (chain, degree) = (&self.chain, self.degree() as u64);
-        let (limbs, recrypts) = (chain.all.len() as u64, u64::from(self.exponents.is_some()));
+        let chain = &self.chain;
+        let degree = self.degree() as u64;
+        let limbs = chain.all.len() as u64;
+        let recrypts = u64::from(self.exponents.is_some());
         let switch_keys = self.automorphism_keys().len() as u64 + 1;
         let key_limbs = (switch_keys * chain.digits.len() as u64 + recrypts) * limbs + 2 * recrypts;
-        let (shapes, d) = (stages::shapes(&self.hypercube, false), self.slot_degree());
+        let shapes = stages::shapes(&self.hypercube, false);
+        let d = self.slot_degree();
         let constants = 3 * shapes.iter().map(stages::Shape::len).sum::<usize>() + d * d;
         let held = shapes
             .iter()
@@ -269,6 +273,7 @@ impl Params {
             ciphertext_file: 2 * chain.working.len() as u64 * degree * 6,
             server_key_file: key_limbs * degree * 6,
             server_key_memory: 2 * key_limbs * degree * 8,
+            rekey_memory: 2 * (chain.working.len() as u64).pow(2) * degree * 8,
             recryption_memory: recrypts * working * limbs * 8,
             memory_per_thread: powers * 2 * degree * limbs * 8,
         }

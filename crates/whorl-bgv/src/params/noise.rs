@@ -18,20 +18,21 @@ const LOG2_EVENTS: f64 = 16.0;
 
 /// log2(2^a + 2^b).
 pub fn log_add(a: f64, b: f64) -> f64 {
-    let (low, high) = (a.min(b), a.max(b));
-    if low == f64::NEG_INFINITY {
-        high
-    } else {
-        high + (1.0 + (low - high).exp2()).log2()
-    }
+    /// A term this many bits below the other does not change an `f64`.
+    const LOST_BITS: f64 = 64.0;
+    let high = a.max(b);
+    let gap = (high.max(f64::MIN) - a.min(b)).min(LOST_BITS);
+    high + (1.0 + (-gap).exp2()).log2()
 }
 
 pub fn log_sum(terms: impl IntoIterator<Item = f64>) -> f64 {
     terms.into_iter().fold(f64::NEG_INFINITY, log_add)
 }
 
+/// Like [`log_add`], it raises no floating-point flag for zero: NumPy would report that as its own caller's fault.
 pub fn log2(x: u64) -> f64 {
-    (x as f64).log2()
+    let floor = if x == 0 { f64::NEG_INFINITY } else { 0.0 };
+    (x.max(1) as f64).log2() + floor
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +75,11 @@ impl Noise {
     /// What a modulus switch adds.
     pub fn rounding(&self, plaintext_modulus: u64) -> f64 {
         log2(plaintext_modulus) + self.uniform + log_add(0.0, self.secret)
+    }
+
+    /// A key's sample, whose error is a multiple of `modulus`.
+    pub fn key_error(&self, modulus: u64) -> f64 {
+        log2(modulus) + self.error
     }
 
     /// A fresh ciphertext. It holds for any message, so that the bound reveals none.

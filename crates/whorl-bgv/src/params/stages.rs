@@ -74,7 +74,8 @@ pub fn period(hypercube: &Hypercube) -> usize {
 impl Params {
     /// The automorphisms that have a key. The others are products of a few of these.
     pub(crate) fn automorphism_keys(&self) -> Vec<u64> {
-        let (hypercube, m) = (&self.hypercube, self.hypercube.index);
+        let hypercube = &self.hypercube;
+        let m = self.hypercube.index;
         let mut units = vec![self.literal().p % m.get()];
         for dimension in &hypercube.dimensions {
             let steps = (0..)

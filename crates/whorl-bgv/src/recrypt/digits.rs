@@ -13,29 +13,27 @@ use crate::{Ciphertext, Evaluator};
 /// The odd polynomial of degree at most (p − 1)(k − 1) + 1 that gives the balanced lowest digit modulo
 /// p^k (Chen and Han, 2018). Entry i is the coefficient of x^(2i + 1).
 pub fn digit_polynomial(p: u64, precision: u32) -> Vec<i64> {
-    let (t, degree) = (
-        Modulus::new(p.pow(precision)),
-        (p - 1) * u64::from(precision - 1) + 1,
-    );
+    let t = Modulus::new(p.pow(precision));
+    let degree = (p - 1) * u64::from(precision - 1) + 1;
     let mut differences: Vec<_> = (0..=degree)
         .map(|x| t.reduce(Modulus::new(p).centre(x)))
         .collect();
-    let (mut sum, mut falling) = (vec![0; differences.len()], vec![1]);
+    let mut sum = vec![0; differences.len()];
+    let mut falling = vec![1];
     // Newton's formula. Each difference is divisible by the power of p in the factorial that divides it.
-    let (mut factorial_unit, mut factorial_power) = (1, 1u64);
+    let mut factorial_unit = 1;
+    let mut factorial_power = 1u64;
     for i in 0..=degree {
         let coefficient = t.divide(differences[0] / factorial_power, factorial_unit);
-        sum.iter_mut()
-            .zip(&falling)
-            .for_each(|(sum, &term)| *sum = (*sum + t.mul(term, coefficient)) % t.get());
+        for (sum, &term) in sum.iter_mut().zip(&falling) {
+            *sum = (*sum + t.mul(term, coefficient)) % t.get();
+        }
         differences = differences
             .windows(2)
             .map(|pair| t.sub(pair[1], pair[0]))
             .collect();
-        let (shifted, unshifted) = (
-            [0].into_iter().chain(falling.clone()),
-            falling.into_iter().chain([0]),
-        );
+        let shifted = [0].into_iter().chain(falling.clone());
+        let unshifted = falling.into_iter().chain([0]);
         falling = shifted
             .zip(unshifted)
             .map(|(lower, same)| t.sub(lower, t.mul(same, i)))
@@ -105,10 +103,8 @@ impl<'a> Lifts<'a> {
             );
         }
         let split = coefficients.len().next_power_of_two() / 2;
-        let (high, shift) = (
-            self.odd_polynomial(&coefficients[split..]),
-            self.power(2 * split),
-        );
+        let high = self.odd_polynomial(&coefficients[split..]);
+        let shift = self.power(2 * split);
         let high = self.evaluator.multiply(&high, &shift);
         let low = self.odd_polynomial(&coefficients[..split]);
         self.evaluator.weighted_sum(&[(1, &high), (1, &low)], 0)
@@ -147,9 +143,10 @@ impl<'a> Lifts<'a> {
 impl Evaluator<'_> {
     /// Divides every slot by p^digits, rounding to the nearest, and the plaintext modulus with it.
     pub(crate) fn round_off(&self, x: &Ciphertext, digits: u32) -> Ciphertext {
-        let (p, t) = (self.context.params.literal().p, x.modulus);
+        let p = self.context.params.literal().p;
+        let t = x.modulus;
         let x = self.weighted_sum(
-            &[(1, &self.compact(x))],
+            &[(1, &self.switcher().compact(x))],
             if p == 2 { 1 << (digits - 1) } else { 0 },
         );
         // Each position takes away the digits below it, lifted only as far as it needs them: the shallow
@@ -194,10 +191,8 @@ mod tests {
             (17, 3),
             (127, 2),
         ] {
-            let (t, polynomial) = (
-                Modulus::new(u64::pow(p, precision)),
-                digit_polynomial(p, precision),
-            );
+            let t = Modulus::new(u64::pow(p, precision));
+            let polynomial = digit_polynomial(p, precision);
             for x in 0..t.get() {
                 let even = polynomial
                     .iter()

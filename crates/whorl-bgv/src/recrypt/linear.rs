@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 
 use whorl_math::modular::{Modulus, Term, sum_terms};
+use whorl_math::parallel;
 
 use crate::algebra::dft::{log2_norm, multiples};
 use crate::algebra::galois::Element;
@@ -17,7 +18,7 @@ use crate::params::hypercube::grid;
 use crate::params::noise::log_sum;
 use crate::params::stages::{Shape, period, shapes};
 use crate::scheme::pair;
-use crate::{Ciphertext, Context, Evaluator, parallel};
+use crate::{Ciphertext, Context, Evaluator};
 
 /// An element of the inner ring, modulo X^n − 1 and the widest plaintext modulus.
 type Cyclic = Vec<u32>;
@@ -63,7 +64,8 @@ impl<'a> Builder<'a> {
 
     /// Prepares the image of `cyclic` under X → X^unit, for plaintexts modulo `t`.
     fn constant(&self, cyclic: &[u32], unit: u64, t: u64) -> Constant {
-        let (shape, period) = (&self.inner.shape, period(&self.context.params.hypercube));
+        let shape = &self.inner.shape;
+        let period = period(&self.context.params.hypercube);
         let backwards = Modulus::new(shape.index()).invert(unit) as usize;
         let coefficients = centred(
             shape,
@@ -73,13 +75,11 @@ impl<'a> Builder<'a> {
             t,
         );
         let values = Poly::build(self.inner.chain.all, 1, |prime| {
-            let (once, mut repeated) = (
-                self.inner.evaluate_at(prime, &coefficients, 1),
-                Limb::zeroed(period),
-            );
-            repeated
-                .chunks_mut(shape.degree())
-                .for_each(|chunk| chunk.copy_from_slice(&once[..shape.degree()]));
+            let once = self.inner.evaluate_at(prime, &coefficients, 1);
+            let mut repeated = Limb::zeroed(period);
+            for chunk in repeated.chunks_mut(shape.degree()) {
+                chunk.copy_from_slice(&once[..shape.degree()]);
+            }
             repeated
         });
         Constant {
@@ -111,7 +111,8 @@ impl<'a> Builder<'a> {
 
     /// Any linear map L of the inner ring is Σ c_g·σ_g, with c_g = Σ_j L(X^j)·X^(−gj) / n.
     fn inner_stage(&self, shape: &Shape, t: u64, map: impl Fn(Cyclic) -> Cyclic + Sync) -> Stage {
-        let (n, galois) = (self.len(), &self.context.encoder.galois);
+        let n = self.len();
+        let galois = &self.context.encoder.galois;
         let image = |&j: &usize| map((0..n).map(|at| u32::from(at == j)).collect());
         let images = parallel::map(self.threads, &(0..n).collect::<Vec<_>>(), image);
         let reciprocal = galois.modulus.invert(n as u64) as u32;
@@ -131,10 +132,8 @@ impl<'a> Builder<'a> {
         t: u64,
         value: impl Fn(Modulus, u64, &dyn Fn(u64) -> Element) -> Element + Sync,
     ) -> Vec<Stage> {
-        let (hypercube, roots) = (
-            &self.context.params.hypercube,
-            &self.context.encoder.outer_roots,
-        );
+        let hypercube = &self.context.params.hypercube;
+        let roots = &self.context.encoder.outer_roots;
         let stage = |(shape, &prime): (&Shape, &u64)| {
             let root =
                 |power: u64| roots[roots.len() / prime as usize * (power % prime) as usize].clone();
@@ -160,12 +159,10 @@ impl<'a> Builder<'a> {
 
     /// The inner stage, then the outer ones. The thin inner stage must be followed by the trace.
     pub fn coefficients_to_slots(&self) -> Vec<Stage> {
-        let (
-            Context {
-                params, encoder, ..
-            },
-            galois,
-        ) = (self.context, &self.context.encoder.galois);
+        let Context {
+            params, encoder, ..
+        } = self.context;
+        let galois = &self.context.encoder.galois;
         let t = galois.modulus.get();
         let inner = self.inner_stage(&shapes(&params.hypercube, self.thin)[0], t, |cyclic| {
             let coefficients = centred(&self.inner.shape, cyclic, t);
@@ -214,12 +211,11 @@ impl<'a> Builder<'a> {
 
     /// Coordinate i of a slot x is Tr(θ_i·x), for the dual basis θ: row i holds the conjugates of θ_i.
     pub fn unpacking(&self) -> Vec<Constant> {
-        let (params, encoder) = (&self.context.params, &self.context.encoder);
-        let (galois, roots, t) = (
-            &encoder.galois,
-            &encoder.inner_roots,
-            encoder.galois.modulus,
-        );
+        let params = &self.context.params;
+        let encoder = &self.context.encoder;
+        let galois = &encoder.galois;
+        let roots = &encoder.inner_roots;
+        let t = encoder.galois.modulus;
         let row = |&i: &usize| {
             let mut sums = vec![0; galois.degree()];
             for (root, opposite) in roots.iter().zip(multiples(roots.len() - 1, roots.len())) {
@@ -247,10 +243,8 @@ impl<'a> Builder<'a> {
 
     /// 1, Y, Y², ... in every slot.
     pub fn repacking(&self) -> Vec<Constant> {
-        let (galois, t) = (
-            &self.context.encoder.galois,
-            self.context.params.plaintext_modulus(),
-        );
+        let galois = &self.context.encoder.galois;
+        let t = self.context.params.plaintext_modulus();
         (0..galois.degree())
             .map(|i| self.constant(&self.in_every_slot(&galois.monomial(i)), 1, t))
             .collect()
@@ -260,7 +254,8 @@ impl<'a> Builder<'a> {
 impl Evaluator<'_> {
     /// Multiplies a vector of ciphertexts by a matrix of constants, given row by row.
     pub(super) fn mix(&self, inputs: Vec<Ciphertext>, matrix: &[Constant]) -> Vec<Ciphertext> {
-        let (ring, t) = (&self.context.ring, inputs[0].modulus);
+        let ring = &self.context.ring;
+        let t = inputs[0].modulus;
         let primes = inputs
             .iter()
             .fold(PrimeSet::default(), |all, x| all | x.primes());
@@ -273,7 +268,8 @@ impl Evaluator<'_> {
             false => self.combine(&[(1, &x)], 0, t, Some((primes, factor))),
         };
         let inputs: Vec<_> = inputs.into_iter().map(align).collect();
-        let (rows, period) = (matrix.chunks(inputs.len()), matrix[0].values.limbs[0].len());
+        let rows = matrix.chunks(inputs.len());
+        let period = matrix[0].values.limbs[0].len();
         let parts =
             Poly::build_many(primes, self.threads, |prime| {
                 let mut limbs: Vec<_> = (0..2 * rows.len()).map(|_| ring.zero()).collect();
@@ -317,10 +313,8 @@ impl Evaluator<'_> {
                     .map(|(constant, x)| constant.log2_norm + x.noise),
             )
         };
-        let (noise, mut parts) = (
-            rows.clone().map(row_noise).fold(0.0, f64::max),
-            parts.into_iter(),
-        );
+        let noise = rows.clone().map(row_noise).fold(0.0, f64::max);
+        let mut parts = parts.into_iter();
         rows.map(|_| Ciphertext {
             parts: pair(parts.by_ref().take(2).collect()),
             modulus: t,
@@ -332,7 +326,7 @@ impl Evaluator<'_> {
 
     /// Baby steps, the matrix of constants, and then Horner's rule along each giant step.
     pub(super) fn apply(&self, x: Ciphertext, Stage { shape, constants }: &Stage) -> Ciphertext {
-        let compacted = match self.compact(&x) {
+        let compacted = match self.switcher().compact(&x) {
             Cow::Owned(compacted) => compacted,
             Cow::Borrowed(_) => x,
         };

@@ -4,10 +4,11 @@ mod digits;
 mod linear;
 
 use whorl_math::modular::Modulus;
+use whorl_math::parallel;
 
 use crate::algebra::ring::Poly;
 use crate::params::noise::{log_add, log2};
-use crate::{Ciphertext, Context, Error, Evaluator, Exponents, Progress, parallel};
+use crate::{Ciphertext, Context, Error, Evaluator, Exponents, Progress};
 use linear::{Builder, Constant, Stage};
 
 /// What the slots of a ciphertext hold.
@@ -32,17 +33,16 @@ pub struct Recryptor {
 impl Recryptor {
     /// `None` if the parameters have no recryption.
     pub fn new(context: &Context, slots: Slots, threads: usize) -> Option<Self> {
-        let (exponents, thin) = (context.params.exponents()?, slots == Slots::Integers);
+        let exponents = context.params.exponents()?;
+        let thin = slots == Slots::Integers;
         let builder = Builder::new(context, thin, threads);
         let (unpacking, repacking) = if thin {
             Default::default()
         } else {
             (builder.unpacking(), builder.repacking())
         };
-        let (to_slots, to_coefficients) = (
-            builder.coefficients_to_slots(),
-            builder.slots_to_coefficients(),
-        );
+        let to_slots = builder.coefficients_to_slots();
+        let to_coefficients = builder.slots_to_coefficients();
         Some(Self {
             slots,
             exponents,
@@ -61,13 +61,16 @@ impl Recryptor {
         progress: Progress,
     ) -> Result<Ciphertext, Error> {
         let params = &evaluator.context.params;
-        let (degree, thin) = (params.slot_degree(), self.slots == Slots::Integers);
-        let (mut done, total) = (0, 2 * self.to_slots.len() + if thin { 1 } else { degree });
+        let degree = params.slot_degree();
+        let thin = self.slots == Slots::Integers;
+        let mut done = 0;
+        let total = 2 * self.to_slots.len() + if thin { 1 } else { degree };
         let mut advance = |steps: usize| {
             done += steps;
             progress(done, total).then_some(()).ok_or(Error::Cancelled)
         };
         let mut x = evaluator
+            .switcher()
             .lower(x, params.recryption_reserve().unwrap_or_default() + 4.0)
             .into_owned();
         // Thin recryption moves slots to coefficients first, while few primes make it cheap.
@@ -91,8 +94,8 @@ impl Recryptor {
             advance(1)?;
         } else {
             let conjugates = evaluator.orbit(x, params.literal().p % params.literal().m, degree);
-            let (mut coordinates, mut reduced) =
-                (evaluator.mix(conjugates, &self.unpacking), Vec::new());
+            let mut coordinates = evaluator.mix(conjugates, &self.unpacking);
+            let mut reduced = Vec::new();
             while !coordinates.is_empty() {
                 let batch: Vec<_> = coordinates
                     .drain(..evaluator.threads.min(coordinates.len()))
@@ -123,21 +126,25 @@ impl Recryptor {
         evaluator: Evaluator,
         x: &Ciphertext,
     ) -> Result<([Vec<i64>; 2], u64), Error> {
-        let (Context { params, ring, .. }, exponents) = (evaluator.context, self.exponents);
-        let (chain, t, q) = (&ring.chain, x.modulus, Modulus::new(exponents.q));
+        let Context { params, ring, .. } = evaluator.context;
+        let exponents = self.exponents;
+        let chain = &ring.chain;
+        let t = x.modulus;
+        let q = Modulus::new(exponents.q);
         let key = evaluator
             .key
             .recryption
             .as_ref()
             .expect("a key follows its parameters");
-        let x = evaluator.switch_modulus(x, t, chain.sparse() & chain.working);
         let x = evaluator
+            .switcher()
+            .switch_modulus(x, t, chain.sparse() & chain.working);
+        let x = evaluator
+            .switcher()
             .switch_key(&x, None, &[(&key.to_sparse, None)])
             .remove(0);
-        let (left, needed) = (
-            evaluator.context.capacity(&x),
-            (exponents.q as f64 / 2.0 / exponents.allowance).log2(),
-        );
+        let left = evaluator.context.capacity(&x);
+        let needed = (exponents.q as f64 / 2.0 / exponents.allowance).log2();
         if left < needed {
             return Err(Error::Noise {
                 task: "recryption",
@@ -174,14 +181,12 @@ impl Recryptor {
         x: &Ciphertext,
     ) -> Result<(Ciphertext, u64), Error> {
         let (parts, factor) = self.switch_to_small_modulus(evaluator, x)?;
-        let (params, key) = (
-            &evaluator.context.params,
-            evaluator
-                .key
-                .recryption
-                .as_ref()
-                .expect("a key follows its parameters"),
-        );
+        let params = &evaluator.context.params;
+        let key = evaluator
+            .key
+            .recryption
+            .as_ref()
+            .expect("a key follows its parameters");
         let t = Modulus::new(params.widest_plaintext_modulus());
         let [body, mask] = parts.map(|part| {
             part.into_iter()
@@ -206,10 +211,8 @@ impl Recryptor {
     /// From z′ = z/p^e′ in every slot to z − v/u·round(z/p^e), which is [z]_q modulo p^r.
     fn reduce(&self, evaluator: Evaluator, x: &Ciphertext) -> Ciphertext {
         let literal = evaluator.context.params.literal();
-        let (rounded, wanted) = (
-            evaluator.round_off(x, self.exponents.digits()),
-            literal.recryption.expect("there are exponents"),
-        );
+        let rounded = evaluator.round_off(x, self.exponents.digits());
+        let wanted = literal.recryption.expect("there are exponents");
         let t = rounded.modulus;
         let ratio = t.divide(t.reduce(-wanted.v), wanted.u) as i64;
         match t.pow(literal.p, self.exponents.e_prime.into()) {

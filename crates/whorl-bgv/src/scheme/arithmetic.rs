@@ -63,7 +63,8 @@ impl Evaluator<'_> {
         t: Modulus,
         like: Option<(PrimeSet, u64)>,
     ) -> Ciphertext {
-        let (ring, chain) = (&self.context.ring, &self.context.ring.chain);
+        let ring = &self.context.ring;
+        let chain = &self.context.ring.chain;
         let all = terms
             .iter()
             .fold(PrimeSet::default(), |all, (_, x)| all | x.primes());
@@ -124,7 +125,8 @@ impl Evaluator<'_> {
 
     /// Divides a message that is a multiple of `divisor`, and with it the noise and the plaintext modulus.
     pub(crate) fn divide_exactly(&self, x: &Ciphertext, divisor: u64) -> Ciphertext {
-        let (ring, t) = (&self.context.ring, Modulus::new(x.modulus.get() / divisor));
+        let ring = &self.context.ring;
+        let t = Modulus::new(x.modulus.get() / divisor);
         let parts = Poly::build_many(x.primes(), self.threads, |prime| {
             let q = ring.chain.primes[prime];
             x.parts
@@ -147,12 +149,11 @@ impl Evaluator<'_> {
 
     /// The relinearised product. Both sides first move to the primes that leave it the most capacity.
     pub fn multiply(&self, x: &Ciphertext, y: &Ciphertext) -> Ciphertext {
-        let (ring, t) = (
-            &self.context.ring,
-            Modulus::new(x.modulus.get().min(y.modulus.get())),
-        );
+        let ring = &self.context.ring;
+        let t = Modulus::new(x.modulus.get().min(y.modulus.get()));
         let loss = |&level: &(PrimeSet, f64)| {
-            let noise = self.noise_after_switch(x, t, level) + self.noise_after_switch(y, t, level);
+            let noise = self.switcher().noise_after_switch(x, t, level)
+                + self.switcher().noise_after_switch(y, t, level);
             (
                 noise - level.1 + PRICE_OF_A_PRIME * level.0.len() as f64,
                 level.0,
@@ -165,8 +166,8 @@ impl Evaluator<'_> {
             .map(loss)
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .expect("there are levels");
-        let other = (!std::ptr::eq(x, y)).then(|| self.switch_modulus(y, t, primes));
-        let x = self.switch_modulus(x, t, primes);
+        let other = (!std::ptr::eq(x, y)).then(|| self.switcher().switch_modulus(y, t, primes));
+        let x = self.switcher().switch_modulus(x, t, primes);
         let y = other.as_ref().unwrap_or(&x);
         let mut parts = Poly::build_many(primes, self.threads, |prime| {
             let product =
@@ -186,12 +187,13 @@ impl Evaluator<'_> {
             factor: t.mul(x.factor, y.factor),
             noise: x.noise + y.noise,
         };
-        self.switch_key(
-            &product,
-            square.as_ref(),
-            &[(&self.key.relinearisation, None)],
-        )
-        .remove(0)
+        self.switcher()
+            .switch_key(
+                &product,
+                square.as_ref(),
+                &[(&self.key.relinearisation, None)],
+            )
+            .remove(0)
     }
 
     /// Multiplies by a ring element with small coefficients whose norm is at most 2^`log2_norm`.
@@ -218,7 +220,8 @@ impl Evaluator<'_> {
 
     /// Adds a ring element given modulo the ciphertext's plaintext modulus.
     pub(crate) fn add_coefficients(&self, x: &Ciphertext, coefficients: &[f64]) -> Ciphertext {
-        let (ring, t) = (&self.context.ring, x.modulus);
+        let ring = &self.context.ring;
+        let t = x.modulus;
         let scaled: Vec<_> = coefficients
             .iter()
             .map(|&c| t.float(t.mul(t.reduce(c as i64), x.factor)))
@@ -232,7 +235,7 @@ impl Evaluator<'_> {
                 ],
             )
         });
-        let size = scaled.iter().map(|c| c.abs()).sum::<f64>().log2();
+        let size = log2(scaled.iter().map(|c| c.abs() as u64).sum());
         Ciphertext {
             parts: [body, x.parts[1].clone()],
             noise: log_add(x.noise, size),

@@ -9,18 +9,19 @@ use crate::algebra::dft::log2_norm;
 use crate::algebra::galois::Element;
 use crate::algebra::ring::{Limb, Poly};
 use crate::params::chain::PrimeSet;
-use crate::params::noise::{SIGMA, log2};
+use crate::params::noise::SIGMA;
 use crate::{Error, Progress};
 
 /// A uniform ternary element.
 pub struct SecretKey {
     pub(super) coefficients: Zeroizing<Vec<f64>>,
-    values: Zeroizing<Poly>,
+    pub(super) values: Zeroizing<Poly>,
 }
 
-/// An encryption whose mask is stored as its seed.
+/// An encryption that is part of a key.
 pub struct Sample {
-    pub(super) seed: Seed,
+    /// What the mask is stored as. A public-key encryption has none.
+    pub(super) seed: Option<Seed>,
     pub parts: [Poly; 2],
 }
 
@@ -31,8 +32,8 @@ pub struct PublicKey(pub(super) Sample);
 /// No prime is singled out, so whichever a ciphertext lacks can serve to scale it.
 pub struct SwitchKey {
     pub digits: Vec<(PrimeSet, Sample)>,
-    /// The errors are multiples of this.
-    pub modulus: u64,
+    /// The bound on each sample's noise.
+    pub error: f64,
 }
 
 pub struct AutomorphismKey {
@@ -64,7 +65,8 @@ impl Context {
     }
 
     fn sparse(&self, weight: usize, rng: &mut SecretRng) -> Zeroizing<Vec<f64>> {
-        let (degree, mut wanted) = (self.ring.shape.degree() as u64, weight as u64);
+        let degree = self.ring.shape.degree() as u64;
+        let mut wanted = weight as u64;
         // Selection sampling: every position is visited, and none is chosen by a branch.
         let draw = |at: u64| {
             let chosen = u64::from(rng.below(degree - at) < wanted);
@@ -90,10 +92,9 @@ impl Context {
     /// modulus·error + message, whose coefficients stay far below 2^47.
     fn noisy(&self, message: &[f64], modulus: u64, rng: &mut SecretRng) -> Zeroizing<Vec<f64>> {
         let mut sum = self.error(rng);
-        let message = message.iter().chain(std::iter::repeat(&0.0));
-        sum.iter_mut()
-            .zip(message)
-            .for_each(|(error, message)| *error = *error * modulus as f64 + message);
+        for (at, error) in sum.iter_mut().enumerate() {
+            *error = *error * modulus as f64 + message.get(at).unwrap_or(&0.0);
+        }
         sum
     }
 
@@ -106,7 +107,8 @@ impl Context {
         seed: Seed,
         threads: usize,
     ) -> Sample {
-        let (ring, threads) = (&self.ring, self.useful_threads(threads));
+        let ring = &self.ring;
+        let threads = self.useful_threads(threads);
         let mask = ring.uniform(&seed, secret.primes, threads);
         let body = Poly::build(secret.primes, threads, |prime| {
             let phase = Zeroizing::new(ring.evaluate_at(prime, phase, 1));
@@ -121,7 +123,7 @@ impl Context {
             ring.sum(prime, &terms)
         });
         Sample {
-            seed,
+            seed: Some(seed),
             parts: [body, mask],
         }
     }
@@ -149,7 +151,7 @@ impl Context {
         };
         SwitchKey {
             digits: digits.iter().map(digit).collect(),
-            modulus,
+            error: self.params.noise.key_error(modulus),
         }
     }
 }
@@ -210,12 +212,11 @@ impl SecretKey {
         threads: usize,
         progress: Progress,
     ) -> Result<ServerKey, Error> {
-        let (Context { params, ring, .. }, secret) = (context, &*self.values);
-        let (chain, widest, units) = (
-            &ring.chain,
-            params.widest_plaintext_modulus(),
-            params.automorphism_keys(),
-        );
+        let Context { params, ring, .. } = context;
+        let secret = &*self.values;
+        let chain = &ring.chain;
+        let widest = params.widest_plaintext_modulus();
+        let units = params.automorphism_keys();
         let square = self.map(chain.all, |prime, values| {
             ring.sum(prime, &[Term::Product(values, values)])
         });
@@ -231,9 +232,9 @@ impl SecretKey {
                 sources: ring.shape.automorphism(unit),
                 switch,
             });
-            progress(automorphisms.len(), units.len())
-                .then_some(())
-                .ok_or(Error::Cancelled)?;
+            if !progress(automorphisms.len(), units.len()) {
+                return Err(Error::Cancelled);
+            }
         }
         let recryption = params.literal().recryption.map(|wanted| {
             let sparse = context.sparse(wanted.weight, rng);
@@ -292,7 +293,8 @@ impl SecretKey {
         context: &Context,
         ciphertext: &Ciphertext,
     ) -> Result<Vec<Element>, Error> {
-        let (left, t) = (context.capacity(ciphertext), ciphertext.modulus);
+        let left = context.capacity(ciphertext);
+        let t = ciphertext.modulus;
         if left < Context::LEAST_CAPACITY {
             return Err(Error::Noise {
                 task: "decryption",
@@ -306,7 +308,8 @@ impl SecretKey {
             1,
             |_| 1,
         );
-        let coefficients = phase.coefficients(t, t.invert(ciphertext.factor));
+        // Even the sign of a zero here depends on the noise.
+        let coefficients = Zeroizing::new(phase.coefficients(t, t.invert(ciphertext.factor)));
         phase.zeroize();
         let coefficients: Vec<_> = coefficients
             .iter()
@@ -325,15 +328,20 @@ impl Context {
 
 impl PublicKey {
     pub fn encrypt(&self, context: &Context, slots: &[Element], rng: &mut SecretRng) -> Ciphertext {
-        let (ring, t, blind) = (
-            &context.ring,
-            context.params.plaintext_modulus(),
-            context.ternary(rng),
-        );
-        let phases = [
-            context.noisy(&context.encode(slots), t, rng),
-            context.noisy(&[], t, rng),
-        ];
+        let parts = self.encrypt_coefficients(context, &context.encode(slots), rng);
+        fresh(context, parts, true)
+    }
+
+    pub(super) fn encrypt_coefficients(
+        &self,
+        context: &Context,
+        message: &[f64],
+        rng: &mut SecretRng,
+    ) -> [Poly; 2] {
+        let ring = &context.ring;
+        let t = context.params.plaintext_modulus();
+        let blind = context.ternary(rng);
+        let phases = [context.noisy(message, t, rng), context.noisy(&[], t, rng)];
         let parts = Poly::build_many(ring.chain.working, 1, |prime| {
             let blind = Zeroizing::new(ring.evaluate_at(prime, &blind, 1));
             let part = |(zero, phase): (&Poly, &Zeroizing<Vec<f64>>)| {
@@ -348,7 +356,7 @@ impl PublicKey {
             };
             self.0.parts.iter().zip(&phases).map(part).collect()
         });
-        fresh(context, pair(parts), true)
+        pair(parts)
     }
 }
 
@@ -369,15 +377,14 @@ impl SwitchKey {
 
     /// The noise that a switch from `from` adds once the ciphertext is scaled up to `to`.
     pub fn noise(&self, context: &Context, from: PrimeSet, to: PrimeSet) -> f64 {
-        let (noise, used) = (
-            &context.params.noise,
-            self.digits
-                .iter()
-                .filter(|(digit, _)| !(*digit & from).is_empty()),
-        );
+        let noise = &context.params.noise;
+        let used = self
+            .digits
+            .iter()
+            .filter(|(digit, _)| !(*digit & from).is_empty());
         let digits = crate::params::noise::log_sum(
             used.map(|&(digit, _)| context.ring.chain.bits(digit & to)),
         );
-        log2(self.modulus) + noise.error + noise.uniform + digits
+        self.error + noise.uniform + digits
     }
 }

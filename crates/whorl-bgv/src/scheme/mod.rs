@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod keys;
+mod rekey;
 mod rotation;
 mod storage;
 mod switching;
@@ -10,7 +11,9 @@ use whorl_math::modular::Modulus;
 use whorl_math::simd::Backend;
 
 pub use keys::{PublicKey, SecretKey, ServerKey};
+pub use rekey::Rekey;
 pub use storage::Input;
+use switching::Switcher;
 
 use crate::Params;
 use crate::algebra::galois::Element;
@@ -118,6 +121,10 @@ impl<'a> Evaluator<'a> {
             key,
             threads: context.useful_threads(threads),
         }
+    }
+
+    pub(crate) fn switcher(&self) -> Switcher<'a> {
+        Switcher::new(self.context, self.threads)
     }
 }
 

@@ -13,7 +13,8 @@ impl Evaluator<'_> {
             .iter()
             .map(|key| (&key.switch, Some(&key.sources[..])))
             .collect();
-        self.switch_key(&self.compact(x), None, &routes)
+        self.switcher()
+            .switch_key(&self.switcher().compact(x), None, &routes)
     }
 
     fn key_of(&self, unit: u64) -> Option<&AutomorphismKey> {
@@ -23,7 +24,8 @@ impl Evaluator<'_> {
     /// The fewest keys whose units multiply to `unit`, by a breadth-first search.
     fn word(&self, unit: u64) -> Vec<&AutomorphismKey> {
         let m = self.context.params.hypercube.index;
-        let (mut arrival, mut queue) = (vec![None; m.get() as usize], VecDeque::from([1]));
+        let mut arrival = vec![None; m.get() as usize];
+        let mut queue = VecDeque::from([1]);
         while let Some(from) = queue
             .pop_front()
             .filter(|_| unit != 1 && arrival[unit as usize].is_none())
@@ -107,14 +109,15 @@ impl Evaluator<'_> {
     /// It takes one automorphism and one mask for each distinct move, so it suits regular patterns.
     fn gather(&self, x: &Ciphertext, len: usize, source: impl Fn(usize) -> usize) -> Ciphertext {
         let hypercube = &self.context.params.hypercube;
-        let (m, units) = (hypercube.index, hypercube.units(&hypercube.dimensions));
+        let m = hypercube.index;
+        let units = hypercube.units(&hypercube.dimensions);
         let mut moves = BTreeMap::new();
         for slot in 0..len {
             moves
                 .entry(m.divide(units[source(slot)], units[slot]))
                 .or_insert_with(|| vec![false; units.len()])[slot] = true;
         }
-        let x = self.compact(x);
+        let x = self.switcher().compact(x);
         let moved = |(&unit, targets): (&u64, &Vec<bool>)| {
             let moved = self.automorphism(&x, unit);
             if targets.contains(&false) {
@@ -166,10 +169,8 @@ impl Evaluator<'_> {
             .iter()
             .enumerate()
             .fold(x.clone(), |x, (index, dimension)| {
-                let (sum, (len, stride)) = (
-                    self.trace(&x, dimension.generator, dimension.len),
-                    self.extent(index),
-                );
+                let sum = self.trace(&x, dimension.generator, dimension.len);
+                let (len, stride) = self.extent(index);
                 if dimension.good || integers {
                     return sum;
                 }

@@ -5,7 +5,7 @@ use whorl_math::modular::{Modulus, gcd};
 use zeroize::Zeroizing;
 
 use super::keys::{AutomorphismKey, RecryptionKey, Sample, SwitchKey};
-use super::{Ciphertext, Context, PublicKey, SecretKey, ServerKey};
+use super::{Ciphertext, Context, PublicKey, Rekey, SecretKey, ServerKey};
 use crate::algebra::ring::Poly;
 use crate::params::chain::PrimeSet;
 
@@ -28,7 +28,8 @@ fn array<I: Input, const N: usize>(input: &mut I) -> Result<[u8; N], I::Error> {
 impl Context {
     fn write_poly<E>(&self, poly: &Poly, output: Output<E>) -> Result<(), E> {
         poly.primes.iter().try_for_each(|prime| {
-            let (q, limb) = (self.ring.chain.primes[prime].get() as i64, &poly[prime]);
+            let q = self.ring.chain.primes[prime].get() as i64;
+            let limb = &poly[prime];
             let mut bytes = Vec::with_capacity(limb.len() * RESIDUE_BYTES);
             for value in self.ring.shape.natural_order().map(|at| limb[at] as i64) {
                 bytes
@@ -41,7 +42,8 @@ impl Context {
     fn read_poly<I: Input>(&self, primes: PrimeSet, input: &mut I) -> Result<Poly, I::Error> {
         let mut bytes = vec![0; self.ring.shape.degree() * RESIDUE_BYTES];
         let limb = |prime: usize| {
-            let (q, mut limb) = (self.ring.chain.primes[prime].get() as i64, self.ring.zero());
+            let q = self.ring.chain.primes[prime].get() as i64;
+            let mut limb = self.ring.zero();
             input.fill(&mut bytes)?;
             for (at, &[a, b, c, d, e, f]) in
                 self.ring.shape.natural_order().zip(bytes.as_chunks().0)
@@ -61,14 +63,18 @@ impl Context {
     }
 
     fn write_sample<E>(&self, sample: &Sample, output: Output<E>) -> Result<(), E> {
-        output(&sample.seed)?;
-        self.write_poly(&sample.parts[0], output)
+        let [body, mask] = &sample.parts;
+        match &sample.seed {
+            Some(seed) => output(seed)?,
+            None => self.write_poly(mask, output)?,
+        }
+        self.write_poly(body, output)
     }
 
     fn read_sample<I: Input>(&self, primes: PrimeSet, input: &mut I) -> Result<Sample, I::Error> {
         let seed = array(input)?;
         Ok(Sample {
-            seed,
+            seed: Some(seed),
             parts: [
                 self.read_poly(primes, input)?,
                 self.ring.uniform(&seed, primes, 1),
@@ -88,7 +94,7 @@ impl Context {
             .map(|&digit| Ok((digit, self.read_sample(primes, input)?)));
         Ok(SwitchKey {
             digits: digits.collect::<Result<_, _>>()?,
-            modulus,
+            error: self.params.noise.key_error(modulus),
         })
     }
 }
@@ -140,7 +146,8 @@ impl ServerKey {
     }
 
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
-        let (params, chain) = (&context.params, &context.ring.chain);
+        let params = &context.params;
+        let chain = &context.ring.chain;
         let mut switch = || {
             context.read_switch_key(
                 chain.all,
@@ -182,6 +189,29 @@ impl ServerKey {
     }
 }
 
+impl Rekey {
+    pub fn write<E>(&self, context: &Context, output: Output<E>) -> Result<(), E> {
+        for (_, sample) in &self.0.digits {
+            context.write_sample(sample, output)?;
+        }
+        Ok(())
+    }
+
+    pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
+        let primes = context.ring.chain.working;
+        let mut samples = Vec::new();
+        for _ in primes.iter() {
+            let mask = context.read_poly(primes, input)?;
+            let body = context.read_poly(primes, input)?;
+            samples.push(Sample {
+                seed: None,
+                parts: [body, mask],
+            });
+        }
+        Ok(Self::of_samples(context, samples))
+    }
+}
+
 impl Ciphertext {
     pub fn write<E>(&self, context: &Context, output: Output<E>) -> Result<(), E> {
         output(
@@ -197,11 +227,9 @@ impl Ciphertext {
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
         let [primes, factor, noise] =
             [array(input)?, array(input)?, array(input)?].map(u64::from_le_bytes);
-        let (primes, noise, t) = (
-            PrimeSet(primes),
-            f64::from_bits(noise),
-            context.params.plaintext_modulus(),
-        );
+        let primes = PrimeSet(primes);
+        let noise = f64::from_bits(noise);
+        let t = context.params.plaintext_modulus();
         let on_chain = !primes.is_empty() && primes.within(context.ring.chain.all);
         if !on_chain
             || factor >= t

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use whorl_math::modular::{Modulus, Term};
 
 use super::keys::SwitchKey;
-use super::{Ciphertext, Evaluator, pair};
+use super::{Ciphertext, Context, pair};
 use crate::algebra::ring::Poly;
 use crate::params::chain::PrimeSet;
 use crate::params::noise::log_add;
@@ -16,7 +16,21 @@ const NEGLIGIBLE: f64 = 6.0;
 /// A key, and the permutation to apply to what it gives.
 pub(crate) type Route<'a> = (&'a SwitchKey, Option<&'a [u32]>);
 
-impl Evaluator<'_> {
+/// Moves ciphertexts between moduli and between keys. It needs no server key.
+#[derive(Clone, Copy)]
+pub(crate) struct Switcher<'a> {
+    context: &'a Context,
+    threads: usize,
+}
+
+impl<'a> Switcher<'a> {
+    pub fn new(context: &'a Context, threads: usize) -> Self {
+        Self {
+            context,
+            threads: context.useful_threads(threads),
+        }
+    }
+
     /// The noise that `x` would have on the primes `to`, which have `bits` bits.
     pub(super) fn noise_after_switch(
         &self,
@@ -40,11 +54,13 @@ impl Evaluator<'_> {
         t: Modulus,
         to: PrimeSet,
     ) -> Cow<'c, Ciphertext> {
-        let (ring, from) = (&self.context.ring, x.primes());
+        let ring = &self.context.ring;
+        let from = x.primes();
         if (from, x.modulus) == (to, t) {
             return Cow::Borrowed(x);
         }
-        let (chain, dropped) = (&ring.chain, from - to);
+        let chain = &ring.chain;
+        let dropped = from - to;
         let switch = |part: &Poly| {
             // Taking t·remainder away makes the part divisible by the dropped primes, and keeps the message.
             let over_t = |q: Modulus| q.divide(chain.product(to - from, q), t.get());
@@ -78,8 +94,10 @@ impl Evaluator<'_> {
 
     /// Moves `x` to the fewest working primes that leave it its capacity, or `enough` if that is less.
     pub(crate) fn lower<'c>(&self, x: &'c Ciphertext, enough: f64) -> Cow<'c, Ciphertext> {
-        let (params, from) = (&self.context.params, x.primes());
-        let (chain, capacity) = (&params.chain, self.context.capacity(x).min(enough));
+        let params = &self.context.params;
+        let from = x.primes();
+        let chain = &params.chain;
+        let capacity = self.context.capacity(x).min(enough);
         let floor =
             params.noise.rounding(x.modulus.get()) + NEGLIGIBLE + 1.0 + params.noise.coefficient;
         let cost = |&to: &PrimeSet| {
@@ -111,7 +129,8 @@ impl Evaluator<'_> {
 
     /// The primes to scale up to, so that the key's own noise is negligible if it can be.
     fn extension(&self, x: &Ciphertext, key: &SwitchKey) -> (PrimeSet, f64) {
-        let (chain, from) = (&self.context.ring.chain, x.primes());
+        let chain = &self.context.ring.chain;
+        let from = x.primes();
         // A prime that shares a digit with the ciphertext's also enlarges that digit, so it comes last.
         let touched = key
             .digits
@@ -124,10 +143,8 @@ impl Evaluator<'_> {
             .chain(shared.iter());
         let mut to = from;
         loop {
-            let (scaled, added) = (
-                x.noise + chain.bits(to - from),
-                key.noise(self.context, from, to),
-            );
+            let scaled = x.noise + chain.bits(to - from);
+            let added = key.noise(self.context, from, to);
             match spare.next() {
                 Some(prime) if added > scaled - NEGLIGIBLE => to = to | PrimeSet::one(prime),
                 _ => return (to, log_add(scaled, added)),
@@ -144,9 +161,13 @@ impl Evaluator<'_> {
         square: Option<&Poly>,
         routes: &[Route],
     ) -> Vec<Ciphertext> {
-        let (ring, from, key) = (&self.context.ring, x.primes(), routes[0].0);
-        let (chain, (to, noise)) = (&ring.chain, self.extension(x, key));
-        let (added, switched) = (to - from, square.unwrap_or(&x.parts[1]));
+        let ring = &self.context.ring;
+        let from = x.primes();
+        let key = routes[0].0;
+        let chain = &ring.chain;
+        let (to, noise) = self.extension(x, key);
+        let added = to - from;
+        let switched = square.unwrap_or(&x.parts[1]);
         let kept = &x.parts[..if square.is_some() { 2 } else { 1 }];
         let used = key
             .digits
@@ -196,10 +217,8 @@ impl Evaluator<'_> {
                 .flat_map(|route| [limb(route, 0), limb(route, 1)])
                 .collect()
         });
-        let (mut parts, factor) = (
-            parts.into_iter(),
-            x.modulus.mul(x.factor, chain.product(added, x.modulus)),
-        );
+        let mut parts = parts.into_iter();
+        let factor = x.modulus.mul(x.factor, chain.product(added, x.modulus));
         let next = |_| Ciphertext {
             parts: pair(parts.by_ref().take(2).collect()),
             modulus: x.modulus,

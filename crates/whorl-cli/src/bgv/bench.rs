@@ -30,15 +30,18 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     )?;
     let threads = ui.threads().unwrap_or(1);
     let found = measure_recryption(&params, args.thin, &ui.options().threads(threads))?;
-    let (summary, memory, kind) = (
-        params.summary(),
-        peak_memory(),
-        if args.thin { "thin" } else { "full" },
-    );
+    let summary = params.summary();
+    let memory = peak_memory();
+    let kind = if args.thin { "thin" } else { "full" };
     let modulus_bits = params.modulus_bits();
     let security = summary
         .security_bits
         .map_or("not estimated".into(), |bits| format!("{bits:.1} bits"));
+    let security = if summary.secure {
+        security
+    } else {
+        security + " (NOT SECURE)"
+    };
     let rows = [
         (
             "parameters",
@@ -82,6 +85,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         "squarings_after": found.squarings_after,
         "squarings_between": found.squarings_between,
         "modulus_bits": modulus_bits,
+        "secure": summary.secure,
         "security_bits": summary.security_bits,
     });
     ui.result(

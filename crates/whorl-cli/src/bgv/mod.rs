@@ -1,25 +1,20 @@
 //! `whorl bgv`.
 
 mod bench;
-mod expression;
+mod values;
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::json;
-use whorl::FileInfo;
-use whorl::bgv::{self, Ciphertext, Params, PublicKey, SecretKey, ServerKey};
+use whorl::bgv::{
+    self, Ciphertext, EncryptionKey, Expression, Params, SecretKey, ServerKey, Vector,
+};
 
 use crate::failure::{Failure, Outcome};
 use crate::key_directory::{KeyDirectory, THREE_KEYS};
 use crate::ui::{Ui, duration};
-use expression::Expression;
-
-/// Far above the text of the most values that a ciphertext holds.
-const LARGEST_TEXT_BYTES: u64 = 16 << 20;
+use values::Format;
 
 /// Packed arithmetic with the BGV scheme: thousands of integers in one ciphertext
 #[derive(clap::Args)]
@@ -40,15 +35,21 @@ enum Command {
     },
     /// Encrypt a vector of integers
     Encrypt {
-        /// The values
+        /// The values; a negative one stands for the modulus less its size
         #[arg(
             value_name = "VALUE",
             required_unless_present = "from",
             allow_negative_numbers = true
         )]
         values: Vec<String>,
-        /// Read the values from a file, or from standard input if it is -. Commas or white space part them
-        #[arg(long, value_name = "FILE", conflicts_with = "values")]
+        /// Read the values from a file, or from standard input if it is -. Commas, semicolons or white space part them
+        #[arg(
+            long,
+            short,
+            visible_alias = "file",
+            value_name = "FILE",
+            conflicts_with = "values"
+        )]
         from: Option<PathBuf>,
         /// A secret or a public key
         #[arg(long, short)]
@@ -59,7 +60,7 @@ enum Command {
     },
     /// Compute an expression on encrypted vectors, recrypting where the noise calls for it
     Run {
-        /// Such as "sum((x - 20)^2)", with + - * ^, sum(x), rotate(x, STEPS) and recrypt(x)
+        /// Such as "sum((x - 20)^2)", with + - * ^, sum(x), dot(x, y), rotate(x, STEPS) and recrypt(x)
         #[arg(allow_hyphen_values = true)]
         expression: String,
         /// The ciphertext that each name stands for
@@ -79,8 +80,30 @@ enum Command {
         /// The secret key
         #[arg(long, short)]
         key: PathBuf,
+        #[command(flatten)]
+        format: Format,
     },
+    Eval(EvalArgs),
     Bench(bench::Args),
+}
+
+/// Make keys, encrypt, compute an expression and decrypt, all in one process
+#[derive(clap::Args)]
+struct EvalArgs {
+    /// As for `run`
+    #[arg(allow_hyphen_values = true)]
+    expression: String,
+    /// The vector that a name stands for, such as x=3,1,4
+    #[arg(value_name = "NAME=VALUES", required_unless_present = "from")]
+    inputs: Vec<String>,
+    /// A vector from a file, as `encrypt --from` reads it
+    #[arg(long, short, visible_alias = "file", value_name = "NAME=FILE")]
+    from: Vec<String>,
+    /// A BGV preset, or a JSON file that defines a set
+    #[arg(long, value_name = "P", default_value = "bgv")]
+    params: PathBuf,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
@@ -93,16 +116,18 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             out,
         } => {
             let values = match &from {
-                Some(path) => read_values(path)?,
-                None => values
-                    .iter()
-                    .map(|word| parse_value(word).map_err(Failure::error))
-                    .collect::<Outcome<_>>()?,
+                Some(path) => values::read(path, ui)?,
+                None => values::parse(values.iter().map(String::as_str))?,
             };
-            let ciphertext = match FileInfo::read(&key)?.kind() {
-                "BGV public key" => PublicKey::load(&key)?.encrypt(&values)?,
-                _ => SecretKey::load(&key)?.encrypt(&values)?,
-            };
+            let key = EncryptionKey::load(key)?;
+            if !key.params().is_secure() {
+                let warning = format!(
+                    "the key's parameters {:?} are NOT SECURE",
+                    key.params().name()
+                );
+                ui.notice(&whorl::Notice::warning(warning));
+            }
+            let ciphertext = key.encrypt(&values::residues(&values, key.params())?)?;
             save(&ciphertext, &out, None, ui)
         }
         Command::Run {
@@ -110,10 +135,11 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             inputs,
             key,
             out,
-        } => evaluate(&expression, &inputs, &key, &out, ui),
-        Command::Decrypt { file, key } => {
-            decrypt(&SecretKey::load(key)?, &Ciphertext::load(file)?, ui)
+        } => compute(&expression, &inputs, &key, &out, ui),
+        Command::Decrypt { file, key, format } => {
+            format.print(&SecretKey::load(key)?, &Ciphertext::load(file)?, ui)
         }
+        Command::Eval(args) => eval(&args, ui),
         Command::Bench(args) => bench::run(args, ui),
     }
 }
@@ -133,11 +159,9 @@ fn keygen(params: &Params, directory: &KeyDirectory, ui: &Ui) -> Outcome {
         },
         |paths| server.save(&paths[0]).and_then(|()| public.save(&paths[1])),
     )?;
-    let (id, slots, modulus) = (
-        secret.key_id().to_string(),
-        params.slots(),
-        params.modulus(),
-    );
+    let id = secret.key_id().to_string();
+    let slots = params.slots();
+    let modulus = params.modulus();
     ui.note(format_args!(
         "made key {id} for {slots} integers modulo {modulus} (parameters: {})",
         params.name()
@@ -149,61 +173,10 @@ fn keygen(params: &Params, directory: &KeyDirectory, ui: &Ui) -> Outcome {
     )
 }
 
-fn parse_value(word: &str) -> Result<u64, String> {
-    let (digits, radix) = match word.split_at_checked(2) {
-        Some(("0x", digits)) => (digits, 16),
-        Some(("0b", digits)) => (digits, 2),
-        _ => (word, 10),
-    };
-    let shown = || word.chars().take(40).collect::<String>();
-    u64::from_str_radix(digits, radix).map_err(|_| {
-        format!(
-            "{:?} is not a whole number from 0 up to the plaintext modulus",
-            shown()
-        )
-    })
-}
-
-fn read_values(path: &Path) -> Outcome<Vec<u64>> {
-    let failure = |reason: &dyn std::fmt::Display| {
-        Failure::error(format_args!("{}: {reason}", path.display()))
-    };
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(fs::File::open(path).map_err(|error| failure(&error))?),
-    };
-    let mut text = String::new();
-    if source
-        .take(LARGEST_TEXT_BYTES + 1)
-        .read_to_string(&mut text)
-        .map_err(|error| failure(&error))? as u64
-        > LARGEST_TEXT_BYTES
-    {
-        return Err(failure(
-            &"it is above 16 MiB, which is more than one ciphertext holds",
-        ));
-    }
-    let mut values = Vec::new();
-    for (number, line) in (1..)
-        .zip(text.trim_start_matches('\u{feff}').lines())
-        .filter(|(_, line)| !line.trim().is_empty())
-    {
-        for cell in line.split(',').map(str::trim) {
-            // An empty cell is refused, since skipping it would shift every later value.
-            for word in cell.split_whitespace().chain(cell.is_empty().then_some("")) {
-                values.push(
-                    parse_value(word)
-                        .map_err(|reason| failure(&format_args!("line {number}: {reason}")))?,
-                );
-            }
-        }
-    }
-    Ok(values)
-}
-
 fn save(ciphertext: &Ciphertext, path: &Path, seconds: Option<f64>, ui: &Ui) -> Outcome {
     ciphertext.save(path)?;
-    let (len, capacity) = (ciphertext.len(), ciphertext.capacity().floor());
+    let len = ciphertext.len();
+    let capacity = ciphertext.capacity().floor();
     let took = seconds.map_or(String::new(), |seconds| {
         format!(", computed in {}", duration(seconds))
     });
@@ -219,55 +192,79 @@ fn save(ciphertext: &Ciphertext, path: &Path, seconds: Option<f64>, ui: &Ui) -> 
     ui.result(report, "")
 }
 
-fn evaluate(text: &str, inputs: &[String], key: &Path, out: &Path, ui: &Ui) -> Outcome {
-    let mut paths = BTreeMap::new();
+/// The names and what stands after each one's `=`.
+fn assignments<'a>(
+    inputs: impl IntoIterator<Item = &'a String>,
+) -> Outcome<(Vec<&'a str>, Vec<&'a str>)> {
+    let mut names = Vec::new();
+    let mut sources = Vec::new();
     for input in inputs {
-        let (name, path) = input
-            .split_once('=')
-            .ok_or_else(|| Failure::usage(format_args!("{input:?} is not NAME=FILE")))?;
-        if paths.insert(name, path).is_some() {
+        let Some((name, source)) = input.split_once('=') else {
+            return Err(Failure::usage(format_args!(
+                "{} needs a name, as in x=...",
+                whorl::frontend::quoted(input)
+            )));
+        };
+        if names.contains(&name) {
             return Err(Failure::usage(format_args!(
                 "the name {name:?} is given twice"
             )));
         }
+        names.push(name);
+        sources.push(source);
     }
-    let expression = Expression::parse(text, &paths.keys().copied().collect::<Vec<_>>())
-        .map_err(Failure::usage)?;
-    let ciphertexts = paths
-        .values()
-        .map(Ciphertext::load)
-        .collect::<Result<Vec<_>, _>>()?;
-    let (server, options) = (ServerKey::load(key)?, ui.options());
-    let vectors: Vec<_> = ciphertexts
-        .iter()
-        .map(|ciphertext| server.attach(ciphertext, &options))
-        .collect();
-    for (vector, path) in vectors.iter().zip(paths.values()) {
-        vector
-            .finish()
-            .map_err(|error| Failure::error(format_args!("{path}: {error}")))?;
-    }
-    let start = Instant::now();
-    let result = expression.evaluate(&vectors)?.finish()?;
-    save(&result, out, Some(start.elapsed().as_secs_f64()), ui)
+    Ok((names, sources))
 }
 
-fn decrypt(secret: &SecretKey, ciphertext: &Ciphertext, ui: &Ui) -> Outcome {
-    let mut slots = secret.decrypt_elements(ciphertext)?;
-    let mut values = json!(slots);
-    if ciphertext.holds_integers() {
-        slots.iter_mut().for_each(|slot| slot.truncate(1));
-        values = json!(slots.concat());
+/// The result, and the seconds that it took.
+fn timed(expression: &Expression, vectors: &[Vector]) -> Outcome<(Ciphertext, f64)> {
+    let start = Instant::now();
+    let result = expression.evaluate(vectors)?.finish()?;
+    Ok((result, start.elapsed().as_secs_f64()))
+}
+
+fn compute(text: &str, inputs: &[String], key: &Path, out: &Path, ui: &Ui) -> Outcome {
+    let (names, paths) = assignments(inputs)?;
+    let expression = Expression::parse(text, &names).map_err(Failure::usage)?;
+    let ciphertexts: Vec<_> = paths
+        .iter()
+        .map(Ciphertext::load)
+        .collect::<Result<_, _>>()?;
+    let server = ServerKey::load(key)?;
+    let mut vectors = Vec::new();
+    for (ciphertext, path) in ciphertexts.iter().zip(paths) {
+        let vector = server.attach(ciphertext, &ui.options());
+        if let Err(error) = vector.finish() {
+            return Err(Failure::error(format_args!("{path}: {error}")));
+        }
+        vectors.push(vector);
     }
-    let line = |slot: &Vec<u64>| {
-        slot.iter()
-            .map(u64::to_string)
-            .collect::<Vec<_>>()
-            .join(",")
-            + "\n"
-    };
-    ui.result(
-        json!({"values": values}),
-        slots.iter().map(line).collect::<String>(),
-    )
+    let (result, seconds) = timed(&expression, &vectors)?;
+    save(&result, out, Some(seconds), ui)
+}
+
+fn eval(args: &EvalArgs, ui: &Ui) -> Outcome {
+    let params = Params::find(&args.params)?;
+    let (names, sources) = assignments(args.inputs.iter().chain(&args.from))?;
+    let expression = Expression::parse(&args.expression, &names).map_err(Failure::usage)?;
+    let (lists, paths) = sources.split_at(args.inputs.len());
+    let mut inputs = Vec::new();
+    for list in lists {
+        inputs.push(values::residues(&values::parse(list.split(','))?, &params)?);
+    }
+    for path in paths {
+        inputs.push(values::residues(
+            &values::read(Path::new(path), ui)?,
+            &params,
+        )?);
+    }
+    let options = ui.options();
+    let (secret, server) = bgv::keygen(&params, &options)?;
+    let mut vectors = Vec::new();
+    for input in &inputs {
+        vectors.push(server.attach(&secret.encrypt(input)?, &options));
+    }
+    let (result, seconds) = timed(&expression, &vectors)?;
+    ui.note(format_args!("computed in {}", duration(seconds)));
+    args.format.print(&secret, &result, ui)
 }

@@ -52,12 +52,15 @@ impl Row {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    let (key, options, limits) = (SearchKey::generate()?, ui.options(), Limits::new());
+    let key = SearchKey::generate()?;
+    let options = ui.options();
+    let limits = Limits::new();
     let mut rows = vec![one_gate(&key)?];
     for length in args.lengths {
         rows.push(search(length as usize, &options)?);
     }
-    let (a, b) = (0xdead_beef_u64, 0x1234_5679_u64);
+    let a = 0xdead_beef_u64;
+    let b = 0x1234_5679_u64;
     let product = Diagram::product_bit(32, &limits)?;
     rows.push(diagram(
         "product bit, p = 32",
@@ -103,10 +106,8 @@ fn one_gate(key: &SearchKey) -> Outcome<Row> {
     const GATES: u64 = 50_001;
     let mut gates = Gates::new();
     let one = gates.control(key, true)?;
-    let (mut low, mut high) = (
-        Data::constant(false),
-        gates.and(&one, &Data::constant(true))?,
-    );
+    let mut low = Data::constant(false);
+    let mut high = gates.and(&one, &Data::constant(true))?;
     let start = Instant::now();
     for _ in 0..GATES {
         // The two bits change places at every gate.
@@ -146,10 +147,8 @@ fn diagram(
 ) -> Outcome<Row> {
     let inputs = key.encrypt_inputs(diagram.inputs(), values, options)?;
     let start = Instant::now();
-    let (answer, seconds) = (
-        diagram.run(&inputs, options)?,
-        start.elapsed().as_secs_f64(),
-    );
+    let answer = diagram.run(&inputs, options)?;
+    let seconds = start.elapsed().as_secs_f64();
     Row::checked(
         name,
         answer.cmux(),

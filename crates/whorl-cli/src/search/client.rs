@@ -9,7 +9,6 @@ use whorl::{SecretKey, Value};
 use super::TextArgs;
 use crate::failure::Outcome;
 use crate::key_directory::KeyDirectory;
-use crate::source::check_output;
 use crate::ui::{Ui, size};
 use crate::values::Format;
 
@@ -66,10 +65,8 @@ pub struct EncryptArgs {
 pub fn encrypt(args: EncryptArgs, ui: &Ui) -> Outcome {
     let content = args.text.read()?;
     let text = args.text.shaped(&content);
-    let (bytes, each) = (
-        text.encrypted_size()?,
-        Text::new(" ").ascii(args.text.ascii).encrypted_size()?,
-    );
+    let bytes = text.encrypted_size()?;
+    let each = Text::new(" ").ascii(args.text.ascii).encrypted_size()?;
     let told = format!(
         "the {}-byte text takes {} encrypted, {} a byte",
         bytes / each,
@@ -80,7 +77,6 @@ pub fn encrypt(args: EncryptArgs, ui: &Ui) -> Outcome {
     let (Some(key), Some(out), false) = (&args.key, &args.out, args.dry_run) else {
         return ui.result(json, told);
     };
-    check_output(out, &[key, args.text.file.as_ref().unwrap_or(key)])?;
     let key = SearchKey::load(key)?;
     ui.note(told);
     key.encrypt_text_to_file(&text, out, &ui.options())?;
@@ -105,7 +101,6 @@ pub struct IndexArgs {
 }
 
 pub fn encrypt_index(args: IndexArgs, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.key])?;
     let index: Value = args.index.parse()?;
     SearchKey::load(&args.key)?
         .encrypt_index(index, args.bits, &ui.options())?
@@ -156,7 +151,8 @@ pub struct SwitchKeyArgs {
 }
 
 pub fn switch_key(args: SwitchKeyArgs, ui: &Ui) -> Outcome {
-    let (key, target) = (SearchKey::load(&args.key)?, SecretKey::load(&args.to)?);
+    let key = SearchKey::load(&args.key)?;
+    let target = SecretKey::load(&args.to)?;
     key.switch_key(&target, &ui.options())?.save(&args.out)?;
     ui.result(
         json!({"search_key": key.key_id().to_string(), "key": target.key_id().to_string()}),

@@ -4,10 +4,10 @@ mod bench;
 mod client;
 mod server;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use whorl::frontend::{read_limited, read_limited_from};
 use whorl::search::{Limits, Matcher, Text};
 
 use crate::failure::{Failure, Outcome};
@@ -63,10 +63,12 @@ struct EvalArgs {
 
 fn eval(args: EvalArgs, ui: &Ui) -> Outcome {
     let content = args.text.read()?;
-    let (text, matcher) = (args.text.shaped(&content), args.patterns.compile()?);
+    let text = args.text.shaped(&content);
+    let matcher = args.patterns.compile(ui)?;
     let (matched, cmux, seconds) = if args.clear {
         let start = std::time::Instant::now();
-        let (matched, seconds) = (matcher.simulate(&text)?, start.elapsed().as_secs_f64());
+        let matched = matcher.simulate(&text)?;
+        let seconds = start.elapsed().as_secs_f64();
         (matched, matcher.cmux(&text)?, seconds)
     } else {
         let evaluation = matcher.eval(&text, &ui.options())?;
@@ -112,9 +114,9 @@ fn unlike_a_flag(pattern: &str) -> Result<String, &'static str> {
 }
 
 impl PatternArgs {
-    fn compile(&self) -> Outcome<Matcher> {
+    fn compile(&self, ui: &Ui) -> Outcome<Matcher> {
         let patterns: Vec<&String> = [&self.pattern].into_iter().chain(&self.also).collect();
-        Ok(Matcher::from_patterns(&patterns, &self.limits.get())?)
+        Ok(Matcher::from_patterns(&patterns, &self.limits.get(ui))?)
     }
 }
 
@@ -129,12 +131,15 @@ struct LimitArgs {
 }
 
 impl LimitArgs {
-    fn get(&self) -> Limits {
-        let limits = self
-            .max_states
-            .into_iter()
-            .fold(Limits::new(), Limits::max_states);
-        self.max_width.into_iter().fold(limits, Limits::max_width)
+    fn get(&self, ui: &Ui) -> Limits {
+        let mut limits = Limits::new().within(&ui.options());
+        if let Some(states) = self.max_states {
+            limits = limits.max_states(states);
+        }
+        if let Some(states) = self.max_width {
+            limits = limits.max_width(states);
+        }
+        limits
     }
 }
 
@@ -149,7 +154,7 @@ struct TextArgs {
     )]
     text: Option<String>,
     /// Take the text from this UTF-8 file, or from standard input for -
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, visible_alias = "from", value_name = "FILE")]
     file: Option<PathBuf>,
     /// Pad the text to this many bytes, to hide its length
     #[arg(long, value_name = "BYTES")]
@@ -165,33 +170,26 @@ impl TextArgs {
             Some(path) => read_utf8(
                 path,
                 self.shaped("").max_len() as u64,
-                "that the noise allows; split it",
+                "a text, which the noise sets; split it",
             ),
             None => Ok(self.text.clone().unwrap_or_default()),
         }
     }
 
     fn shaped<'a>(&self, content: &'a str) -> Text<'a> {
-        self.pad
-            .into_iter()
-            .fold(Text::new(content).ascii(self.ascii), Text::padded_to)
+        let text = Text::new(content).ascii(self.ascii);
+        self.pad.map_or(text, |bytes| text.padded_to(bytes))
     }
 }
 
-fn read_utf8(path: &Path, max_bytes: u64, why: &str) -> Outcome<String> {
-    let (name, mut bytes) = (path.display(), Vec::new());
-    let read = if path == Path::new("-") {
-        std::io::stdin().take(max_bytes + 1).read_to_end(&mut bytes)
+/// A file, or standard input for `-`. A search tells every byte apart, so none is converted or dropped.
+fn read_utf8(path: &Path, max_bytes: u64, what: &str) -> Outcome<String> {
+    let name = path.display();
+    let bytes = if path == Path::new("-") {
+        read_limited_from(std::io::stdin(), &name, max_bytes, what)?
     } else {
-        std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
+        read_limited(path, max_bytes, what)?
     };
-    if read.map_err(|error| Failure::error(format_args!("cannot read {name}: {error}")))? as u64
-        > max_bytes
-    {
-        return Err(Failure::error(format_args!(
-            "{name} is longer than the {max_bytes} bytes {why}"
-        )));
-    }
     String::from_utf8(bytes).map_err(|error| {
         let at = error.utf8_error().valid_up_to();
         Failure::error(format_args!(

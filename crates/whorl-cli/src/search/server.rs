@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde_json::json;
-use whorl::ServerKey;
 use whorl::search::{Answer, Diagram, EncryptedInputs, EncryptedText, SwitchKey};
+use whorl::{ServerKey, Value};
 
 use super::{LimitArgs, PatternArgs, read_utf8};
 use crate::failure::{Failure, Outcome};
-use crate::source::check_output;
 use crate::ui::{Ui, duration};
 
 const MAX_TABLE_FILE_BYTES: u64 = 256 << 20;
@@ -30,14 +29,15 @@ pub struct RunArgs {
 }
 
 pub fn run(args: RunArgs, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.text])?;
-    let (text, matcher) = (EncryptedText::open(&args.text)?, args.patterns.compile()?);
+    let text = EncryptedText::open(&args.text)?;
+    let matcher = args.patterns.compile(ui)?;
     answer(|| matcher.run(&text, &ui.options()), &args.out, ui)
 }
 
 fn answer(compute: impl FnOnce() -> whorl::Result<Answer>, out: &Path, ui: &Ui) -> Outcome {
     let start = Instant::now();
-    let (answer, seconds) = (compute()?, start.elapsed().as_secs_f64());
+    let answer = compute()?;
+    let seconds = start.elapsed().as_secs_f64();
     answer.save(out)?;
     ui.note(format_args!(
         "{} CMux gates, in {}",
@@ -69,7 +69,7 @@ pub struct LookupArgs {
     #[arg(long, short, value_name = "ANSWER.ct")]
     out: PathBuf,
     /// The width of the result [default: that of the largest value]
-    #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u32).range(1..=64))]
+    #[arg(long, visible_alias = "bits", value_name = "BITS", value_parser = clap::value_parser!(u32).range(1..=64))]
     value_bits: Option<u32>,
     /// The result at every index past the table's end
     #[arg(long, value_name = "VALUE", value_parser = parse_entry)]
@@ -79,22 +79,20 @@ pub struct LookupArgs {
 }
 
 fn parse_entry(text: &str) -> Result<u64, &'static str> {
-    let parsed = match text.split_at_checked(2) {
-        Some(("0x", digits)) => u64::from_str_radix(digits, 16),
-        Some(("0b", digits)) => u64::from_str_radix(digits, 2),
-        _ => text.parse(),
-    };
+    let parsed = text
+        .parse::<Value>()
+        .and_then(|value| u64::try_from(&value));
     parsed.map_err(|_| "an entry is one integer from 0 to 2^64 - 1, such as 123, 0x7b or 0b1111011")
 }
 
 pub fn lookup(args: LookupArgs, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.table, &args.index])?;
-    let (index, name) = (EncryptedInputs::load(&args.index)?, args.table.display());
+    let index = EncryptedInputs::load(&args.index)?;
+    let name = args.table.display();
     let entry = |(line, number): (&str, usize)| {
         parse_entry(line.trim())
             .map_err(|error| Failure::error(format_args!("{name}, line {number}: {error}")))
     };
-    let content = read_utf8(&args.table, MAX_TABLE_FILE_BYTES, "that a table may have")?;
+    let content = read_utf8(&args.table, MAX_TABLE_FILE_BYTES, "a table")?;
     let lines = content.trim_start_matches('\u{feff}').trim_end().lines();
     let mut values = lines.zip(1..).map(entry).collect::<Outcome<Vec<u64>>>()?;
 
@@ -104,7 +102,8 @@ pub fn lookup(args: LookupArgs, ui: &Ui) -> Outcome {
             "the index has {bits} bits, past the limit of {MAX_INDEX_BITS}"
         )));
     }
-    let (entries, reachable) = (values.len(), 1 << bits);
+    let entries = values.len();
+    let reachable = 1 << bits;
     match args.fill {
         Some(fill) if entries <= reachable => values.resize(reachable, fill),
         _ if entries == reachable => {}
@@ -123,7 +122,7 @@ pub fn lookup(args: LookupArgs, ui: &Ui) -> Outcome {
     let table = Diagram::from_table(
         &values,
         args.value_bits.unwrap_or(widest),
-        &args.limits.get(),
+        &args.limits.get(ui),
     )?;
     answer(|| table.run(&index, &ui.options()), &args.out, ui)
 }
@@ -146,11 +145,8 @@ pub struct ConvertArgs {
 }
 
 pub fn convert(args: ConvertArgs, ui: &Ui) -> Outcome {
-    check_output(&args.out, &[&args.answer, &args.switch_key, &args.key])?;
-    let (answer, switch) = (
-        Answer::load(&args.answer)?,
-        SwitchKey::load(&args.switch_key)?,
-    );
+    let answer = Answer::load(&args.answer)?;
+    let switch = SwitchKey::load(&args.switch_key)?;
     let server = ServerKey::load(&args.key)?;
     switch
         .convert(&answer, &server, &ui.options())?

@@ -6,7 +6,7 @@ use crate::sandbox::Sandbox;
 fn a_vector_is_encrypted_computed_on_and_decrypted() {
     let sandbox = Sandbox::new();
     let ok = |line: &str| sandbox.ok(&format!("bgv {line}"));
-    sandbox.write("y.csv", "\u{feff}10, 0x14\r\n\r\n30\r\n");
+    sandbox.write("y.csv", "\u{feff}10, 0x14\r\n30\r\n");
     sandbox.write("gap.csv", "1\n2,,3\n");
     ok("keygen --params bgv-toy-bytes --insecure --out keys");
     ok("keygen --params bgv-toy --insecure --out other");
@@ -49,17 +49,17 @@ fn a_vector_is_encrypted_computed_on_and_decrypted() {
         (
             "encrypt 256 --key keys/secret.key -o bad.ct".into(),
             1,
-            "outside 0..=255",
+            "outside -255..=255",
         ),
         (
-            "encrypt -1 --key keys/secret.key -o bad.ct".into(),
+            "encrypt 0 -256 --key keys/secret.key -o bad.ct".into(),
             1,
-            "\"-1\"",
+            "-256 at index 1",
         ),
         (
             "encrypt --from gap.csv --key keys/secret.key -o bad.ct".into(),
             1,
-            "gap.csv: line 2",
+            "line 2",
         ),
         (
             "encrypt 1 --key keys/secret.key -o keys/secret.key".into(),
@@ -95,5 +95,47 @@ fn the_bench_reports_a_checked_recryption() {
             "{report}"
         );
         assert!(report["squarings_after"].as_u64().unwrap() >= 4, "{report}");
+    }
+}
+
+#[test]
+fn numbers_are_read_as_everywhere_else() {
+    let sandbox = Sandbox::new();
+    let eval = |rest: &str| sandbox.ok(&format!("bgv eval --params bgv-toy --insecure {rest}"));
+    sandbox.write("y.txt", "2.0;1e1;-3\n");
+    assert_eq!(eval("x*1_0 x=1_0,0o17,-1"), "100\n150\n65527\n");
+    assert_eq!(
+        eval("dot(x,y) x=1,2,30 --from y=y.txt --signed"),
+        "-68\n".repeat(3)
+    );
+    assert_eq!(eval("x x=255,-1 --hex --signed"), "0x000ff\n-0x00001\n");
+    sandbox.refuses(
+        1,
+        "bgv eval --params bgv-toy --insecure x x=1.5",
+        &["1.5 at index 0"],
+    );
+}
+
+#[test]
+fn a_file_of_values_that_may_mean_something_else_is_named_by_line() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("bgv keygen --params bgv-toy --insecure --out keys");
+    for (text, line) in [
+        ("1,200\n25,000\n", "line"),
+        ("7\n1,200\n", "line 2"),
+        ("7\n8\n\n9\n", "line 3"),
+        ("7\n2.5\n", "line 2"),
+        ("reading\n7\n", "line 1"),
+    ] {
+        sandbox.write("values.txt", text);
+        let output = sandbox
+            .command("bgv encrypt --from values.txt --key keys/public.key -o x.ct")
+            .output()
+            .unwrap();
+        let told = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            told.contains("values.txt") && told.contains(line),
+            "{text:?}: {told}"
+        );
     }
 }

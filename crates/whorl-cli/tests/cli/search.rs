@@ -114,3 +114,16 @@ fn bad_input_is_refused_with_its_cause() {
     sandbox.refuses(2, "match eval a", &["TEXT"]);
     sandbox.refuses(2, "match encrypt hi", &["--key"]);
 }
+
+#[test]
+fn building_an_automaton_keeps_to_the_memory_limit() {
+    let sandbox = Sandbox::new();
+    for pattern in ["a{5000}", "[ab]*a[ab]{15}c", r"\w{300}"] {
+        let line = format!("match eval {pattern} abc --clear --memory-limit 20M");
+        sandbox.refuses(1, &line, &["20 MiB", "--memory-limit"]);
+    }
+    assert_eq!(
+        sandbox.ok("search eval a{500}|c abc --clear --memory-limit 20M"),
+        "matched = 1\n"
+    );
+}

@@ -48,7 +48,9 @@ impl Automaton {
             )));
         }
         let mut accepts = vec![false; states];
-        accepting.iter().for_each(|&state| accepts[state] = true);
+        for &state in accepting.iter() {
+            accepts[state] = true;
+        }
         Ok(Self::tabulate(letters, accepts, |state, letter| {
             transitions[state][letter] as u32
         }))
@@ -81,7 +83,11 @@ impl Automaton {
         self.accepting.len()
     }
 
-    fn step(&self, state: usize, letter: usize) -> u32 {
+    pub fn is_accepting(&self, state: usize) -> bool {
+        self.accepting[state]
+    }
+
+    pub fn step(&self, state: usize, letter: usize) -> u32 {
         self.next[state * self.columns + usize::from(self.column_of[letter])]
     }
 
@@ -99,14 +105,24 @@ impl Automaton {
             (1..=self.letter_bits()).contains(&letter_bits),
             "letters can only be narrowed"
         );
-        let (states, padding) = (self.states(), (1 << letter_bits) - 1);
+        self.padded(1 << letter_bits, (1 << letter_bits) - 1)
+    }
+
+    /// The same on all its letters, where the letter 0 is padding.
+    pub fn padded_with_zeros(&self) -> Self {
+        self.padded(self.column_of.len(), 0)
+    }
+
+    fn padded(&self, letters: usize, padding: usize) -> Self {
+        let states = self.states();
         let accepting = [&self.accepting[..], &[false, true]].concat();
-        Self::tabulate(padding + 1, accepting, |state, letter| {
+        Self::tabulate(letters, accepting, |state, letter| {
             if state >= states {
                 return state as u32;
             }
             // A transition that keeps the answer stays, which saves telling the padding apart.
-            let (next, answer) = (self.step(state, letter), self.accepting[state]);
+            let next = self.step(state, letter);
+            let answer = self.accepting[state];
             let changes_answer = letter == padding && self.accepting[next as usize] != answer;
             if changes_answer {
                 states as u32 + u32::from(answer)
@@ -120,13 +136,13 @@ impl Automaton {
     pub(super) fn minimised(self) -> Self {
         let class_of = minimise::classes(&self.next, self.columns, &self.accepting);
         let mut member = vec![0; self.states()];
-        class_of
-            .iter()
-            .enumerate()
-            .for_each(|(state, &class)| member[class as usize] = state);
+        for (state, &class) in class_of.iter().enumerate() {
+            member[class as usize] = state;
+        }
         let mut reached = Numbering::new();
         reached.number(class_of[0]);
-        let (mut next, mut accepting) = (Vec::new(), Vec::new());
+        let mut next = Vec::new();
+        let mut accepting = Vec::new();
         while let Some(&class) = reached.values.get(accepting.len()) {
             let state = member[class as usize];
             accepting.push(self.accepting[state]);

@@ -17,9 +17,9 @@ pub(super) fn classes(next: &[u32], columns: usize, accepting: &[bool]) -> Vec<u
                 sources[usize::from(column)].push(source);
             }
         }
-        sources
-            .iter_mut()
-            .for_each(|sources| partition.split(sources.drain(..)));
+        for sources in sources.iter_mut() {
+            partition.split(sources.drain(..));
+        }
         splitter += 1;
     }
     partition.block_of
@@ -34,8 +34,12 @@ struct Incoming {
 impl Incoming {
     fn new(next: &[u32], columns: usize, states: usize) -> Self {
         let mut starts = vec![0; states + 1];
-        next.iter().for_each(|&target| starts[target as usize] += 1);
-        (1..=states).for_each(|state| starts[state] += starts[state - 1]);
+        for &target in next.iter() {
+            starts[target as usize] += 1;
+        }
+        for state in 1..=states {
+            starts[state] += starts[state - 1];
+        }
         let mut edges = vec![(0, 0); next.len()];
         for (source, row) in next.chunks(columns).enumerate() {
             for (column, &target) in row.iter().enumerate() {
@@ -79,10 +83,8 @@ impl Partition {
             if self.marked[block] == 0 {
                 touched.push(block);
             }
-            let (from, to) = (
-                self.position[state as usize],
-                self.blocks[block].start + self.marked[block],
-            );
+            let from = self.position[state as usize];
+            let to = self.blocks[block].start + self.marked[block];
             self.position[self.order[to] as usize] = from;
             self.position[state as usize] = to;
             self.order.swap(from, to);
@@ -92,7 +94,8 @@ impl Partition {
             let Range { start, end } = self.blocks[block];
             let middle = start + std::mem::take(&mut self.marked[block]);
             if middle < end {
-                let (front, back) = (start..middle, middle..end);
+                let front = start..middle;
+                let back = middle..end;
                 let (smaller, larger) = if front.len() <= back.len() {
                     (front, back)
                 } else {

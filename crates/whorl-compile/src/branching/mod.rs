@@ -8,13 +8,13 @@ mod diagram;
 mod layers;
 mod lookup;
 mod minimise;
+mod nfa;
 mod pattern;
 mod product;
 mod program;
 mod reach;
 #[cfg(test)]
 mod tests;
-mod threads;
 
 pub use automaton::Automaton;
 pub use layers::{Gate, Layer, Layers, Source, Wire};
@@ -23,6 +23,8 @@ pub use program::{Branching, Cost};
 
 /// The most inputs of a decision diagram or a product, which are all held in memory at once.
 pub const MAX_INPUTS: usize = 4096;
+/// What a state takes while a machine is built: its moves, its place in a hash table, and the sets that hold it.
+const BYTES_PER_STATE: usize = 128;
 
 /// The sizes past which a branching program is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,8 @@ pub struct Limits {
     pub max_states: usize,
     /// The most states that one layer may hold. Each takes up to two ciphertexts of memory.
     pub max_width: usize,
+    /// The most memory that building may take.
+    pub max_bytes: u64,
 }
 
 impl Default for Limits {
@@ -39,6 +43,7 @@ impl Default for Limits {
         Self {
             max_states: 1 << 20,
             max_width: 1 << 15,
+            max_bytes: u64::MAX,
         }
     }
 }
@@ -50,8 +55,16 @@ impl Limits {
         if states > limit {
             Err(Error::TooManyStates { limit })
         } else {
-            Ok(())
+            self.check_bytes(states.saturating_mul(BYTES_PER_STATE))
         }
+    }
+
+    fn check_bytes(&self, bytes: usize) -> Result<(), Error> {
+        let limit = self.max_bytes;
+        if bytes as u64 > limit {
+            return Err(Error::TooLarge { limit });
+        }
+        Ok(())
     }
 
     fn check_width(&self, width: usize) -> Result<(), Error> {
@@ -81,6 +94,12 @@ pub enum Error {
          or table, or raise the limit"
     )]
     TooWide { width: usize, limit: usize },
+    #[error(
+        "building the automaton or diagram would pass the limit of {} MiB of memory; simplify it or raise \
+         the limit",
+        limit >> 20
+    )]
+    TooLarge { limit: u64 },
 }
 
 /// Numbers distinct values in the order that they are first seen.

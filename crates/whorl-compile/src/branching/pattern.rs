@@ -1,17 +1,23 @@
 //! From a regular expression to the automaton of the UTF-8 texts in which it matches.
 //!
 //! `regex-automata` parses the pattern and builds its NFA. The subset construction is ours, because
-//! that crate's DFAs cannot decide a Unicode word boundary, and go on tracking threads after a match.
+//! that crate's DFAs cannot decide a Unicode word boundary, and go on tracking states after a match.
+
+use std::rc::Rc;
 
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 
-use super::threads::{Neighbour, Set, Threads};
+use super::nfa::{Neighbour, NfaWalker, StateSet};
 use super::{Automaton, Error, Limits, Numbering};
 
 /// The steps of the subset construction allowed for each state of the limit, so that refusal is quick.
 const WORK_PER_STATE: usize = 96;
 /// The memory of the NFA allowed for each state of the limit.
 const NFA_BYTES_PER_STATE: usize = 10;
+/// Building an NFA, and then walking it, takes a few times its own size.
+const NFA_COPIES: u64 = 4;
+/// A transition is held in the table, again in the minimal one, and reversed while that is found.
+const BYTES_PER_TRANSITION: usize = 24;
 
 /// A regular expression that has been parsed, but not yet made deterministic.
 #[derive(Clone, Debug)]
@@ -19,9 +25,11 @@ pub struct Pattern(NFA);
 
 impl Pattern {
     pub fn new(pattern: &str, limits: &Limits) -> Result<Self, Error> {
+        let by_states = limits.max_states.saturating_mul(NFA_BYTES_PER_STATE);
+        let by_memory = limits.max_bytes / NFA_COPIES;
         compile(
             pattern,
-            limits.max_states.saturating_mul(NFA_BYTES_PER_STATE),
+            by_states.min(by_memory.try_into().unwrap_or(usize::MAX)),
             limits,
         )
         .map(Self)
@@ -41,9 +49,9 @@ impl Pattern {
         let words = needs_words
             .then(|| compile(r"\w", usize::MAX, limits))
             .transpose()?;
-        let words = words.map(|nfa| Threads::new(nfa, last));
+        let words = words.map(|nfa| NfaWalker::new(nfa, last));
         let mut subsets = Subsets {
-            pattern: Threads::new(self.0.clone(), last),
+            pattern: NfaWalker::new(self.0.clone(), last),
             words,
         };
 
@@ -52,16 +60,23 @@ impl Pattern {
             .map(|byte| classes.number(subsets.class(byte)) as u8)
             .collect();
         let mut examples = vec![0; classes.values.len()];
-        (0..=last).for_each(|byte| examples[usize::from(column_of[usize::from(byte)])] = byte);
+        for byte in 0..=last {
+            examples[usize::from(column_of[usize::from(byte)])] = byte;
+        }
 
         let mut states = Numbering::new();
-        states.number(subsets.settle(Vec::new(), EDGE));
-        let (mut next, mut accepting) = (Vec::new(), Vec::new());
+        states.number(Rc::new(subsets.settle(Vec::new(), EDGE)));
+        let mut subset_bytes = 0;
+        let mut next = Vec::new();
+        let mut accepting = Vec::new();
         while let Some(state) = states.values.get(accepting.len()).cloned() {
             accepting.push(subsets.accepts(&state));
             for &byte in &examples {
-                next.push(states.number(subsets.step(&state, byte)));
+                let known = states.values.len();
+                next.push(states.number(Rc::new(subsets.step(&state, byte))));
+                subset_bytes += states.values.get(known).map_or(0, |new| new.bytes());
             }
+            limits.check_bytes(subset_bytes + BYTES_PER_TRANSITION * next.len())?;
             // A state over letters becomes about one for each of their bits.
             limits.check_states(
                 (letter_bits * states.values.len()).max(subsets.pattern.work / WORK_PER_STATE),
@@ -86,8 +101,15 @@ fn compile(pattern: &str, max_bytes: usize, limits: &Limits) -> Result<NFA, Erro
         .build(pattern)
         .map_err(|error| {
             if error.size_limit().is_some() {
-                return Error::TooManyStates {
-                    limit: limits.max_states,
+                let by_states = limits.max_states.saturating_mul(NFA_BYTES_PER_STATE);
+                return if max_bytes < by_states {
+                    Error::TooLarge {
+                        limit: limits.max_bytes,
+                    }
+                } else {
+                    Error::TooManyStates {
+                        limit: limits.max_states,
+                    }
                 };
             }
             // The syntax error shows the pattern and points at the fault.
@@ -117,27 +139,42 @@ fn is_continuation(byte: u8) -> bool {
 enum Subset {
     Matched,
     Running {
-        threads: Set,
+        states: StateSet,
         before: Neighbour,
     },
     /// Inside a character that may yet be a word character: both cases run until `word` decides.
     Undecided {
-        word: Set,
-        if_word: Set,
-        if_not: Set,
+        word: StateSet,
+        if_word: StateSet,
+        if_not: StateSet,
     },
 }
 
+impl Subset {
+    fn bytes(&self) -> usize {
+        let members = match self {
+            Self::Matched => 0,
+            Self::Running { states, .. } => states.capacity(),
+            Self::Undecided {
+                word,
+                if_word,
+                if_not,
+            } => word.capacity() + if_word.capacity() + if_not.capacity(),
+        };
+        size_of::<Self>() + members * size_of::<u32>()
+    }
+}
+
 struct Subsets {
-    pattern: Threads,
+    pattern: NfaWalker,
     /// The NFA of `\w`, if the pattern has a Unicode word boundary.
-    words: Option<Threads>,
+    words: Option<NfaWalker>,
 }
 
 impl Subsets {
     /// Bytes of one class lead every subset to the same place.
     fn class(&self, byte: u8) -> (u8, Option<u8>, Neighbour, bool, bool) {
-        let class = |threads: &Threads| threads.nfa.byte_classes().get(byte);
+        let class = |walker: &NfaWalker| walker.nfa.byte_classes().get(byte);
         let words = self.words.as_ref().map(class);
         (
             class(&self.pattern),
@@ -156,12 +193,12 @@ impl Subsets {
         }
     }
 
-    fn settle(&self, threads: Set, before: Neighbour) -> Subset {
-        if self.pattern.matched(&threads) {
+    fn settle(&self, states: StateSet, before: Neighbour) -> Subset {
+        if self.pattern.matched(&states) {
             Subset::Matched
         } else {
             Subset::Running {
-                threads,
+                states,
                 before: self.seen(before),
             }
         }
@@ -170,7 +207,7 @@ impl Subsets {
     fn accepts(&mut self, subset: &Subset) -> bool {
         match subset {
             Subset::Matched => true,
-            Subset::Running { threads, before } => self.pattern.ends_matched(threads, before),
+            Subset::Running { states, before } => self.pattern.ends_matched(states, before),
             Subset::Undecided { .. } => false,
         }
     }
@@ -190,13 +227,13 @@ impl Subsets {
                 pattern.read(if_word, byte),
                 pattern.read(if_not, byte),
             ),
-            (Subset::Running { threads, .. }, _) if is_continuation(byte) => {
-                (Set::new(), Set::new(), pattern.read(threads, byte))
+            (Subset::Running { states, .. }, _) if is_continuation(byte) => {
+                (StateSet::new(), StateSet::new(), pattern.read(states, byte))
             }
-            (Subset::Running { threads, before }, words) => {
-                let mut read_as = |after| pattern.read_first(threads, before, after, byte);
+            (Subset::Running { states, before }, words) => {
+                let mut read_as = |after| pattern.read_first(states, before, after, byte);
                 match words.as_mut().filter(|_| !byte.is_ascii()) {
-                    None => (Set::new(), Set::new(), read_as(neighbour(byte))),
+                    None => (StateSet::new(), StateSet::new(), read_as(neighbour(byte))),
                     Some(words) => (
                         words.read_first(&[], EDGE, EDGE, byte),
                         read_as(NON_ASCII_WORD),

@@ -532,6 +532,7 @@ fn bad_sources_are_refused_with_the_reason() {
     let small = Limits {
         max_states: 5000,
         max_width: 20,
+        ..Limits::default()
     };
     let compile = |source: &str| Pattern::new(source, &small)?.automaton(8, &small);
     refused(compile("a("), "unclosed group");

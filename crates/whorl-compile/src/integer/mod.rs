@@ -17,6 +17,7 @@ mod range;
 mod ratio;
 #[cfg(test)]
 pub(crate) mod tests;
+mod text;
 mod trace;
 mod typing;
 pub mod words;

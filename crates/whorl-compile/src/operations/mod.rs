@@ -1,10 +1,12 @@
 //! The kinds of wide [`Operation`]. Each has a file here, and a row in [`load`].
 
+mod diagram;
 mod table;
 pub mod words;
 
 use std::sync::Arc;
 
+pub use self::diagram::{DecisionDiagram, DiagramBuilder, NodeId};
 pub(crate) use self::table::TruthColumn;
 pub use self::table::TruthTable;
 use crate::logic::Operation;
@@ -13,6 +15,7 @@ use crate::logic::Operation;
 pub fn load(kind: &str, words: &[u64]) -> Option<Arc<dyn Operation>> {
     match kind {
         TruthTable::KIND => Some(TruthTable::load(words)?.shared()),
+        DecisionDiagram::KIND => Some(DecisionDiagram::load(words)?.shared()),
         _ => words::load(kind, words),
     }
 }

@@ -4,7 +4,9 @@ use super::policy::{BLOCK_MARGIN_BITS, MARGIN_BITS, least_log2_sigma};
 use crate::{Literal, RingSecret};
 
 /// Wires and public keys are held in words of this many bits.
-pub(super) const WIRE_WORD_BITS: u32 = 32;
+pub(crate) const WIRE_WORD_BITS: u32 = 32;
+/// Ring keys are made on a torus of this many bits.
+pub(crate) const RING_WORD_BITS: u32 = 64;
 
 /// A key's distribution, as the lattice estimator sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,14 +1,7 @@
-//! The secrets of each scheme.
+//! The secrets of the schemes that have parameter types of their own.
 
-use super::key::WIRE_WORD_BITS;
-use super::policy::{LEVEL, MAX_BLOCK_LENGTH};
-use super::{Estimator, Key, Problem, Security};
-use crate::Params;
-use crate::multikey::Decryption;
-
-/// Ring keys are made on a torus of this many bits.
-const RING_WORD_BITS: u32 = 64;
-const PUBLIC_KEY_WEIGHTS: &str = "secret of a public-key encryption";
+use super::policy::LEVEL;
+use super::{Estimator, Key, Problem, RING_WORD_BITS, Security};
 
 /// What an attacker faces under a BGV set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,38 +15,6 @@ pub struct BgvProblems {
 }
 
 impl Estimator {
-    /// The verdict on a set that bootstraps, under one key or under many.
-    pub fn assess(&self, set: &Params) -> Security {
-        let mut secrets = vec![
-            (Security::LWE_KEY, Key::lwe(set), set.key_switch.word_bits),
-            (Security::RING_KEY, Key::ring(set), RING_WORD_BITS),
-            (
-                PUBLIC_KEY_WEIGHTS,
-                Key::public_key_weights(set),
-                WIRE_WORD_BITS,
-            ),
-        ];
-        if set.parties > 1 {
-            // A party's wide key, and each temporary key of an opening.
-            let word_bits = 8 * Decryption::SENT_BYTES as u32;
-            secrets.push((
-                "joint decryption key",
-                Key::plain(Decryption::PROBLEM),
-                word_bits,
-            ));
-        }
-        let mut security = Security::default();
-        for (name, key, word_bits) in secrets {
-            security.judge_on_torus(self, name, &key, word_bits);
-        }
-        if set.rotation.block_length() > MAX_BLOCK_LENGTH {
-            let shortfall = format!("blocks are longer than {MAX_BLOCK_LENGTH}");
-            security.shortfalls.push(shortfall);
-        }
-        security.judge_failure("a bootstrap", set.log2_failure());
-        security
-    }
-
     /// The verdict on the set of a search, which has one key and no bootstrap.
     pub fn assess_leveled(&self, key: Problem, log2_failure: f64) -> Security {
         let mut security = Security::default();
@@ -66,7 +27,7 @@ impl Estimator {
     pub fn assess_bgv(&self, problems: &BgvProblems, log2_failure: f64) -> Security {
         let mut secrets = vec![
             (Security::RING_KEY, problems.key),
-            (PUBLIC_KEY_WEIGHTS, problems.public_key_weights),
+            (Security::PUBLIC_KEY_WEIGHTS, problems.public_key_weights),
         ];
         if let Some(problem) = problems.sparse_key {
             secrets.push((Security::SPARSE_KEY, problem));

@@ -53,6 +53,7 @@ pub struct Security {
 impl Security {
     pub const LWE_KEY: &'static str = "LWE key";
     pub const RING_KEY: &'static str = "ring key";
+    pub const PUBLIC_KEY_WEIGHTS: &'static str = "secret of a public-key encryption";
     pub const SPARSE_KEY: &'static str = "sparse key";
 
     pub fn is_secure(&self) -> bool {
@@ -105,7 +106,7 @@ impl Security {
     }
 
     /// Adds a secret of a scheme on the torus, whose samples are held in words of `word_bits`.
-    pub(super) fn judge_on_torus(
+    pub(crate) fn judge_on_torus(
         &mut self,
         estimator: &Estimator,
         name: &'static str,
@@ -125,7 +126,7 @@ impl Security {
     }
 
     /// Adds a step that can fail, such as "a bootstrap".
-    pub(super) fn judge_failure(&mut self, step: &str, log2_failure: f64) {
+    pub(crate) fn judge_failure(&mut self, step: &str, log2_failure: f64) {
         if log2_failure > LOG2_FAILURE || log2_failure.is_nan() {
             self.shortfalls.push(format!(
                 "{step} fails at a rate of 2^{log2_failure:.1}, not 2^{LOG2_FAILURE}"

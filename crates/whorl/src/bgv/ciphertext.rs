@@ -1,87 +1,75 @@
 //! Encrypted vectors, and what all values of one key share.
 
-use std::fmt::{self, Display};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use whorl_bgv::Context;
+use whorl_bgv::{Context, Recryptable, Slots};
 
 use super::Params;
+use crate::Result;
 use crate::error::bail;
-use crate::{KeyId, Result};
+use crate::identity::KeyIdentity;
 
-/// A key's identity, its parameters and their tables.
-pub(super) struct Space {
-    pub id: KeyId,
-    pub params: Params,
-    pub context: Context,
+/// A key's identity, with the tables of its parameters.
+pub(super) struct KeyContext {
+    pub identity: KeyIdentity<Params>,
+    pub tables: Context,
 }
 
-impl Space {
-    pub fn new(id: KeyId, params: &Params) -> Arc<Self> {
-        Arc::new(Self {
-            id,
-            params: params.clone(),
-            context: Context::new((*params.0).clone()),
-        })
+impl KeyContext {
+    pub fn new(identity: KeyIdentity<Params>) -> Arc<Self> {
+        let tables = Context::new((*identity.params.0).clone());
+        Arc::new(Self { identity, tables })
     }
+}
 
-    pub fn check(&self, what: impl Display, other: &Self, other_what: impl Display) -> Result<()> {
-        self.id.check(&what, other.id, &other_what)?;
-        if self.params != other.params {
-            bail!(
-                KeyMismatch,
-                "{what} and {other_what} name the same key but different parameters"
-            );
-        }
-        Ok(())
-    }
+/// Clear values that fit the slots.
+pub(super) struct Plain {
+    pub slots: Vec<Vec<u32>>,
+    pub layout: Layout,
+}
 
+impl Plain {
     /// Checks values, each a list of coordinates.
-    pub fn slots<'a>(&self, values: impl ExactSizeIterator<Item = &'a [u64]>) -> Result<Plain> {
-        let (params, len) = (&self.params, values.len());
-        let (name, slots, degree, modulus) = (
-            params.name(),
-            params.slots(),
-            params.slot_degree(),
-            params.modulus(),
-        );
+    pub fn new<'a>(
+        params: &Params,
+        values: impl ExactSizeIterator<Item = &'a [u64]>,
+    ) -> Result<Self> {
+        let len = values.len();
+        let capacity = params.slots();
         if len == 0 {
-            bail!(Value, "there are no values: give from 1 to {slots}");
-        } else if len > slots {
+            bail!(Value, "there are no values: give from 1 to {capacity}");
+        } else if len > capacity {
             bail!(
                 Value,
-                "{len} values do not fit in the {slots} slots of the parameters {name:?}: split them"
+                "{len} values do not fit in the {capacity} slots of the parameters {:?}: split them",
+                params.name()
             );
         }
-        let slot = |(index, value): (usize, &[u64])| {
+        let degree = params.slot_degree();
+        let largest = params.modulus() - 1;
+        let mut slots: Vec<Vec<u32>> = Vec::with_capacity(len);
+        for (index, value) in values.enumerate() {
             if value.len() > degree {
                 bail!(
                     Value,
                     "the element at index {index} has {} coordinates, but a slot has {degree}",
                     value.len()
                 );
-            } else if let Some(large) = value.iter().find(|&&coordinate| coordinate >= modulus) {
+            } else if let Some(large) = value.iter().find(|&&coordinate| coordinate > largest) {
                 bail!(
                     Value,
-                    "the value {large} at index {index} is outside 0..={}",
-                    modulus - 1
+                    "the value {large} at index {index} is outside 0..={largest}"
                 );
             }
-            Ok(value.iter().map(|&coordinate| coordinate as u32).collect())
-        };
-        let slots: Vec<Vec<u32>> = values.enumerate().map(slot).collect::<Result<_>>()?;
+            slots.push(value.iter().map(|&coordinate| coordinate as u32).collect());
+        }
         let layout = Layout {
             len,
             integers: slots.iter().all(|slot| slot.len() <= 1),
             zero_padded: true,
         };
-        Ok(Plain { slots, layout })
+        Ok(Self { slots, layout })
     }
-}
-
-pub(super) struct Plain {
-    pub slots: Vec<Vec<u32>>,
-    pub layout: Layout,
 }
 
 /// What is public about a ciphertext's slots.
@@ -94,40 +82,35 @@ pub(super) struct Layout {
     pub zero_padded: bool,
 }
 
-pub(super) struct Body {
-    pub original: whorl_bgv::Ciphertext,
-    /// Kept so that a value which is used many times is recrypted once.
-    pub recrypted: OnceLock<whorl_bgv::Ciphertext>,
-}
-
 /// An encrypted vector. Clones are cheap.
 #[derive(Clone)]
 pub struct Ciphertext {
-    pub(super) space: Arc<Space>,
+    pub(super) context: Arc<KeyContext>,
     pub(super) layout: Layout,
-    pub(super) body: Arc<Body>,
+    pub(super) body: Arc<Recryptable>,
 }
 
 impl Ciphertext {
-    pub(super) fn new(space: &Arc<Space>, layout: Layout, original: whorl_bgv::Ciphertext) -> Self {
+    pub(super) fn new(
+        context: &Arc<KeyContext>,
+        layout: Layout,
+        raw: whorl_bgv::Ciphertext,
+    ) -> Self {
+        let slots = if layout.integers {
+            Slots::Integers
+        } else {
+            Slots::Elements
+        };
         Self {
-            space: Arc::clone(space),
+            context: Arc::clone(context),
             layout,
-            body: Arc::new(Body {
-                original,
-                recrypted: OnceLock::new(),
-            }),
+            body: Arc::new(Recryptable::new(raw, slots)),
         }
     }
 
     /// The form with the most capacity.
     pub(super) fn raw(&self) -> &whorl_bgv::Ciphertext {
-        let (original, context) = (&self.body.original, &self.space.context);
-        self.body
-            .recrypted
-            .get()
-            .filter(|fresh| context.capacity(fresh) > context.capacity(original))
-            .unwrap_or(original)
+        self.body.best(&self.context.tables)
     }
 
     /// The number of values, which is at least 1.
@@ -143,30 +126,28 @@ impl Ciphertext {
 
     /// The bits by which its noise may still grow.
     pub fn capacity(&self) -> f64 {
-        self.space.context.capacity(self.raw())
+        self.context.tables.capacity(self.raw())
     }
 }
 
-/// Gives a type with a `space` its public facts, and a `Debug` that shows no more than those.
-macro_rules! identified {
+/// Gives a type with a `context` its public facts, and a `Debug` that shows no more than those.
+macro_rules! with_context {
     ($($type:ident),+) => {$(
-        impl super::$type {
-            /// The identity of the key generation that it belongs to.
-            pub fn key_id(&self) -> KeyId {
-                self.space.id
-            }
+        $crate::identity::identified!(super::Params => $type);
 
-            /// Its parameter set.
-            pub fn params(&self) -> &Params {
-                &self.space.params
+        impl $type {
+            pub(super) fn identity(&self) -> &$crate::identity::KeyIdentity<super::Params> {
+                &self.context.identity
             }
         }
 
-        impl fmt::Debug for super::$type {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "bgv::{}(key {}, {})", stringify!($type), self.space.id, self.space.params.name())
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "bgv::{}(key {}, {})", stringify!($type), self.key_id(), self.params().name())
             }
         }
     )+};
 }
-identified!(Ciphertext, SecretKey, PublicKey, ServerKey);
+pub(super) use with_context;
+
+with_context!(Ciphertext);

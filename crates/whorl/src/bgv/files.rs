@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whorl_bgv::Input;
+use whorl_bgv::{Input, Server};
 
-use super::ciphertext::{Layout, Space};
+use super::ciphertext::{KeyContext, Layout};
 use super::{Ciphertext, Definition, Params, PublicKey, SecretKey, ServerKey};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
+use crate::identity::{KeyIdentity, KeyParams};
 use crate::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -28,95 +29,100 @@ impl Input for Reader<'_> {
     }
 }
 
-impl Space {
-    fn header(&self, kind: Kind) -> Header {
-        Header::new(
-            kind,
-            self.id,
-            &Named {
-                name: self.params.name().into(),
-                definition: self.params.definition(),
-            },
-        )
+impl KeyParams for Params {
+    fn stored(&self) -> serde_json::Value {
+        let named = Named {
+            name: self.name().into(),
+            definition: self.definition(),
+        };
+        serde_json::to_value(named).expect("a definition is plain data")
     }
 
-    fn read(reader: &Reader) -> Result<Arc<Self>> {
-        let params = Params::new(reader.params::<Named>()?.definition)
-            .map_err(|error| reader.damaged(error))?;
-        Ok(Self::new(reader.key(), &params))
+    fn read(file: &Reader<'_>) -> Result<Self> {
+        Self::new(file.params::<Named>()?.definition).map_err(|error| file.damaged(error))
+    }
+
+    fn same_as(&self, other: &Self) -> bool {
+        self == other
     }
 }
 
-macro_rules! stored_keys {
-    ($($type:ident: $kind:expr, |$space:ident, $key:ident| $value:expr;)+) => {$(
+/// For the keys that encrypt, which differ only in their kind.
+macro_rules! stored_key {
+    ($type:ident, $kind:expr) => {
         impl Stored for $type {
             const KIND: Kind = $kind;
 
             fn header(&self) -> Header {
-                self.space.header(Self::KIND)
+                self.identity().header(Self::KIND)
             }
 
             fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-                self.key.write(&self.space.context, &mut |bytes| body.bytes(bytes))
+                self.key
+                    .write(&self.context.tables, &mut |bytes| body.bytes(bytes))
             }
 
             fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-                let $space = Space::read(body)?;
-                let $key = whorl_bgv::$type::read(&$space.context, body)?;
-                Ok($value)
+                let context = KeyContext::new(KeyIdentity::read(body)?);
+                let key = Arc::new(whorl_bgv::$type::read(&context.tables, body)?);
+                Ok(Self { context, key })
             }
         }
-    )+};
+    };
 }
-stored_keys! {
-    SecretKey: Kind::secret("BGV secret key", 1), |space, key| Self { space, key };
-    PublicKey: Kind::public("BGV public key", 1), |space, key| Self { space, key };
-    ServerKey: Kind::public("BGV server key", 1), |space, key| Self { space, key: Arc::new(key), recryptors: Arc::default() };
+stored_key!(SecretKey, Kind::secret("BGV secret key", 1));
+stored_key!(PublicKey, Kind::public("BGV public key", 1));
+
+impl Stored for ServerKey {
+    const KIND: Kind = Kind::public("BGV server key", 1);
+
+    fn header(&self) -> Header {
+        self.identity().header(Self::KIND)
+    }
+
+    fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
+        self.server
+            .key
+            .write(&self.context.tables, &mut |bytes| body.bytes(bytes))
+    }
+
+    fn read_body(body: &mut Reader<'_>) -> Result<Self> {
+        let context = KeyContext::new(KeyIdentity::read(body)?);
+        let key = whorl_bgv::ServerKey::read(&context.tables, body)?;
+        let server = Arc::new(Server::new(key));
+        Ok(Self { context, server })
+    }
 }
 
 impl Stored for Ciphertext {
     const KIND: Kind = Kind::public("BGV ciphertext", 1);
 
     fn header(&self) -> Header {
-        let Layout {
-            len,
-            integers,
-            zero_padded,
-        } = self.layout;
-        let header = self
-            .space
+        self.identity()
             .header(Self::KIND)
-            .with("values", &len)
-            .with("integers", &integers);
-        header
-            .with("zero_padded", &zero_padded)
+            .with("values", &self.layout.len)
+            .with("integers", &self.layout.integers)
+            .with("zero_padded", &self.layout.zero_padded)
             .with("capacity_bits", &(self.capacity() as u32))
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
         self.raw()
-            .write(&self.space.context, &mut |bytes| body.bytes(bytes))
+            .write(&self.context.tables, &mut |bytes| body.bytes(bytes))
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let space = Space::read(body)?;
-        let (len, integers, zero_padded) = (
-            body.detail("values")?,
-            body.detail("integers")?,
-            body.detail("zero_padded")?,
-        );
-        if !(1..=space.params.slots()).contains(&len) {
+        let context = KeyContext::new(KeyIdentity::read(body)?);
+        let layout = Layout {
+            len: body.detail("values")?,
+            integers: body.detail("integers")?,
+            zero_padded: body.detail("zero_padded")?,
+        };
+        if !(1..=context.identity.params.slots()).contains(&layout.len) {
             return Err(body.damaged("its count of values does not fit its slots"));
         }
-        Ok(Self::new(
-            &space,
-            Layout {
-                len,
-                integers,
-                zero_padded,
-            },
-            whorl_bgv::Ciphertext::read(&space.context, body)?,
-        ))
+        let raw = whorl_bgv::Ciphertext::read(&context.tables, body)?;
+        Ok(Self::new(&context, layout, raw))
     }
 }
 

@@ -1,102 +1,158 @@
 //! The three keys.
 
 use std::slice;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use whorl_bgv::{Context, Evaluator, Recryptor, Slots};
+use whorl_bgv::{Computation, Server};
 use whorl_math::random::SecretRng;
 
-use super::ciphertext::{Plain, Space};
-use super::{Ciphertext, Params, convert};
+use super::ciphertext::{KeyContext, Plain, with_context};
+use super::{Ciphertext, Params, refusal};
 use crate::error::bail;
-use crate::{Error, ErrorKind, KeyId, Options, Result};
+use crate::identity::{KeyIdentity, encrypting, system_rng};
+use crate::{Options, Result};
 
-/// Encrypts and decrypts. It is wiped when dropped.
+/// Encrypts and decrypts. Clones share one copy, which is wiped when the last is dropped.
+#[derive(Clone)]
 pub struct SecretKey {
-    pub(super) space: Arc<Space>,
-    pub(super) key: whorl_bgv::SecretKey,
+    pub(super) context: Arc<KeyContext>,
+    pub(super) key: Arc<whorl_bgv::SecretKey>,
 }
 
-/// Encrypts, and can be given to anyone.
+/// Encrypts, and can be given to anyone. Clones are cheap.
+#[derive(Clone)]
 pub struct PublicKey {
-    pub(super) space: Arc<Space>,
-    pub(super) key: whorl_bgv::PublicKey,
+    pub(super) context: Arc<KeyContext>,
+    pub(super) key: Arc<whorl_bgv::PublicKey>,
 }
 
 /// Computes on ciphertexts, and cannot decrypt them. Clones are cheap.
 #[derive(Clone)]
 pub struct ServerKey {
-    pub(super) space: Arc<Space>,
-    pub(super) key: Arc<whorl_bgv::ServerKey>,
-    /// For integers and for elements, each made when it is first needed.
-    pub(super) recryptors: Arc<[OnceLock<Recryptor>; 2]>,
+    pub(super) context: Arc<KeyContext>,
+    pub(super) server: Arc<Server>,
 }
 
-pub(super) fn system_rng() -> Result<SecretRng> {
-    SecretRng::from_system().map_err(|error| Error::new(ErrorKind::Io, error))
-}
+with_context!(SecretKey, PublicKey, ServerKey);
 
 /// Makes a secret key and its server key, after checking that they are secure and will fit in memory.
 pub fn keygen(params: &Params, options: &Options) -> Result<(SecretKey, ServerKey)> {
-    options.check_secure(params.name(), params.is_secure())?;
-    options.check_memory("the BGV server key", params.0.sizes().server_key_memory)?;
-    let (space, mut rng) = (Space::new(KeyId::random()?, params), system_rng()?);
-    let secret = whorl_bgv::SecretKey::generate(&space.context, &mut rng);
-    let progress = |done, total| {
-        options
-            .report("rotation keys", done as u64, total as u64)
-            .is_ok()
-    };
-    let server = secret
-        .server_key(&space.context, &mut rng, options.thread_count(), &progress)
-        .map_err(convert)?;
-    let server = ServerKey {
-        space: Arc::clone(&space),
-        key: Arc::new(server),
-        recryptors: Arc::default(),
-    };
-    Ok((SecretKey { space, key: secret }, server))
+    let secret = SecretKey::generate(params, options)?;
+    let server = secret.server_key(options)?;
+    Ok((secret, server))
 }
 
-macro_rules! encrypting {
+encrypting!(Params, "BGV secret key or a BGV public key", {
+    /// Encrypts up to [`Params::slots`] integers, each below [`Params::modulus`].
+    /// [`Params::residues`] makes those of negative numbers.
+    pub fn encrypt(&self, values: &[u64]) -> Result<Ciphertext> {
+        self.encrypt_plain(&Plain::new(
+            self.params(),
+            values.iter().map(slice::from_ref),
+        )?)
+    }
+
+    /// Encrypts elements of the slots' Galois ring, each as up to [`Params::slot_degree`]
+    /// coefficients from the constant up. See [`Self::slot_polynomial`].
+    pub fn encrypt_elements(&self, values: &[Vec<u64>]) -> Result<Ciphertext> {
+        self.encrypt_plain(&Plain::new(
+            self.params(),
+            values.iter().map(Vec::as_slice),
+        )?)
+    }
+
+    /// The coefficients of f from the constant up, where a slot is Z\[Y\]/(p^r, f).
+    pub fn slot_polynomial(&self) -> Vec<u64> {
+        let coefficients = self.context().tables.slot_polynomial();
+        coefficients.into_iter().map(u64::from).collect()
+    }
+});
+
+impl EncryptionKey {
+    fn context(&self) -> &KeyContext {
+        match &self.0 {
+            Either::Secret(key) => key.context(),
+            Either::Public(key) => key.context(),
+        }
+    }
+
+    fn encrypt_plain(&self, plain: &Plain) -> Result<Ciphertext> {
+        match &self.0 {
+            Either::Secret(key) => key.encrypt_plain(plain),
+            Either::Public(key) => key.encrypt_plain(plain),
+        }
+    }
+}
+
+macro_rules! encrypt_plain {
     ($($type:ty),+) => {$(
         impl $type {
-            /// Encrypts up to [`Params::slots`] integers, each below [`Params::modulus`].
-            pub fn encrypt(&self, values: &[u64]) -> Result<Ciphertext> {
-                self.encrypt_plain(self.space.slots(values.iter().map(slice::from_ref))?)
+            fn context(&self) -> &KeyContext {
+                &self.context
             }
 
-            /// Encrypts elements of the slots' Galois ring, each as up to [`Params::slot_degree`]
-            /// coefficients from the constant up. See [`Self::slot_polynomial`].
-            pub fn encrypt_elements(&self, values: &[Vec<u64>]) -> Result<Ciphertext> {
-                self.encrypt_plain(self.space.slots(values.iter().map(Vec::as_slice))?)
-            }
-
-            /// The coefficients of f from the constant up, where a slot is Z\[Y\]/(p^r, f).
-            pub fn slot_polynomial(&self) -> Vec<u64> {
-                self.space.context.slot_polynomial().into_iter().map(u64::from).collect()
-            }
-
-            fn encrypt_plain(&self, Plain { slots, layout }: Plain) -> Result<Ciphertext> {
-                let raw = self.key.encrypt(&self.space.context, &slots, &mut system_rng()?);
-                Ok(Ciphertext::new(&self.space, layout, raw))
+            fn encrypt_plain(&self, plain: &Plain) -> Result<Ciphertext> {
+                let raw = self.key.encrypt(&self.context.tables, &plain.slots, &mut system_rng()?);
+                Ok(Ciphertext::new(&self.context, plain.layout, raw))
             }
         }
     )+};
 }
-encrypting!(SecretKey, PublicKey);
+encrypt_plain!(SecretKey, PublicKey);
 
 impl SecretKey {
-    /// Makes a key that only encrypts.
-    pub fn public_key(&self) -> Result<PublicKey> {
-        let key = self.key.public_key(&self.space.context, &mut system_rng()?);
-        Ok(PublicKey {
-            space: Arc::clone(&self.space),
-            key,
+    /// Makes a secret key alone. It refuses an insecure set unless the options allow one.
+    pub fn generate(params: &Params, options: &Options) -> Result<Self> {
+        Self::draw(KeyIdentity::generate(params)?, &mut system_rng()?, options)
+    }
+
+    /// The key that `seed` stands for under these parameters, the same on every machine and in every release.
+    /// The seed must be 32 random bytes, and is as secret as the key.
+    pub fn from_seed(params: &Params, seed: &[u8; 32], options: &Options) -> Result<Self> {
+        let (identity, mut rng) = KeyIdentity::from_seed(params, seed);
+        Self::draw(identity, &mut rng, options)
+    }
+
+    fn draw(identity: KeyIdentity<Params>, rng: &mut SecretRng, options: &Options) -> Result<Self> {
+        options.check_secure(identity.params.name(), identity.params.is_secure())?;
+        let context = KeyContext::new(identity);
+        let key = Arc::new(whorl_bgv::SecretKey::generate(&context.tables, rng));
+        Ok(Self { context, key })
+    }
+
+    /// Makes a server key. Any number of them can serve one secret key.
+    pub fn server_key(&self, options: &Options) -> Result<ServerKey> {
+        options.check_memory(
+            "the BGV server key",
+            self.params().0.sizes().server_key_memory,
+        )?;
+        let progress = |done, total| {
+            options
+                .report("rotation keys", done as u64, total as u64)
+                .is_ok()
+        };
+        let threads = options.thread_count();
+        let key = self
+            .key
+            .server_key(&self.context.tables, &mut system_rng()?, threads, &progress);
+        Ok(ServerKey {
+            context: Arc::clone(&self.context),
+            server: Arc::new(Server::new(key.map_err(refusal)?)),
         })
     }
 
-    /// The integers that a ciphertext holds.
+    /// Makes a key that only encrypts.
+    pub fn public_key(&self) -> Result<PublicKey> {
+        let key = self
+            .key
+            .public_key(&self.context.tables, &mut system_rng()?);
+        Ok(PublicKey {
+            context: Arc::clone(&self.context),
+            key: Arc::new(key),
+        })
+    }
+
+    /// The integers that a ciphertext holds, from 0 up. [`Params::signed`] reads the upper half as negative.
     pub fn decrypt(&self, ciphertext: &Ciphertext) -> Result<Vec<u64>> {
         let elements = self.decrypt_elements(ciphertext)?;
         if !ciphertext.holds_integers() {
@@ -111,87 +167,56 @@ impl SecretKey {
     /// Every coefficient of every element that a ciphertext holds.
     pub fn decrypt_elements(&self, ciphertext: &Ciphertext) -> Result<Vec<Vec<u64>>> {
         ciphertext
-            .space
-            .check("the ciphertext", &self.space, "the secret key")?;
+            .identity()
+            .check("the ciphertext", self.identity(), "the secret key")?;
         let slots = self
             .key
-            .decrypt(&self.space.context, ciphertext.raw())
-            .map_err(convert)?;
-        Ok(slots
-            .iter()
-            .take(ciphertext.len())
-            .map(|slot| slot.iter().map(|&c| c.into()).collect())
-            .collect())
+            .decrypt(&self.context.tables, ciphertext.raw())
+            .map_err(refusal)?;
+        let widened = |slot: &Vec<u32>| slot.iter().copied().map(u64::from).collect();
+        Ok(slots[..ciphertext.len()].iter().map(widened).collect())
     }
 }
 
 impl ServerKey {
-    pub(super) fn evaluator(&self, options: &Options) -> Evaluator<'_> {
-        Evaluator::new(&self.space.context, &self.key, options.thread_count())
-    }
-
-    pub(super) fn recryptor(&self, integers: bool, options: &Options) -> Result<&Recryptor> {
-        let (params, cell) = (&self.space.params, &self.recryptors[usize::from(integers)]);
-        let sizes = params.0.sizes();
-        options.check_memory(
-            "recryption",
-            sizes.server_key_memory + sizes.recryption_memory,
-        )?;
-        if let Some(recryptor) = cell.get() {
-            return Ok(recryptor);
-        }
-        // Made outside the cell, so that no thread, and no forked child, ever waits for another.
-        let slots = if integers {
-            Slots::Integers
-        } else {
-            Slots::Elements
-        };
-        match Recryptor::new(&self.space.context, slots, options.thread_count()) {
-            Some(recryptor) => Ok(cell.get_or_init(|| recryptor)),
-            None => bail!(
-                Params,
-                "the parameters {:?} have no recryption; bgv-bits and bgv-bytes have",
-                params.name()
-            ),
-        }
-    }
-
-    pub(super) fn recrypt(
+    /// Runs `work` under these options, and gives its refusals their cures.
+    pub(super) fn compute<T>(
         &self,
-        x: &Ciphertext,
         options: &Options,
-    ) -> Result<whorl_bgv::Ciphertext> {
-        let (
-            Space {
-                params, context, ..
+        work: impl FnOnce(&Computation) -> Result<T, whorl_bgv::Error>,
+    ) -> Result<T> {
+        let computation = Computation {
+            context: &self.context.tables,
+            server: &self.server,
+            threads: options.thread_count(),
+            memory_limit: options.memory_bytes(),
+            progress: &|stage, done, total| {
+                options.report(stage, done as u64, total as u64).is_ok()
             },
-            integers,
-        ) = (&*self.space, x.holds_integers());
-        let (sizes, mut threads) = (params.0.sizes(), options.thread_count());
-        if !integers {
-            // Each thread then works on a coordinate of its own.
-            let spare = options
-                .memory_bytes()
-                .saturating_sub(sizes.server_key_memory + sizes.recryption_memory);
-            threads = (threads as u64).min(1 + spare / sizes.memory_per_thread) as usize;
-        }
-        let progress = |done, total| {
-            options
-                .report("recryption steps", done as u64, total as u64)
-                .is_ok()
         };
-        let evaluator = Evaluator::new(context, &self.key, threads);
-        let fresh = self
-            .recryptor(integers, options)?
-            .recrypt(evaluator, x.raw(), &progress)
-            .map_err(convert)?;
-        let lacking = (Context::LEAST_CAPACITY - context.capacity(&fresh)).ceil();
-        if lacking > 0.0 {
-            bail!(
-                Params,
-                "recryption uses up the whole modulus: raise modulus_bits by more than {lacking}"
-            );
+        let error = match work(&computation) {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
+        };
+        let name = self.params().name();
+        match error {
+            whorl_bgv::Error::Memory { bytes } => options.check_memory("recryption", bytes)?,
+            whorl_bgv::Error::NoRecryption => {
+                bail!(
+                    Params,
+                    "the parameters {name:?} have no recryption; bgv-bits and bgv-bytes have"
+                )
+            }
+            whorl_bgv::Error::Exhausted { .. } => {
+                let cure = if self.params().definition().recryption {
+                    "leave too little after a recryption: raise modulus_bits"
+                } else {
+                    "have no recryption: use fewer products in a row, or a set that recrypts"
+                };
+                bail!(Noise, "{error}, and the parameters {name:?} {cure}")
+            }
+            _ => {}
         }
-        Ok(fresh)
+        Err(refusal(error))
     }
 }

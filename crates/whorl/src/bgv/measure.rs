@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use whorl_bgv::Context;
-use whorl_math::random::Source;
+use whorl_bgv::{Computation, Context, Slots};
+use whorl_math::random::{SecretRng, Source};
 
-use super::keys::system_rng;
-use super::{Params, convert, keygen};
+use super::{Params, SecretKey, keygen};
 use crate::error::bail;
+use crate::identity::system_rng;
 use crate::{Options, Result};
 
 /// What one recryption took, and what it left.
@@ -50,74 +50,85 @@ pub fn measure_recryption(params: &Params, thin: bool, options: &Options) -> Res
             params.name()
         );
     };
-    let (start, mut rng) = (Instant::now(), system_rng()?);
+    let kind = if thin {
+        Slots::Integers
+    } else {
+        Slots::Elements
+    };
+    let mut rng = system_rng()?;
+    let start = Instant::now();
     let (secret, server) = keygen(params, options)?;
-    let (context, evaluator, recryptor) = (
-        &server.space.context,
-        server.evaluator(options),
-        server.recryptor(thin, options)?,
-    );
-    let setup_seconds = start.elapsed().as_secs_f64();
-    let mut coordinate = |index| {
-        if thin && index > 0 {
-            0
-        } else {
-            rng.below(params.modulus()) as u32
-        }
-    };
-    let mut slots: Vec<Vec<u32>> = (0..params.slots())
-        .map(|_| (0..params.slot_degree()).map(&mut coordinate).collect())
-        .collect();
-    let input = secret.key.encrypt(context, &slots, &mut rng);
+    server.compute(options, |work| {
+        work.recryptor(kind)?;
+        let setup_seconds = start.elapsed().as_secs_f64();
+        measure(&secret, work, kind, reserve, setup_seconds, &mut rng)
+    })
+}
 
-    let progress = |done, total| {
-        options
-            .report("recryption steps", done as u64, total as u64)
-            .is_ok()
-    };
-    let (cpu_start, start) = (thread_cpu_seconds(), Instant::now());
-    let mut x = recryptor
-        .recrypt(evaluator, &input, &progress)
-        .map_err(convert)?;
-    let (seconds, cpu_seconds) = (
-        start.elapsed().as_secs_f64(),
-        thread_cpu_seconds()
-            .zip(cpu_start)
-            .map(|(end, start)| end - start),
-    );
+fn measure(
+    secret: &SecretKey,
+    work: &Computation,
+    kind: Slots,
+    reserve: f64,
+    setup_seconds: f64,
+    rng: &mut SecretRng,
+) -> Result<Measurement, whorl_bgv::Error> {
+    let context = work.context;
+    let mut slots = random_slots(secret.params(), kind, rng);
+    let input = secret.key.encrypt(context, &slots, rng);
 
-    let wrong = |x: &_, slots: &[Vec<u32>]| -> Result<usize> {
-        Ok(secret
-            .key
-            .decrypt(context, x)
-            .map_err(convert)?
+    let progress = |done, total| (work.progress)("recryption steps", done, total);
+    let cpu_start = thread_cpu_seconds();
+    let start = Instant::now();
+    let mut x = work
+        .recryptor(kind)?
+        .recrypt(work.evaluator(), &input, &progress)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let cpu_seconds = thread_cpu_seconds()
+        .zip(cpu_start)
+        .map(|(end, start)| end - start);
+
+    let count_wrong = |x: &_, slots: &[Vec<u32>]| -> Result<usize, whorl_bgv::Error> {
+        let found = secret.key.decrypt(context, x)?;
+        Ok(found
             .iter()
             .zip(slots)
             .filter(|(found, slot)| found != slot)
             .count())
     };
-    let (wrong_slots, capacity_bits) = (wrong(&x, &slots)?, context.capacity(&x));
-    let (mut squarings_after, mut squarings_between) = (0, 0);
-    loop {
-        options.report("squarings", squarings_after as u64, 0)?;
-        x = evaluator.multiply(&x, &x);
-        slots = slots
-            .iter()
-            .map(|slot| context.slot_product(slot, slot))
-            .collect();
-        if context.capacity(&x) < Context::LEAST_CAPACITY || wrong(&x, &slots)? > 0 {
-            break;
-        }
-        squarings_after += 1;
-        squarings_between += usize::from(context.capacity(&x) >= reserve);
-    }
-    Ok(Measurement {
+    let mut found = Measurement {
         seconds,
         cpu_seconds,
         setup_seconds,
-        wrong_slots,
-        capacity_bits,
-        squarings_after,
-        squarings_between,
-    })
+        wrong_slots: count_wrong(&x, &slots)?,
+        capacity_bits: context.capacity(&x),
+        squarings_after: 0,
+        squarings_between: 0,
+    };
+    while (work.progress)("squarings", found.squarings_after, 0) {
+        x = work.evaluator().multiply(&x, &x);
+        for slot in &mut slots {
+            *slot = context.slot_product(slot, slot);
+        }
+        if context.capacity(&x) < Context::LEAST_CAPACITY || count_wrong(&x, &slots)? > 0 {
+            return Ok(found);
+        }
+        found.squarings_after += 1;
+        if context.capacity(&x) >= reserve {
+            found.squarings_between += 1;
+        }
+    }
+    Err(whorl_bgv::Error::Cancelled)
+}
+
+fn random_slots(params: &Params, kind: Slots, rng: &mut SecretRng) -> Vec<Vec<u32>> {
+    let filled = match kind {
+        Slots::Integers => 1,
+        Slots::Elements => params.slot_degree(),
+    };
+    let mut slots = vec![vec![0; params.slot_degree()]; params.slots()];
+    for coordinate in slots.iter_mut().flat_map(|slot| &mut slot[..filled]) {
+        *coordinate = rng.below(params.modulus()) as u32;
+    }
+    slots
 }

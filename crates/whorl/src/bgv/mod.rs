@@ -15,26 +15,32 @@
 //! ```
 
 mod ciphertext;
+mod expression;
 mod files;
 mod keys;
 mod measure;
 mod params;
+mod switch;
 mod vector;
 
 pub use ciphertext::Ciphertext;
-pub use keys::{PublicKey, SecretKey, ServerKey, keygen};
+pub use expression::Expression;
+pub use keys::{EncryptionKey, PublicKey, SecretKey, ServerKey, keygen};
 pub use measure::{Measurement, measure_recryption};
+pub(crate) use params::summaries;
 pub use params::{Definition, Params};
-pub(crate) use params::{read_parameter_file, summaries};
+pub use switch::SwitchKey;
 pub use vector::{Operand, Vector};
 
 use crate::{Error, ErrorKind};
 
-fn convert(error: whorl_bgv::Error) -> Error {
+fn refusal(error: whorl_bgv::Error) -> Error {
+    use whorl_bgv::Error::{Cancelled, Exhausted, Memory, NoRecryption, Noise, Params};
     let kind = match error {
-        whorl_bgv::Error::Params(_) => ErrorKind::Params,
-        whorl_bgv::Error::Noise { .. } => ErrorKind::Noise,
-        whorl_bgv::Error::Cancelled => ErrorKind::Cancelled,
+        Params(_) | NoRecryption => ErrorKind::Params,
+        Noise { .. } | Exhausted { .. } => ErrorKind::Noise,
+        Memory { .. } => ErrorKind::Limit,
+        Cancelled => ErrorKind::Cancelled,
     };
     Error::new(kind, error)
 }

@@ -1,7 +1,6 @@
 //! Parameter sets: presets, files and summaries.
 
 use std::fmt;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,11 +12,10 @@ use whorl_params::security::{Estimator, Security};
 
 use crate::error::bail;
 use crate::file::AtomicFile;
-use crate::params::{KeySummary, Scheme, Summary};
+use crate::parameter_set::{KeySummary, Scheme, Summary, read_file};
 use crate::{Error, ErrorKind, Result};
 
 const CUSTOM: &str = "custom";
-const LARGEST_FILE_BYTES: u64 = 1 << 20;
 
 /// The numbers that define a parameter set. A parameter file holds them as a JSON object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,7 +112,7 @@ impl Params {
     pub fn new(definition: Definition) -> Result<Self> {
         whorl_bgv::Params::new(definition.literal())
             .map(|params| Self(Arc::new(params)))
-            .map_err(super::convert)
+            .map_err(super::refusal)
     }
 
     /// A named set, such as `bgv`, `bgv-bits` or `bgv-bytes`.
@@ -143,7 +141,7 @@ impl Params {
     /// Reads a parameter file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_json(&read_parameter_file(path)?).map_err(|error| error.at(path.display()))
+        Self::from_json(&read_file(path)?).map_err(|error| error.at(path.display()))
     }
 
     /// Writes a parameter file.
@@ -197,6 +195,36 @@ impl Params {
     /// Values are integers below this, and arithmetic wraps at it.
     pub fn modulus(&self) -> u64 {
         self.0.plaintext_modulus()
+    }
+
+    /// Integers of either sign as the values that stand for them: −k becomes the modulus less k.
+    /// It refuses one whose size reaches the modulus.
+    pub fn residues(&self, values: &[i64]) -> Result<Vec<u64>> {
+        let modulus = self.modulus();
+        let largest = modulus - 1;
+        let mut residues = Vec::with_capacity(values.len());
+        for (index, &value) in values.iter().enumerate() {
+            if value.unsigned_abs() > largest {
+                bail!(
+                    Value,
+                    "the value {value} at index {index} is outside -{largest}..={largest}"
+                );
+            }
+            residues.push(value.rem_euclid(modulus as i64) as u64);
+        }
+        Ok(residues)
+    }
+
+    /// The integer nearest to zero that a decrypted value stands for. Half an even modulus is negative, as in
+    /// two's complement.
+    pub fn signed(&self, value: u64) -> i64 {
+        let modulus = self.modulus();
+        let value = value % modulus;
+        if 2 * value < modulus {
+            value as i64
+        } else {
+            value as i64 - modulus as i64
+        }
     }
 
     /// The size of the ciphertext modulus, rounded up, with the primes kept for key switching.
@@ -303,15 +331,6 @@ impl fmt::Debug for Params {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Params({}, {:?})", self.name(), self.definition())
     }
-}
-
-/// The text of a parameter file of any scheme.
-pub(crate) fn read_parameter_file(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE_BYTES).read_to_end(&mut bytes))
-        .map_err(|error| Error::io("read", path, error))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// Every BGV preset, for `whorl params list`.

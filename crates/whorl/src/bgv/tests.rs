@@ -341,3 +341,117 @@ fn stored_samples_still_work() {
     assert_eq!(secret.decrypt(&stored).unwrap(), [3, 2, 1, 1]);
     assert_eq!(secret.decrypt(&result).unwrap(), [3, 3, 2, 2]);
 }
+
+#[test]
+fn a_vector_survives_ten_changes_of_key_with_work_between() {
+    for (params, modulus) in [
+        (Params::preset("bgv-toy").unwrap(), 65537),
+        (smallest_recrypting(), 4),
+    ] {
+        let mut secret = SecretKey::generate(&params, &options()).unwrap();
+        let mut expected = vec![3, 2];
+        let mut x = secret.encrypt(&expected).unwrap();
+        for _ in 0..10 {
+            let (new, server) = keygen(&params, &options()).unwrap();
+            let switch =
+                SwitchKey::generate(&secret, &new.public_key().unwrap(), &options()).unwrap();
+            let switch = SwitchKey::from_bytes(&switch.to_bytes()).unwrap();
+            let moved = server.attach(&switch.apply(&x, &options()).unwrap(), &options());
+            x = (&moved * &moved + 3).finish().unwrap();
+            expected = expected
+                .iter()
+                .map(|value| (value * value + 3) % modulus)
+                .collect();
+            assert_eq!(new.decrypt(&x).unwrap(), expected);
+            refused(secret.decrypt(&x), ErrorKind::KeyMismatch, "key mismatch");
+            refused(
+                switch.apply(&x, &options()),
+                ErrorKind::KeyMismatch,
+                "old key",
+            );
+            if !params.definition().recryption {
+                // These parameters allow few products in a row.
+                x = new.encrypt(&expected).unwrap();
+            }
+            secret = new;
+        }
+    }
+}
+
+#[test]
+fn changes_of_key_cost_capacity_only_once() {
+    let params = Params::preset("bgv-toy").unwrap();
+    let mut secret = SecretKey::generate(&params, &options()).unwrap();
+    let mut x = secret.encrypt(&[65536, 7]).unwrap();
+    let mut capacities = Vec::new();
+    for _ in 0..10 {
+        let new = SecretKey::generate(&params, &options()).unwrap();
+        let switch = SwitchKey::generate(&secret, &new.public_key().unwrap(), &options()).unwrap();
+        x = switch.apply(&x, &options()).unwrap();
+        capacities.push(x.capacity());
+        secret = new;
+    }
+    assert_eq!(secret.decrypt(&x).unwrap(), [65536, 7]);
+    assert!(capacities[0] - capacities[9] < 4.0, "{capacities:?}");
+}
+
+#[test]
+fn a_switch_key_needs_two_keys_of_one_set() {
+    let generate = |params: &Params| SecretKey::generate(params, &options()).unwrap();
+    let toy = Params::preset("bgv-toy").unwrap();
+    let old = generate(&toy);
+    let to = |new: &SecretKey, options: &Options| {
+        SwitchKey::generate(&old, &new.public_key().unwrap(), options)
+    };
+    refused(
+        to(&old, &options()),
+        ErrorKind::KeyMismatch,
+        "make a new key",
+    );
+    refused(
+        to(&generate(&smallest_recrypting()), &options()),
+        ErrorKind::Params,
+        "differ",
+    );
+    refused(
+        to(&generate(&toy), &Options::new()),
+        ErrorKind::Insecure,
+        "not secure",
+    );
+}
+
+#[test]
+fn the_key_of_a_seed_never_changes() {
+    let params = Params::preset("bgv-toy").unwrap();
+    let key =
+        SecretKey::from_seed(&params, &std::array::from_fn(|at| at as u8), &options()).unwrap();
+    assert_eq!(
+        blake3::hash(&key.to_bytes()).to_hex()[..16],
+        *"20fdbd4cdb207d95"
+    );
+}
+
+#[test]
+fn parameters_go_through_files_and_either_key_encrypts() {
+    let params = smallest_recrypting();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    params.save(&file).unwrap();
+    assert_eq!(Params::load(&file).unwrap(), params);
+    refused(
+        Params::from_json("[256]"),
+        ErrorKind::Params,
+        "not BGV parameters",
+    );
+
+    let secret = SecretKey::generate(&params, &options()).unwrap();
+    for bytes in [secret.to_bytes(), secret.public_key().unwrap().to_bytes()] {
+        let x = EncryptionKey::from_bytes(&bytes)
+            .unwrap()
+            .encrypt(&params.residues(&[-1, 1]).unwrap());
+        let values = secret.decrypt(&x.unwrap()).unwrap();
+        assert_eq!(
+            Vec::from_iter(values.into_iter().map(|value| params.signed(value))),
+            [-1, 1]
+        );
+    }
+}

@@ -2,12 +2,12 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use whorl_bgv::{Ciphertext as Raw, Context, Evaluator};
+use whorl_bgv::{Ciphertext as Raw, Evaluator};
 
 use super::ciphertext::{Layout, Plain};
 use super::{Ciphertext, ServerKey};
 use crate::error::bail;
-use crate::{ErrorKind, Options, Result};
+use crate::{Options, Result};
 
 /// A ciphertext joined to its server key, so that `+`, `-` and `*` act on it, value by value.
 ///
@@ -56,9 +56,10 @@ operands! {
 impl ServerKey {
     /// Starts a computation on `ciphertext`, with these threads and this progress hook.
     pub fn attach(&self, ciphertext: &Ciphertext, options: &Options) -> Vector {
-        let value = ciphertext
-            .space
-            .check("the ciphertext", &self.space, "the server key");
+        let value =
+            ciphertext
+                .identity()
+                .check("the ciphertext", self.identity(), "the server key");
         Vector {
             server: self.clone(),
             options: options.clone(),
@@ -72,6 +73,29 @@ enum Operator {
     /// The left side plus this many times the right.
     Add(i64),
     Multiply,
+}
+
+impl Operator {
+    /// The layout of the result.
+    fn layout(self, left: Layout, right: Layout) -> Result<Layout> {
+        if left.len != right.len {
+            bail!(
+                Value,
+                "a vector of {} values meets one of {}: they must be equally long",
+                left.len,
+                right.len
+            );
+        }
+        let zero_padded = match self {
+            Self::Add(_) => left.zero_padded && right.zero_padded,
+            Self::Multiply => left.zero_padded || right.zero_padded,
+        };
+        Ok(Layout {
+            len: left.len,
+            integers: left.integers && right.integers,
+            zero_padded,
+        })
+    }
 }
 
 impl Vector {
@@ -88,141 +112,97 @@ impl Vector {
         }
     }
 
-    /// Runs `operation`. While its result would be too noisy to recrypt, recrypts the noisiest input
-    /// that is not yet fresh, and runs it again: that costs little beside the recryption.
+    /// Runs `operation`, and first recrypts its inputs if their noise calls for it.
     fn compute<const N: usize>(
         &self,
         inputs: [&Ciphertext; N],
         layout: Layout,
         operation: impl Fn(Evaluator, [&Raw; N]) -> Raw,
     ) -> Result<Ciphertext> {
-        let (space, reserve) = (
-            &self.server.space,
-            self.server.space.params.0.recryption_reserve(),
-        );
-        loop {
-            self.options.report("operations", 0, 0)?;
-            let result = operation(
-                self.server.evaluator(&self.options),
-                inputs.map(Ciphertext::raw),
-            );
-            let capacity = space.context.capacity(&result);
-            let stale = inputs
-                .into_iter()
-                .filter(|input| input.body.recrypted.get().is_none());
-            let noisiest = stale.min_by(|a, b| a.capacity().total_cmp(&b.capacity()));
-            if let Some(input) =
-                noisiest.filter(|_| reserve.is_some_and(|reserve| capacity < reserve))
-            {
-                match self.server.recrypt(input, &self.options) {
-                    // If another thread was first, its result is as good.
-                    Ok(fresh) => drop(input.body.recrypted.set(fresh)),
-                    Err(error) if error.kind() != ErrorKind::Noise => return Err(error),
-                    // An input past recrypting may still give a result that decrypts.
-                    Err(_) => drop(input.body.recrypted.set(input.raw().clone())),
-                }
-            } else if capacity >= Context::LEAST_CAPACITY {
-                return Ok(Ciphertext::new(space, layout, result));
-            } else {
-                let (name, lacking) = (
-                    space.params.name(),
-                    (Context::LEAST_CAPACITY - capacity).ceil(),
-                );
-                let cure = match reserve {
-                    Some(_) => "leave too little after a recryption: raise modulus_bits",
-                    None => {
-                        "have no recryption: use fewer products in a row, or a set that recrypts"
-                    }
-                };
-                bail!(
-                    Noise,
-                    "the noise is exhausted: this operation lacks {lacking} bits of capacity, and the \
-                     parameters {name:?} {cure}"
-                );
-            }
-        }
+        let operands = inputs.map(|input| &*input.body);
+        let raw = self
+            .server
+            .compute(&self.options, |work| work.run(operands, operation))?;
+        Ok(Ciphertext::new(&self.server.context, layout, raw))
     }
 
     fn binary(&self, operator: Operator, Operand(right): Operand) -> Self {
-        let space = &self.server.space;
-        self.then(|x| {
-            let joined = |other: Layout| {
-                let (own, product) = (x.layout, operator == Operator::Multiply);
-                if own.len != other.len {
-                    bail!(
-                        Value,
-                        "a vector of {} values meets one of {}: they must be equally long",
-                        own.len,
-                        other.len
-                    );
-                }
-                let zero_padded = if product {
-                    own.zero_padded || other.zero_padded
-                } else {
-                    own.zero_padded && other.zero_padded
-                };
-                Ok(Layout {
-                    len: own.len,
-                    integers: own.integers && other.integers,
-                    zero_padded,
-                })
-            };
-            match right {
-                Side::Encrypted(y) => {
-                    let y = y?;
-                    y.space
-                        .check("the right operand", space, "the server key")?;
-                    self.compute(
-                        [x, &y],
-                        joined(y.layout)?,
-                        |evaluator, [x, y]| match operator {
-                            Operator::Add(sign) => evaluator.weighted_sum(&[(1, x), (sign, y)], 0),
-                            Operator::Multiply => evaluator.multiply(x, y),
-                        },
-                    )
-                }
-                Side::Scalar(scalar) => {
-                    let largest = space.params.modulus() - 1;
-                    if scalar.unsigned_abs() > largest {
-                        bail!(
-                            Value,
-                            "the constant {scalar} is outside -{largest}..={largest}"
-                        );
-                    }
-                    let layout = joined(Layout {
-                        len: x.len(),
-                        integers: true,
-                        zero_padded: scalar == 0,
-                    })?;
-                    self.compute([x], layout, |evaluator, [x]| match operator {
-                        Operator::Add(sign) => evaluator.weighted_sum(&[(1, x)], sign * scalar),
-                        Operator::Multiply => evaluator.weighted_sum(&[(scalar, x)], 0),
-                    })
-                }
-                Side::Plain(values) => {
-                    let Plain { slots, layout } = space.slots(values.into_iter())?;
-                    self.compute([x], joined(layout)?, |evaluator, [x]| match operator {
-                        Operator::Add(sign) => evaluator.add_plain(x, sign, &slots),
-                        Operator::Multiply => evaluator.multiply_plain(x, &slots),
-                    })
-                }
+        self.then(|x| match right {
+            Side::Encrypted(y) => self.with_ciphertext(x, operator, &y?),
+            Side::Scalar(scalar) => self.with_scalar(x, operator, scalar),
+            Side::Plain(values) => {
+                self.with_plain(x, operator, &Plain::new(x.params(), values.into_iter())?)
             }
+        })
+    }
+
+    fn with_ciphertext(
+        &self,
+        x: &Ciphertext,
+        operator: Operator,
+        y: &Ciphertext,
+    ) -> Result<Ciphertext> {
+        y.identity().check(
+            "the right operand",
+            self.server.identity(),
+            "the server key",
+        )?;
+        let layout = operator.layout(x.layout, y.layout)?;
+        self.compute([x, y], layout, |evaluator, [x, y]| match operator {
+            Operator::Add(sign) => evaluator.weighted_sum(&[(1, x), (sign, y)], 0),
+            Operator::Multiply => evaluator.multiply(x, y),
+        })
+    }
+
+    fn with_scalar(&self, x: &Ciphertext, operator: Operator, scalar: i64) -> Result<Ciphertext> {
+        let largest = x.params().modulus() - 1;
+        if scalar.unsigned_abs() > largest {
+            bail!(
+                Value,
+                "the constant {scalar} is outside -{largest}..={largest}"
+            );
+        }
+        let in_every_slot = Layout {
+            len: x.len(),
+            integers: true,
+            zero_padded: scalar == 0,
+        };
+        let layout = operator.layout(x.layout, in_every_slot)?;
+        self.compute([x], layout, |evaluator, [x]| match operator {
+            Operator::Add(sign) => evaluator.weighted_sum(&[(1, x)], sign * scalar),
+            Operator::Multiply => evaluator.weighted_sum(&[(scalar, x)], 0),
+        })
+    }
+
+    fn with_plain(&self, x: &Ciphertext, operator: Operator, plain: &Plain) -> Result<Ciphertext> {
+        let layout = operator.layout(x.layout, plain.layout)?;
+        self.compute([x], layout, |evaluator, [x]| match operator {
+            Operator::Add(sign) => evaluator.add_plain(x, sign, &plain.slots),
+            Operator::Multiply => evaluator.multiply_plain(x, &plain.slots),
         })
     }
 
     /// Raises every value to a power, in the fewest products in a row. Zero to the power 0 is 1.
     pub fn pow(&self, exponent: u32) -> Self {
-        let (mut square, mut product) = (self.clone(), None);
+        let mut square = self.clone();
+        let mut product: Option<Self> = None;
         for bit in 0..u32::BITS - exponent.leading_zeros() {
             if bit > 0 {
                 square = &square * &square;
             }
             if exponent >> bit & 1 == 1 {
-                product =
-                    Some(product.map_or_else(|| square.clone(), |product: Self| product * &square));
+                product = Some(match product {
+                    Some(product) => product * &square,
+                    None => square.clone(),
+                });
             }
         }
         product.unwrap_or_else(|| self.binary(Operator::Multiply, 0.into()) + 1)
+    }
+
+    /// The sum of the products with `other`, at every position.
+    pub fn dot<'a>(&self, other: impl Into<Operand<'a>>) -> Self {
+        self.binary(Operator::Multiply, other.into()).sum()
     }
 
     /// The sum of all values, at every position.
@@ -266,7 +246,8 @@ impl Vector {
     /// [`rotate`](Self::rotate). The vector must fill all slots.
     pub fn rotate_along(&self, dimension: usize, steps: i64) -> Self {
         self.then(|x| {
-            let (shape, slots) = (x.params().shape(), x.params().slots());
+            let shape = x.params().shape();
+            let slots = x.params().slots();
             if dimension >= shape.len() {
                 bail!(Value, "the slots have the shape {shape:?}, which has no dimension {dimension}");
             } else if x.len() != slots {
@@ -293,11 +274,10 @@ impl Vector {
     /// Recrypts now, without waiting until the noise calls for it.
     pub fn recrypt(&self) -> Self {
         self.then(|x| {
-            Ok(Ciphertext::new(
-                &self.server.space,
-                x.layout,
-                self.server.recrypt(x, &self.options)?,
-            ))
+            let fresh = self
+                .server
+                .compute(&self.options, |work| work.recrypt(&x.body))?;
+            Ok(Ciphertext::new(&self.server.context, x.layout, fresh))
         })
     }
 }

@@ -27,6 +27,7 @@ mod lookup;
 mod operation;
 #[cfg(test)]
 mod tests;
+mod text;
 mod trace;
 mod wraps;
 

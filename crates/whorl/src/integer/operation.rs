@@ -2,6 +2,7 @@
 
 use num_bigint::BigInt;
 use whorl_compile::integer::{self as inner, Binary, Operand, Ratio, Unary};
+use whorl_compile::text::CaseFolding;
 
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::port::Type;
@@ -102,6 +103,12 @@ pub enum Operation {
     },
     /// Takes a key and then some clear keys. Gives whether it is among them.
     IsIn,
+    /// Takes a clear regular expression and a text. Gives whether it matches anywhere.
+    Matches,
+    /// A text with every letter in one case.
+    Casefold,
+    /// A text with A to Z made a to z.
+    CasefoldAscii,
 }
 
 /// An encrypted value of type `T`, or a clear one.
@@ -210,6 +217,9 @@ impl Operation {
                 trace.find(columns[0], &columns[1..], key, default, ty.map(|ty| ty.0))
             }
             (Self::IsIn, [key, keys @ ..]) => one(trace.contains(keys, key)),
+            (Self::Matches, [pattern, text]) => one(trace.matches(pattern, text)),
+            (Self::Casefold, [text]) => one(trace.casefold(text, CaseFolding::unicode())),
+            (Self::CasefoldAscii, [text]) => one(trace.casefold(text, CaseFolding::ascii())),
             (_, [a, b]) => one(trace.binary(self.binary().ok_or_else(misfit)?, a, b)),
             _ => return Err(misfit()),
         };

@@ -35,7 +35,7 @@ impl FileInfo {
 /// The summary of a parameter file, read as one of the scheme that knows most of its fields. So a mistake in it
 /// is reported in that scheme's terms.
 pub(super) fn summary_of_file(path: &Path) -> Result<Summary> {
-    let text = bgv::read_parameter_file(path)?;
+    let text = crate::parameter_set::read_file(path)?;
     summary_of_json(&text).map_err(|error| error.at(path.display()))
 }
 

@@ -7,10 +7,10 @@ use whorl_tfhe::Lwe;
 
 use super::SearchKey;
 use super::evaluate::Outcome;
-use super::preset::{self, SET};
+use super::preset::{self, Params, SET, with_identity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::identity::KeyId;
+use crate::identity::{KeyId, KeyIdentity};
 use crate::port::{Port, StoredPort};
 use crate::value::Value;
 
@@ -18,26 +18,23 @@ use crate::value::Value;
 /// Clones are cheap.
 #[derive(Clone)]
 pub struct Answer {
-    key: KeyId,
+    identity: KeyIdentity<Params>,
     ports: Vec<Port>,
     /// Port after port, lowest bit first.
     samples: Arc<[Lwe]>,
     cmux: u64,
 }
 
+with_identity!(Answer);
+
 impl Answer {
     pub(super) fn new(key: KeyId, ports: Vec<Port>, outcome: Outcome) -> Self {
         Self {
-            key,
+            identity: preset::identity(key),
             ports,
             samples: outcome.samples.into(),
             cmux: outcome.gates,
         }
-    }
-
-    /// The identity of the key that decrypts it.
-    pub fn key_id(&self) -> KeyId {
-        self.key
     }
 
     /// The name and type of each value.
@@ -54,7 +51,7 @@ impl Answer {
     pub fn public_bits(&self) -> usize {
         self.samples
             .iter()
-            .filter(|sample| sample.mask.iter().all(|&word| word == 0))
+            .filter(|sample| sample.is_trivial())
             .count()
     }
 
@@ -79,8 +76,8 @@ impl SearchKey {
     /// Decrypts the bits of each port in turn, lowest first: for a matcher, one bit for each pattern.
     pub fn decrypt_bits(&self, answer: &Answer) -> Result<Vec<bool>> {
         answer
-            .key
-            .check("the answer", self.key_id(), "the search key")?;
+            .identity
+            .check("the answer", self.identity(), "the search key")?;
         let bits: Option<_> = answer
             .samples()
             .iter()
@@ -99,37 +96,32 @@ impl Stored for Answer {
     const KIND: Kind = Kind::public("search answer", 1);
 
     fn header(&self) -> Header {
-        preset::header(Self::KIND, self.key)
+        self.identity
+            .header(Self::KIND)
             .with("ports", &StoredPort::list(&self.ports))
             .with("cmux", &self.cmux)
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.samples.iter().try_for_each(|sample| {
-            body.u32s(&sample.mask)
-                .and_then(|()| body.u32s(&[sample.body]))
-        })
+        for sample in self.samples.iter() {
+            body.lwe(sample)?;
+        }
+        Ok(())
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let (key, ports) = (preset::read_key(body)?, StoredPort::read(body, "ports")?);
-        let sample = |_| {
-            Ok(Lwe {
-                mask: body.u32s(SET.dimension())?,
-                body: u32::from_le_bytes(body.array()?),
-            })
-        };
-        let samples = (0..Port::total_width(&ports))
-            .map(sample)
-            .collect::<Result<_>>()?;
-        Ok(Self::new(
-            key,
+        let identity = KeyIdentity::read(body)?;
+        let ports = StoredPort::read(body, "ports")?;
+        let mut samples = Vec::new();
+        for _ in 0..Port::total_width(&ports) {
+            samples.push(body.lwe(SET.dimension())?);
+        }
+        Ok(Self {
+            identity,
             ports,
-            Outcome {
-                samples,
-                gates: body.detail("cmux")?,
-            },
-        ))
+            samples: samples.into(),
+            cmux: body.detail("cmux")?,
+        })
     }
 }
 
@@ -137,6 +129,11 @@ stored!(Answer);
 
 impl fmt::Debug for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Answer({}; key {})", Port::list(&self.ports), self.key)
+        write!(
+            f,
+            "Answer({}; key {})",
+            Port::list(&self.ports),
+            self.key_id()
+        )
     }
 }

@@ -149,13 +149,15 @@ impl Diagram {
 
     /// The server's step.
     pub fn run(&self, inputs: &EncryptedInputs, options: &Options) -> Result<Answer> {
-        let (given, wanted) = (inputs.ports(), self.inputs());
+        let given = inputs.ports();
+        let wanted = self.inputs();
         if !given
             .iter()
             .map(|port| (port.name(), port.ty()))
             .eq(wanted.iter().map(|port| (port.name(), port.ty())))
         {
-            let (given, wanted) = (Port::list(given), Port::list(wanted));
+            let given = Port::list(given);
+            let wanted = Port::list(wanted);
             return Err(Error::new(
                 ErrorKind::Value,
                 format_args!(

@@ -24,8 +24,7 @@ use super::evaluate::Outcome;
 use super::preset::SET;
 use super::{Answer, SearchKey};
 use crate::error::{Result, bail};
-use crate::identity::KeyId;
-use crate::key::system_rng;
+use crate::identity::{KeyId, system_rng};
 use crate::port::{Port, Type};
 
 /// The most ways of one multiplexer.
@@ -115,8 +114,10 @@ impl Gates {
 
     /// Encrypts a bit as a control wire.
     pub fn control(&mut self, key: &SearchKey, bit: bool) -> Result<Control> {
-        let (mut rng, mut stored) = (system_rng()?, vec![0; SET.control_bytes()]);
-        let (seed, mut inner) = (rng.seed(), self.inner.blank_control());
+        let mut rng = system_rng()?;
+        let mut stored = vec![0; SET.control_bytes()];
+        let seed = rng.seed();
+        let mut inner = self.inner.blank_control();
         key.inner().encrypt(bit, &seed, 0, &mut rng, &mut stored);
         self.inner
             .expand(&stored, &seed, 0, &mut inner, &mut self.work);
@@ -239,7 +240,8 @@ mod tests {
 
     #[test]
     fn gates_take_each_others_outputs_and_refuse_what_would_go_wrong() {
-        let (key, mut gates) = (SearchKey::generate().unwrap(), Gates::new());
+        let key = SearchKey::generate().unwrap();
+        let mut gates = Gates::new();
         let read = |data: &Data| {
             key.decrypt_bits(&data.to_answer(key.key_id()).unwrap())
                 .unwrap()[0]

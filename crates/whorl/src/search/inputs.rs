@@ -7,12 +7,11 @@ use whorl_compile::branching::MAX_INPUTS;
 use whorl_math::random::Seed;
 use zeroize::Zeroizing;
 
-use super::evaluate::thread_pool;
 use super::key::{Encryptor, SearchKey};
-use super::preset::{self, SET};
+use super::preset::{Params, SET, with_identity};
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::identity::KeyId;
+use crate::identity::KeyIdentity;
 use crate::options::Options;
 use crate::port::{Port, StoredPort, Type};
 use crate::value::Value;
@@ -35,19 +34,16 @@ pub(super) fn check_width(bits: usize) -> Result<usize> {
 /// Values encrypted for a [`Diagram`](super::Diagram), one control for each bit. Clones are cheap.
 #[derive(Clone)]
 pub struct EncryptedInputs {
-    key: KeyId,
+    identity: KeyIdentity<Params>,
     ports: Vec<Port>,
     pub(super) seed: Seed,
     /// Port after port, lowest bit first.
     pub(super) controls: Arc<Vec<u8>>,
 }
 
-impl EncryptedInputs {
-    /// The identity of the key that encrypted them.
-    pub fn key_id(&self) -> KeyId {
-        self.key
-    }
+with_identity!(EncryptedInputs);
 
+impl EncryptedInputs {
     /// The name and type of each value.
     pub fn ports(&self) -> &[Port] {
         &self.ports
@@ -67,13 +63,11 @@ impl SearchKey {
         for (port, value) in ports.iter().zip(values) {
             bits.extend(Zeroizing::new(port.bits(value)?).iter());
         }
-        let (mut encryptor, mut controls) = (
-            Encryptor::new(self)?,
-            vec![0; bits.len() * SET.control_bytes()],
-        );
-        encryptor.fill(&mut controls, |index| bits[index], &thread_pool(options)?);
+        let mut encryptor = Encryptor::new(self)?;
+        let mut controls = vec![0; bits.len() * SET.control_bytes()];
+        encryptor.fill(&mut controls, |index| bits[index], options.thread_count());
         Ok(EncryptedInputs {
-            key: self.key_id(),
+            identity: self.identity().clone(),
             ports: ports.to_vec(),
             seed: encryptor.seed,
             controls: controls.into(),
@@ -95,7 +89,9 @@ impl Stored for EncryptedInputs {
     const KIND: Kind = Kind::public("search input", 1);
 
     fn header(&self) -> Header {
-        preset::header(Self::KIND, self.key).with("ports", &StoredPort::list(&self.ports))
+        self.identity
+            .header(Self::KIND)
+            .with("ports", &StoredPort::list(&self.ports))
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -104,10 +100,11 @@ impl Stored for EncryptedInputs {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let (key, ports) = (preset::read_key(body)?, StoredPort::read(body, "ports")?);
+        let identity = KeyIdentity::read(body)?;
+        let ports = StoredPort::read(body, "ports")?;
         let bits = check_width(Port::total_width(&ports)).map_err(|error| body.damaged(error))?;
         Ok(Self {
-            key,
+            identity,
             ports,
             seed: body.array()?,
             controls: body.bytes(bits * SET.control_bytes())?.into(),
@@ -123,7 +120,7 @@ impl fmt::Debug for EncryptedInputs {
             f,
             "EncryptedInputs({}; key {})",
             Port::list(&self.ports),
-            self.key
+            self.key_id()
         )
     }
 }

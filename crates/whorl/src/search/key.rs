@@ -3,36 +3,44 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use whorl_math::parallel;
 use whorl_math::random::{SecretRng, Seed};
 use whorl_tfhe::leveled;
 use zeroize::Zeroizing;
 
-use super::preset::{self, SET};
+use super::preset::{Params, SET, with_identity};
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
-use crate::identity::KeyId;
-use crate::key::system_rng;
+use crate::identity::{KeyIdentity, system_rng};
 
 /// The secret key that encrypts texts and indices, and decrypts answers. The server needs no key.
 #[derive(Clone)]
 pub struct SearchKey {
-    id: KeyId,
+    identity: KeyIdentity<Params>,
     inner: Arc<leveled::Key>,
 }
+
+with_identity!(SearchKey);
 
 impl SearchKey {
     /// Makes a new key for the `search` preset.
     pub fn generate() -> Result<Self> {
-        Ok(Self {
-            id: KeyId::random()?,
-            inner: Arc::new(leveled::Key::generate(&SET, &mut system_rng()?)),
-        })
+        Ok(Self::draw(
+            KeyIdentity::generate(&Params)?,
+            &mut system_rng()?,
+        ))
     }
 
-    /// The identity that it shares with all that is made from it.
-    pub fn key_id(&self) -> KeyId {
-        self.id
+    /// The key that `seed` stands for, the same on every machine and in every release.
+    /// The seed must be 32 random bytes, and is as secret as the key.
+    pub fn from_seed(seed: &[u8; 32]) -> Self {
+        let (identity, mut rng) = KeyIdentity::from_seed(&Params, seed);
+        Self::draw(identity, &mut rng)
+    }
+
+    fn draw(identity: KeyIdentity<Params>, rng: &mut SecretRng) -> Self {
+        let inner = Arc::new(leveled::Key::generate(&SET, rng));
+        Self { identity, inner }
     }
 
     pub(super) fn inner(&self) -> &leveled::Key {
@@ -60,25 +68,18 @@ impl<'a> Encryptor<'a> {
     }
 
     /// Fills `stored` with the next controls; `bit` gives each one's value from its number in the run.
-    pub fn fill(
-        &mut self,
-        stored: &mut [u8],
-        bit: impl Fn(usize) -> bool + Sync,
-        pool: &rayon::ThreadPool,
-    ) {
+    pub fn fill(&mut self, stored: &mut [u8], bit: impl Fn(usize) -> bool + Sync, threads: usize) {
         let count = stored.len() / SET.control_bytes();
         // The generators are used where they lie, so that they are wiped there.
         let mut rngs: Vec<SecretRng> = (0..count).map(|_| self.rng.split()).collect();
         let controls = stored
-            .par_chunks_mut(SET.control_bytes())
+            .chunks_mut(SET.control_bytes())
             .zip(&mut rngs)
             .enumerate();
-        pool.install(|| {
-            controls.for_each(|(index, (stored, rng))| {
-                let stream = self.done + index as u64;
-                self.key
-                    .encrypt(bit(stream as usize), &self.seed, stream, rng, stored);
-            });
+        parallel::for_each(controls, threads, |(), (index, (stored, rng))| {
+            let stream = self.done + index as u64;
+            self.key
+                .encrypt(bit(stream as usize), &self.seed, stream, rng, stored);
         });
         self.done += count as u64;
     }
@@ -88,7 +89,7 @@ impl Stored for SearchKey {
     const KIND: Kind = Kind::secret("search key", 1);
 
     fn header(&self) -> Header {
-        preset::header(Self::KIND, self.id)
+        self.identity.header(Self::KIND)
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
@@ -96,10 +97,10 @@ impl Stored for SearchKey {
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
-        let id = preset::read_key(body)?;
+        let identity = KeyIdentity::read(body)?;
         let inner = leveled::Key::from_bytes(&SET, &Zeroizing::new(body.bytes(SET.dimension())?));
         Ok(Self {
-            id,
+            identity,
             inner: Arc::new(inner.ok_or_else(|| body.damaged("it is not a binary key"))?),
         })
     }
@@ -109,6 +110,6 @@ stored!(secret SearchKey);
 
 impl fmt::Debug for SearchKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SearchKey({})", self.id)
+        write!(f, "SearchKey({})", self.key_id())
     }
 }

@@ -8,7 +8,7 @@ use whorl_compile::branching::{self, Automaton, Branching, Pattern};
 
 use super::evaluate::run_streamed;
 use super::key::Encryptor;
-use super::text::Shape;
+use super::text::TextShape;
 use super::{Answer, EncryptedText, Limits, SearchKey, Text, refusal};
 use crate::error::{Result, bail};
 use crate::options::Options;
@@ -17,13 +17,13 @@ use crate::port::{Port, Type};
 /// Regular expressions or an automaton, ready to run on a text of any length. Clones are cheap.
 #[derive(Clone)]
 pub struct Matcher {
-    source: Arc<Source>,
+    definition: Arc<Definition>,
     limits: Limits,
     /// The padded automata for UTF-8 and for ASCII, made at first use: only one may be within the limits.
     automata: Arc<[OnceLock<Vec<Automaton>>; 2]>,
 }
 
-enum Source {
+enum Definition {
     Patterns(Vec<Pattern>),
     Automaton(Automaton),
 }
@@ -59,14 +59,14 @@ impl Matcher {
         }
         let parse = |pattern: &_| Pattern::new(AsRef::as_ref(pattern), &limits.0);
         Ok(Self::of(
-            Source::Patterns(build_each(patterns, parse, Pattern::states, limits)?),
+            Definition::Patterns(build_each(patterns, parse, Pattern::states, limits)?),
             limits,
         ))
     }
 
-    fn of(source: Source, limits: &Limits) -> Self {
+    fn of(definition: Definition, limits: &Limits) -> Self {
         Self {
-            source: source.into(),
+            definition: definition.into(),
             limits: *limits,
             automata: Arc::default(),
         }
@@ -87,38 +87,42 @@ impl Matcher {
             );
         }
         let automaton = Automaton::new(transitions, accepting, &limits.0).map_err(refusal)?;
-        Ok(Self::of(Source::Automaton(automaton), limits))
+        Ok(Self::of(Definition::Automaton(automaton), limits))
     }
 
-    fn program(&self, shape: Shape) -> Result<Branching> {
-        let (known, bits, limits) = (
-            &self.automata[usize::from(shape.ascii)],
-            shape.letter_bits(),
-            &self.limits,
-        );
-        let automata = match (known.get(), &*self.source) {
-            (Some(automata), _) => automata,
-            (None, Source::Automaton(automaton)) => {
-                let padded = automaton.with_padding(bits);
-                known.get_or_init(|| vec![padded])
-            }
-            (None, Source::Patterns(patterns)) => {
-                let build =
-                    |pattern: &Pattern| Ok(pattern.automaton(bits, &limits.0)?.with_padding(bits));
-                let built = build_each(
-                    patterns,
-                    build,
-                    |automaton| bits * automaton.states(),
-                    limits,
-                )?;
+    fn program(&self, shape: TextShape, limits: &Limits) -> Result<Branching> {
+        let known = &self.automata[usize::from(shape.ascii)];
+        let automata = match known.get() {
+            Some(automata) => automata,
+            None => {
+                let built = self.padded_automata(shape.letter_bits(), limits)?;
                 known.get_or_init(|| built)
             }
         };
         Branching::from_automata(automata, shape.letters, &limits.0).map_err(refusal)
     }
 
+    fn padded_automata(&self, letter_bits: usize, limits: &Limits) -> Result<Vec<Automaton>> {
+        match &*self.definition {
+            Definition::Automaton(automaton) => Ok(vec![automaton.with_padding(letter_bits)]),
+            Definition::Patterns(patterns) => {
+                let build = |pattern: &Pattern| {
+                    Ok(pattern
+                        .automaton(letter_bits, &limits.0)?
+                        .with_padding(letter_bits))
+                };
+                build_each(
+                    patterns,
+                    build,
+                    |automaton| letter_bits * automaton.states(),
+                    limits,
+                )
+            }
+        }
+    }
+
     fn outputs(&self) -> Vec<Port> {
-        let count = if let Source::Patterns(patterns) = &*self.source {
+        let count = if let Definition::Patterns(patterns) = &*self.definition {
             patterns.len() as u32
         } else {
             1
@@ -142,18 +146,18 @@ impl Matcher {
             .rev()
             .map(|index| text.bit(shape, index))
             .collect();
-        Ok(self.program(shape)?.evaluate(&bits))
+        Ok(self.program(shape, &self.limits)?.evaluate(&bits))
     }
 
     /// The CMux gates that a run takes on any text of this length and alphabet.
     pub fn cmux(&self, text: &Text<'_>) -> Result<u64> {
-        Ok(self.program(text.shape()?)?.cost().gates)
+        Ok(self.program(text.shape()?, &self.limits)?.cost().gates)
     }
 
     /// The server's step. The answer has the port `matched`, or `matched0`, `matched1`, ... for
     /// several patterns.
     pub fn run(&self, text: &EncryptedText, options: &Options) -> Result<Answer> {
-        let program = self.program(text.shape())?;
+        let program = self.program(text.shape(), &self.limits.within(options))?;
         let (mut file, seed) = text.controls()?;
         let outcome = run_streamed(&program, &seed, |stored, _| file.fill(stored), options)?;
         file.finish()?;
@@ -162,12 +166,20 @@ impl Matcher {
 
     /// Makes a key, encrypts, runs and decrypts, without ever holding the whole encrypted text.
     pub fn eval(&self, text: &Text<'_>, options: &Options) -> Result<Evaluation> {
-        let (shape, key) = (text.shape()?, SearchKey::generate()?);
-        let (program, mut encryptor) = (self.program(shape)?, Encryptor::new(&key)?);
-        let (seed, start, mut encrypting) = (encryptor.seed, Instant::now(), Duration::ZERO);
-        let feed = |stored: &mut [u8], pool: &rayon::ThreadPool| {
+        let shape = text.shape()?;
+        let key = SearchKey::generate()?;
+        let program = self.program(shape, &self.limits.within(options))?;
+        let mut encryptor = Encryptor::new(&key)?;
+        let seed = encryptor.seed;
+        let start = Instant::now();
+        let mut encrypting = Duration::ZERO;
+        let feed = |stored: &mut [u8], _: &_| {
             let start = Instant::now();
-            encryptor.fill(stored, |index| text.bit(shape, index), pool);
+            encryptor.fill(
+                stored,
+                |index| text.bit(shape, index),
+                options.thread_count(),
+            );
             encrypting += start.elapsed();
             Ok(())
         };

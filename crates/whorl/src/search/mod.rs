@@ -35,11 +35,13 @@ pub use diagram::Diagram;
 pub use inputs::EncryptedInputs;
 pub use key::SearchKey;
 pub use matcher::{Evaluation, Matcher};
+pub use preset::Params;
 pub(crate) use preset::{summaries, summary_of_stored};
 pub use switch::SwitchKey;
 pub use text::{EncryptedText, Text};
 
 use crate::error::{Error, ErrorKind};
+use crate::options::Options;
 
 /// The sizes past which a pattern, an automaton or a diagram is refused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,6 +66,13 @@ impl Limits {
         self.0.max_width = states;
         self
     }
+
+    /// Also refuses what would pass the memory limit of `options` while it is built.
+    #[must_use]
+    pub fn within(mut self, options: &Options) -> Self {
+        self.0.max_bytes = self.0.max_bytes.min(options.memory_bytes());
+        self
+    }
 }
 
 fn refusal(error: branching::Error) -> Error {
@@ -71,6 +80,7 @@ fn refusal(error: branching::Error) -> Error {
         branching::Error::Invalid(_) => return Error::new(ErrorKind::Circuit, error),
         branching::Error::TooManyStates { .. } => ("--max-states", "max_states"),
         branching::Error::TooWide { .. } => ("--max-width", "max_width"),
+        branching::Error::TooLarge { .. } => ("--memory-limit", "memory_limit"),
     };
     Error::new(
         ErrorKind::Limit,

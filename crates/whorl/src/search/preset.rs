@@ -5,11 +5,67 @@ use whorl_params::security::{Estimator, Problem, Secret};
 use whorl_tfhe::leveled::Parameters;
 
 use crate::error::{Result, bail};
-use crate::file::{Header, Kind, Reader};
-use crate::identity::KeyId;
-use crate::params::{KeySummary, Scheme, Summary};
+use crate::file::Reader;
+use crate::identity::{KeyId, KeyIdentity, KeyParams};
+use crate::parameter_set::{KeySummary, Scheme, Summary};
 
 pub(super) const SET: Parameters = Parameters::SEARCH;
+
+/// The parameters of a search. There is one set, the preset `search`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Params;
+
+impl Params {
+    /// The preset's name.
+    pub fn name(&self) -> &'static str {
+        SET.name
+    }
+
+    /// Whether the set meets the security policy.
+    pub fn is_secure(&self) -> bool {
+        summary().secure
+    }
+
+    /// Its security, failure rate and sizes.
+    pub fn summary(&self) -> Summary {
+        summary()
+    }
+}
+
+impl KeyParams for Params {
+    fn stored(&self) -> Value {
+        stored_form()
+    }
+
+    fn read(file: &Reader<'_>) -> Result<Self> {
+        check_known(&file.header().params, file)?;
+        Ok(Self)
+    }
+
+    fn same_as(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// The identity of the search key of that name.
+pub(super) fn identity(id: KeyId) -> KeyIdentity<Params> {
+    KeyIdentity::new(id, Params)
+}
+
+/// Gives `key_id` and `params` to types with a field `identity`.
+macro_rules! with_identity {
+    ($type:ty) => {
+        $crate::identity::identified!($crate::search::Params => $type);
+
+        impl $type {
+            pub(super) fn identity(&self) -> &KeyIdentity<$crate::search::Params> {
+                &self.identity
+            }
+        }
+    };
+}
+pub(super) use with_identity;
 
 pub(super) fn stored_form() -> Value {
     json!({
@@ -19,15 +75,6 @@ pub(super) fn stored_form() -> Value {
         "log2_sigma": SET.log2_sigma,
         "gadget": SET.gadget,
     })
-}
-
-pub(super) fn header(kind: Kind, key: KeyId) -> Header {
-    Header::new(kind, key, &stored_form())
-}
-
-/// The key that a file belongs to, if its parameters are known.
-pub(super) fn read_key(file: &Reader<'_>) -> Result<KeyId> {
-    check_known(&file.header().params, file).map(|()| file.key())
 }
 
 pub(super) fn check_known(params: &Value, file: &Reader<'_>) -> Result<()> {
@@ -50,7 +97,7 @@ pub(crate) fn summary_of_stored(params: &Value) -> Option<Summary> {
     (*params == stored_form()).then(summary)
 }
 
-pub(super) fn summary() -> Summary {
+fn summary() -> Summary {
     let key = Problem {
         dimension: SET.dimension(),
         log2_sigma: SET.log2_sigma,

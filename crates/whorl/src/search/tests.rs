@@ -455,3 +455,31 @@ fn the_preset_is_secure() {
         "{summary}"
     );
 }
+
+#[test]
+fn the_key_of_a_seed_never_changes() {
+    let key = SearchKey::from_seed(&std::array::from_fn(|at| at as u8));
+    assert_eq!(
+        blake3::hash(&key.to_bytes()).to_hex()[..16],
+        *"02d241c4af98d2ea"
+    );
+}
+
+#[test]
+fn texts_follow_one_another_in_a_stream() {
+    let key = SearchKey::generate().unwrap();
+    let mut stream = Vec::new();
+    for text in ["a", "b"] {
+        let encrypted = key.encrypt_text(&text.into(), &Options::new()).unwrap();
+        encrypted.write_to(&mut stream).unwrap();
+    }
+    let mut rest = &stream[..];
+    for expected in [true, false] {
+        let text = EncryptedText::read_from(&mut rest).unwrap();
+        let answer = Matcher::new("a")
+            .unwrap()
+            .run(&text, &Options::new())
+            .unwrap();
+        assert_eq!(key.decrypt_bits(&answer).unwrap(), [expected]);
+    }
+}

@@ -1,29 +1,30 @@
 //! Texts, and their encryptions: one control for each bit, stored last bit first.
 
 use std::fmt;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use whorl_math::random::Seed;
 
-use super::evaluate::{CONTROLS_AT_ONCE, thread_pool};
+use super::evaluate::CONTROLS_AT_ONCE;
 use super::key::{Encryptor, SearchKey};
-use super::preset::{self, SET};
-use crate::error::{Result, bail};
-use crate::file::{Header, Kind, Reader, Replace, Writer};
-use crate::identity::KeyId;
+use super::preset::{Params, SET, with_identity};
+use crate::error::{Error, Result, bail};
+use crate::file::{Header, Kind, Reader, Replace, Writer, relay};
+use crate::identity::KeyIdentity;
 use crate::options::Options;
 
 const KIND: Kind = Kind::public("search text", 1);
 
 /// All that a server learns of a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct TextShape {
     pub letters: usize,
     pub ascii: bool,
 }
 
-impl Shape {
+impl TextShape {
     pub fn letter_bits(self) -> usize {
         if self.ascii { 7 } else { 8 }
     }
@@ -42,7 +43,8 @@ impl Shape {
     }
 
     fn check(self) -> Result<Self> {
-        let (letters, limit) = (self.letters, self.max_letters());
+        let letters = self.letters;
+        let limit = self.max_letters();
         if letters > limit {
             bail!(
                 Noise,
@@ -52,8 +54,9 @@ impl Shape {
         Ok(self)
     }
 
-    fn header(self, key: KeyId) -> Header {
-        preset::header(KIND, key)
+    fn header(self, identity: &KeyIdentity<Params>) -> Header {
+        identity
+            .header(KIND)
             .with("length", &self.letters)
             .with("ascii", &self.ascii)
     }
@@ -96,7 +99,7 @@ impl<'a> Text<'a> {
 
     /// The most bytes, padding included, that the noise allows a text of this alphabet.
     pub fn max_len(&self) -> usize {
-        Shape {
+        TextShape {
             letters: 0,
             ascii: self.ascii,
         }
@@ -109,9 +112,9 @@ impl<'a> Text<'a> {
         Ok(self.shape()?.bits() as u64 * SET.control_bytes() as u64)
     }
 
-    pub(super) fn shape(&self) -> Result<Shape> {
+    pub(super) fn shape(&self) -> Result<TextShape> {
         let length = self.text.len();
-        let shape = Shape {
+        let shape = TextShape {
             letters: self.padded_to.unwrap_or(length),
             ascii: self.ascii,
         };
@@ -132,7 +135,7 @@ impl<'a> Text<'a> {
     }
 
     /// Bit `index` in the order of storage: from the lowest bit of the last letter back.
-    pub(super) fn bit(&self, shape: Shape, index: usize) -> bool {
+    pub(super) fn bit(&self, shape: TextShape, index: usize) -> bool {
         let letter = self
             .text
             .as_bytes()
@@ -162,7 +165,7 @@ impl SearchKey {
     pub fn encrypt_text(&self, text: &Text<'_>, options: &Options) -> Result<EncryptedText> {
         let size = text.encrypted_size()?;
         options.check_memory("the encrypted text, unless it is written to a file,", size)?;
-        let header = text.shape()?.header(self.key_id());
+        let header = text.shape()?.header(self.identity());
         let mut bytes = Vec::with_capacity((size + size / 10_000 + 1024) as usize);
         self.write_text(text, Writer::in_memory(&mut bytes, &header)?, options)?;
         EncryptedText::in_memory(bytes)
@@ -175,7 +178,7 @@ impl SearchKey {
         path: impl AsRef<Path>,
         options: &Options,
     ) -> Result<()> {
-        let header = text.shape()?.header(self.key_id());
+        let header = text.shape()?.header(self.identity());
         self.write_text(
             text,
             Writer::create(path.as_ref(), &header, Replace::NoSecret)?,
@@ -184,8 +187,8 @@ impl SearchKey {
     }
 
     fn write_text(&self, text: &Text<'_>, mut file: Writer<'_>, options: &Options) -> Result<()> {
-        let (shape, pool, mut encryptor) =
-            (text.shape()?, thread_pool(options)?, Encryptor::new(self)?);
+        let shape = text.shape()?;
+        let mut encryptor = Encryptor::new(self)?;
         file.bytes(&encryptor.seed)?;
         let mut stored = Vec::new();
         for done in (0..shape.bits()).step_by(CONTROLS_AT_ONCE) {
@@ -194,7 +197,11 @@ impl SearchKey {
                 CONTROLS_AT_ONCE.min(shape.bits() - done) * SET.control_bytes(),
                 0,
             );
-            encryptor.fill(&mut stored, |index| text.bit(shape, index), &pool);
+            encryptor.fill(
+                &mut stored,
+                |index| text.bit(shape, index),
+                options.thread_count(),
+            );
             file.bytes(&stored)?;
         }
         file.finish().map(drop)
@@ -204,8 +211,8 @@ impl SearchKey {
 /// An encrypted text, in memory or in a file that each run streams. Clones are cheap.
 #[derive(Clone)]
 pub struct EncryptedText {
-    key: KeyId,
-    shape: Shape,
+    identity: KeyIdentity<Params>,
+    shape: TextShape,
     place: Arc<Place>,
 }
 
@@ -215,18 +222,42 @@ enum Place {
     File(PathBuf, Box<Mutex<Option<Reader<'static>>>>),
 }
 
+with_identity!(EncryptedText);
+
 impl EncryptedText {
     /// Reads only the header of a file from [`SearchKey::encrypt_text_to_file`] or [`Self::save`].
     /// The rest is read and checked by each run.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (file, key, shape) = describe(Reader::open(path)?)?;
+        let (file, identity, shape) = describe(Reader::open(path)?)?;
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
         Ok(Self {
-            key,
+            identity,
             shape,
             place: Arc::new(Place::File(path, Box::new(Mutex::new(Some(file))))),
         })
+    }
+
+    /// The same as [`Self::open`], under the name that other files have.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open(path)
+    }
+
+    /// The inverse of [`Self::write_to`]. It takes the whole text into memory, and stops at its end.
+    pub fn read_from(source: impl Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        relay(source, |piece| {
+            bytes.extend_from_slice(piece);
+            Ok(())
+        })?;
+        Self::in_memory(bytes)
+    }
+
+    /// Writes the bytes of [`Self::to_bytes`] to any sink.
+    pub fn write_to(&self, mut sink: impl Write) -> Result<()> {
+        sink.write_all(&self.to_bytes()?)
+            .and_then(|()| sink.flush())
+            .map_err(|error| Error::io("write", Path::new("the data"), error))
     }
 
     /// The inverse of [`Self::to_bytes`].
@@ -235,19 +266,19 @@ impl EncryptedText {
     }
 
     fn in_memory(bytes: Vec<u8>) -> Result<Self> {
-        let (_, key, shape) = describe(Reader::in_memory(&bytes)?)?;
+        let (_, identity, shape) = describe(Reader::in_memory(&bytes)?)?;
         Ok(Self {
-            key,
+            identity,
             shape,
             place: Arc::new(Place::Memory(bytes)),
         })
     }
 
-    /// Writes a file atomically. It replaces any file but a secret key.
+    /// Writes a file atomically. It replaces no key.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         self.copy_to(Writer::create(
             path.as_ref(),
-            &self.shape.header(self.key),
+            &self.shape.header(&self.identity),
             Replace::NoSecret,
         )?)
     }
@@ -255,21 +286,21 @@ impl EncryptedText {
     /// The bytes that [`Self::save`] would write.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.copy_to(Writer::in_memory(&mut bytes, &self.shape.header(self.key))?)?;
+        self.copy_to(Writer::in_memory(
+            &mut bytes,
+            &self.shape.header(&self.identity),
+        )?)?;
         Ok(bytes)
     }
 
     fn copy_to(&self, mut copy: Writer<'_>) -> Result<()> {
         let (mut file, seed) = self.controls()?;
         copy.bytes(&seed)?;
-        (0..self.shape.bits()).try_for_each(|_| copy.bytes(&file.bytes(SET.control_bytes())?))?;
+        for _ in 0..self.shape.bits() {
+            copy.bytes(&file.bytes(SET.control_bytes())?)?;
+        }
         file.finish()?;
         copy.finish().map(drop)
-    }
-
-    /// The identity of the key that encrypted it.
-    pub fn key_id(&self) -> KeyId {
-        self.key
     }
 
     /// The text's length in bytes, padding included.
@@ -282,20 +313,20 @@ impl EncryptedText {
         self.shape.ascii
     }
 
-    pub(super) fn shape(&self) -> Shape {
+    pub(super) fn shape(&self) -> TextShape {
         self.shape
     }
 
     /// A reader at the first control, and the seed of the masks.
     pub(super) fn controls(&self) -> Result<(Reader<'_>, Seed)> {
-        let (mut file, key, shape) = describe(match &*self.place {
+        let (mut file, identity, shape) = describe(match &*self.place {
             Place::Memory(bytes) => Reader::in_memory(bytes)?,
             Place::File(path, unused) => {
                 let unused = unused.lock().unwrap_or_else(PoisonError::into_inner).take();
                 unused.map_or_else(|| Reader::open(path), Ok)?
             }
         })?;
-        if (key, shape) != (self.key, self.shape) {
+        if identity != self.identity || shape != self.shape {
             bail!(
                 File,
                 "{} was replaced after it was opened; open it again",
@@ -307,17 +338,15 @@ impl EncryptedText {
     }
 }
 
-fn describe(file: Reader<'_>) -> Result<(Reader<'_>, KeyId, Shape)> {
+fn describe(file: Reader<'_>) -> Result<(Reader<'_>, KeyIdentity<Params>, TextShape)> {
     let file = file.expect(KIND)?;
-    let (key, shape) = (
-        preset::read_key(&file)?,
-        Shape {
-            letters: file.detail("length")?,
-            ascii: file.detail("ascii")?,
-        },
-    );
+    let identity = KeyIdentity::read(&file)?;
+    let shape = TextShape {
+        letters: file.detail("length")?,
+        ascii: file.detail("ascii")?,
+    };
     shape.check().map_err(|error| error.at(file.name()))?;
-    Ok((file, key, shape))
+    Ok((file, identity, shape))
 }
 
 impl fmt::Debug for EncryptedText {
@@ -325,7 +354,8 @@ impl fmt::Debug for EncryptedText {
         write!(
             f,
             "EncryptedText({} bytes, key {})",
-            self.shape.letters, self.key
+            self.shape.letters,
+            self.key_id()
         )
     }
 }

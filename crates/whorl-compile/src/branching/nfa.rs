@@ -15,12 +15,13 @@ const MAX_NESTING: usize = 1200;
 
 /// Sorted states that read a byte or wait at an assertion. A set that has matched holds the match
 /// state alone, and keeps it.
-pub(super) type Set = Vec<StateID>;
+pub(super) type StateSet = Vec<StateID>;
 
 /// A sample of the characters that no assertion tells apart; empty at either end of the text.
 pub(super) type Neighbour = &'static str;
 
-pub(super) struct Threads {
+/// Moves sets of states through an NFA, and remembers the moves that recur.
+pub(super) struct NfaWalker {
     pub nfa: NFA,
     /// A count of the steps taken so far.
     pub work: usize,
@@ -31,7 +32,7 @@ pub(super) struct Threads {
     covered: FxHashMap<(StateID, StateID), bool>,
 }
 
-impl Threads {
+impl NfaWalker {
     /// For texts of the bytes up to `last_byte`.
     pub fn new(nfa: NFA, last_byte: u8) -> Self {
         let visited = vec![0; nfa.states().len()];
@@ -47,75 +48,76 @@ impl Threads {
         }
     }
 
-    pub fn matched(&self, threads: &[StateID]) -> bool {
-        threads
+    pub fn matched(&self, states: &[StateID]) -> bool {
+        states
             .first()
             .is_some_and(|&id| matches!(self.nfa.state(id), State::Match { .. }))
     }
 
     /// Whether the pattern has matched if the text ends here.
-    pub fn ends_matched(&mut self, threads: &[StateID], before: Neighbour) -> bool {
-        let threads = self.between(threads.to_vec(), before, "");
+    pub fn ends_matched(&mut self, states: &[StateID], before: Neighbour) -> bool {
+        let states = self.between(states.to_vec(), before, "");
         let started = self.started(before, "", None);
-        self.matched(&threads) || self.matched(&started)
+        self.matched(&states) || self.matched(&started)
     }
 
-    /// Reads a character's first byte, after starting a thread and passing the assertions before it.
+    /// Reads a character's first byte, after starting a new match and passing the assertions before it.
     pub fn read_first(
         &mut self,
-        threads: &[StateID],
+        states: &[StateID],
         before: Neighbour,
         after: Neighbour,
         byte: u8,
-    ) -> Set {
-        let threads = self.between(threads.to_vec(), before, after);
+    ) -> StateSet {
+        let states = self.between(states.to_vec(), before, after);
         let started = self.started(before, after, Some(byte));
-        self.read_beside(&threads, byte, &started)
+        self.read_beside(&states, byte, &started)
     }
 
-    pub fn read(&mut self, threads: &[StateID], byte: u8) -> Set {
-        self.read_beside(threads, byte, &[])
+    pub fn read(&mut self, states: &[StateID], byte: u8) -> StateSet {
+        self.read_beside(states, byte, &[])
     }
 
-    /// A new thread, after reading `byte`. It is kept, because a list of words starts with many states.
+    /// A match that starts here, after reading `byte`. It is kept, because a list of words starts with many states.
     fn started(&mut self, before: Neighbour, after: Neighbour, byte: Option<u8>) -> Rc<[StateID]> {
         if let Some(known) = self.starts.get(&(before, after, byte)) {
             return Rc::clone(known);
         }
-        let mut threads = self.between(vec![self.nfa.start_anchored()], before, after);
+        let mut states = self.between(vec![self.nfa.start_anchored()], before, after);
         if let Some(byte) = byte {
-            threads = self.read(&threads, byte);
+            states = self.read(&states, byte);
         }
         Rc::clone(
             self.starts
                 .entry((before, after, byte))
-                .or_insert(threads.into()),
+                .or_insert(states.into()),
         )
     }
 
     /// Passes the assertions that hold between two characters.
-    fn between(&mut self, threads: Set, before: Neighbour, after: Neighbour) -> Set {
-        if !threads.iter().any(|&id| self.nfa.state(id).is_epsilon()) {
-            return threads;
+    fn between(&mut self, states: StateSet, before: Neighbour, after: Neighbour) -> StateSet {
+        if !states.iter().any(|&id| self.nfa.state(id).is_epsilon()) {
+            return states;
         }
-        let (text, matcher) = ([before, after].concat(), self.nfa.look_matcher().clone());
-        self.close(threads, |look| {
+        let text = [before, after].concat();
+        let matcher = self.nfa.look_matcher().clone();
+        self.close(states, |look| {
             matcher.matches(look, text.as_bytes(), before.len())
         })
     }
 
-    fn read_beside(&mut self, threads: &[StateID], byte: u8, others: &[StateID]) -> Set {
-        self.work += threads.len();
-        let moved = threads
+    fn read_beside(&mut self, states: &[StateID], byte: u8, others: &[StateID]) -> StateSet {
+        self.work += states.len();
+        let moved = states
             .iter()
             .filter_map(|&id| self.next(id, byte))
             .chain(others.iter().copied())
             .collect();
-        let mut threads = self.close(moved, |_| false);
-        if threads.len() <= MAX_PRUNED_SET {
-            self.prune(&mut threads);
+        let mut states = self.close(moved, |_| false);
+        if states.len() <= MAX_PRUNED_SET {
+            self.prune(&mut states);
         }
-        threads
+        states
     }
 
     fn next(&self, id: StateID, byte: u8) -> Option<StateID> {
@@ -128,11 +130,11 @@ impl Threads {
         }
     }
 
-    /// Follows empty transitions. A thread waits at an assertion that is not known to hold.
-    fn close(&mut self, mut stack: Set, holds: impl Fn(Look) -> bool) -> Set {
+    /// Follows empty transitions. A state waits at an assertion that is not known to hold.
+    fn close(&mut self, mut stack: StateSet, holds: impl Fn(Look) -> bool) -> StateSet {
         self.work += 4;
         let stamp = self.work;
-        let mut threads = Set::new();
+        let mut states = StateSet::new();
         while let Some(id) = stack.pop() {
             self.work += 1;
             if std::mem::replace(&mut self.visited[id.as_usize()], stamp) == stamp {
@@ -145,24 +147,24 @@ impl Threads {
                 State::Union { alternates } => stack.extend(alternates),
                 State::BinaryUnion { alt1, alt2 } => stack.extend([alt1, alt2]),
                 State::Fail => {}
-                _ => threads.push(id),
+                _ => states.push(id),
             }
         }
-        threads.sort_unstable();
-        threads
+        states.sort_unstable();
+        states
     }
 
-    /// Drops each thread that another covers. In `a.{0,40}b` only the last `a` matters, so this
+    /// Drops each state that another covers. In `a.{0,40}b` only the last `a` matters, so this
     /// leaves 40 sets where there would be 2^40.
-    fn prune(&mut self, threads: &mut Set) {
-        self.work += threads.len() * threads.len();
-        for index in (0..threads.len()).rev() {
-            let thread = threads[index];
-            if threads
+    fn prune(&mut self, states: &mut StateSet) {
+        self.work += states.len() * states.len();
+        for index in (0..states.len()).rev() {
+            let state = states[index];
+            if states
                 .iter()
-                .any(|&other| other != thread && self.covers(other, thread, 0))
+                .any(|&other| other != state && self.covers(other, state, 0))
             {
-                threads.remove(index);
+                states.remove(index);
             }
         }
     }
@@ -181,7 +183,8 @@ impl Threads {
         self.covered.insert((strong, weak), false);
         let covers = self.paired_moves(strong, weak).is_some_and(|moves| {
             moves.into_iter().all(|(strong, weak)| {
-                let (strong, weak) = (self.closure(strong), self.closure(weak));
+                let strong = self.closure(strong);
+                let weak = self.closure(weak);
                 weak.iter().all(|&weak| {
                     strong.binary_search(&weak).is_ok()
                         || strong.len() <= MAX_PRUNED_SET
