@@ -1,6 +1,7 @@
 //! Netlists through the readers, the mapper and the saved form, in the clear.
 
 mod mapper;
+mod planner;
 mod readers;
 mod saved;
 mod support;
