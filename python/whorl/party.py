@@ -335,7 +335,9 @@ def _rows(result: Any, rows: range | None = None) -> _native.party.ResultRows:
         return whole_result
     if instance(rows, range, "rows").step != 1:
         raise Error("rows must be a range with a step of 1")
-    return whole_result.select(whole(rows.start, "the first row", 0, 1 << 62), whole(rows.stop, "the end", 0, 1 << 62))
+    return whole_result.select(
+        whole(rows.start, "the first row", 0, 1 << 62), whole(rows.stop, "the end", 0, 1 << 62)
+    )
 
 
 def _numbers(result: Any, rows: list[list[str]]) -> Any:

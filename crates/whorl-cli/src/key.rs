@@ -71,17 +71,17 @@ pub struct SizeArg {
 
 /// A secret key of a scheme that has a server key.
 pub enum AnySecretKey {
-    Torus(SecretKey),
-    Slots(bgv::SecretKey),
+    Torus(Box<SecretKey>),
+    Slots(Box<bgv::SecretKey>),
 }
 
 impl AnySecretKey {
     pub fn load(path: &Path) -> Outcome<Self> {
         let input = InputFile::open(path)?;
         Ok(if is_bgv(&input) {
-            Self::Slots(bgv::SecretKey::from_input(input)?)
+            Self::Slots(Box::new(bgv::SecretKey::from_input(input)?))
         } else {
-            Self::Torus(SecretKey::from_input(input)?)
+            Self::Torus(Box::new(SecretKey::from_input(input)?))
         })
     }
 

@@ -15,7 +15,6 @@ const VARIABLE: &str = "WHORL_PASSPHRASE";
 pub struct LockArg {
     /// Ask for a passphrase, and write the secret key under it. --passphrase-file and WHORL_PASSPHRASE do so unasked
     #[arg(long)]
-    #[expect(dead_code)]
     lock: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What `eval`, `encrypt`, `run` and `decrypt` do when they are given a table.
+//! What `eval`, `encrypt` and `run` do when they are given a table.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,11 +12,6 @@ use whorl::{Circuit, EncryptionKey, FileInfo, Params, Port, Program, SecretKey, 
 use super::{CsvArgs, RunArgs, print_rows};
 use crate::failure::Outcome;
 use crate::ui::{Ui, duration, size};
-
-/// Whether `path` is a table's file. A pipe is left unread.
-pub fn is_table(path: &Path) -> bool {
-    path.is_file() && FileInfo::read(path).is_ok_and(|info| Table::is_kind_of(&info))
-}
 
 fn compile(circuit: &Circuit, params: &Params, rows: u64, ui: &Ui) -> Outcome<Program> {
     let threads = threads_for_each_row(rows, &ui.options());
@@ -132,21 +127,6 @@ pub fn run_program(
     )?;
     let report = report(&program, table.rows(), start.elapsed(), Some(ui));
     ui.result(merged(report, written(&table, out, ui)), "")
-}
-
-/// `decrypt`, for a table or with `--csv`.
-pub fn decrypt(path: &Path, key: &SecretKey, ui: &Ui) -> Outcome {
-    // Half of a damaged table must not pass for the whole in a file that the output is sent to.
-    if path.is_file() {
-        FileInfo::verify(path)?;
-    }
-    let table = Table::load(path)?;
-    print_rows(
-        table.columns(),
-        table.decrypt(key)?,
-        || json!({"rows": table.rows()}),
-        ui,
-    )
 }
 
 fn merged(mut first: serde_json::Value, second: serde_json::Value) -> serde_json::Value {

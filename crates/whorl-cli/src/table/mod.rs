@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use flags::{CsvArgs, RunArgs};
-pub use forms::{decrypt, encrypt, eval, is_table, run_program, written};
+pub use forms::{encrypt, eval, run_program, written};
 pub use print::print_rows;
 use whorl::ServerKey;
 use whorl::table::{Destination, Fold, Table};

@@ -153,13 +153,17 @@ fn blurred_s_boxes_are_found_whole() {
             for (data, key) in state.chunks(bits).zip(key.chunks(bits)) {
                 boxed.extend(blurred_box(&mut logic, data, key, 4));
             }
-            let mixed = |at: usize| xor_of_ands(&mut logic, boxed[at], boxed[(at + bits + 1) % width])[0];
+            let mixed =
+                |at: usize| xor_of_ands(&mut logic, boxed[at], boxed[(at + bits + 1) % width])[0];
             state = (0..width).map(mixed).collect();
         }
         let program = planned(&logic, &state, &BUDGET, 1);
         assert_eq!(program.mix().promotes, rounds * width / 2, "{bits} bits");
         // One refresh for each pair of controls, and one for each output.
-        assert!(program.mix().lookups <= rounds * width / 2 + width, "{bits} bits");
+        assert!(
+            program.mix().lookups <= rounds * width / 2 + width,
+            "{bits} bits"
+        );
     }
 }
 
@@ -188,7 +192,9 @@ fn public_circuits_find_their_tables() {
 #[test]
 fn the_quickest_version_wins_in_either_order() {
     let (mut logic, bits) = Logic::with_inputs(12);
-    let plain = [bits.iter().fold(Signal::FALSE, |odd, &bit| logic.xor(odd, bit))];
+    let plain = [bits
+        .iter()
+        .fold(Signal::FALSE, |odd, &bit| logic.xor(odd, bit))];
     let (mut costly, _) = Logic::with_inputs(12);
     // The same XOR, as that of two unrelated tables.
     let rows = Random(5).bits(1 << 12);

@@ -6,8 +6,7 @@
 mod offers;
 mod values;
 
-#[allow(unused_imports)]
-pub(crate) use offers::{Naming, Offer, bind, bind_offers, place_offers};
+pub(crate) use offers::{Naming, Offer, bind_offers, place_offers};
 pub use values::{bind_some_values, bind_values};
 
 use crate::port::Port;

@@ -43,14 +43,6 @@ pub(crate) fn bind_offers(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Op
     Ok(bound)
 }
 
-/// Like [`bind_offers`], but a clock needs a value too.
-pub(crate) fn bind(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Place>> {
-    match bind_offers(ports, offers)?.into_iter().collect() {
-        Some(places) => Ok(places),
-        None => bail!(Value, "no ciphertext was given for the clock"),
-    }
-}
-
 /// Like [`bind_offers`], but the caller checks the types.
 pub(crate) fn place_offers(ports: &[Port], offers: &[Offer<'_>]) -> Result<Vec<Option<Place>>> {
     let index_of: HashMap<&str, usize> = ports.iter().map(Port::name).zip(0..).collect();

@@ -8,10 +8,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use crate::binding::{Naming, Offer, bind};
+pub(crate) use crate::binding::{Naming, Offer};
 pub(crate) use bits::{Bits, Rotations, decode, encode};
 pub use set::Ciphertexts;
-pub(crate) use whorl_tfhe::wire_dimension;
 
 use crate::bounds::Bounds;
 use crate::error::{Result, bail};

@@ -11,9 +11,9 @@ mod tests;
 
 use whorl_math::random::SecretRng;
 
-pub use engine::Pool;
-pub(crate) use engine::{Engine, Run, TorusWire, schedule_error};
 pub(crate) use admission::as_member;
+pub use engine::Pool;
+pub(crate) use engine::{Run, TorusWire, schedule_error};
 pub(crate) use inputs::input_wires;
 pub use public::PublicKey;
 pub use secret::SecretKey;

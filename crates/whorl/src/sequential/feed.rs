@@ -15,6 +15,10 @@ pub(super) struct ClearRows {
 type EncryptedRows = Box<dyn Iterator<Item = Result<Ciphertexts>> + Send>;
 
 /// An input's value on one cycle.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "one cycle's inputs are held at a time"
+)]
 pub(super) enum Input {
     Public(Value),
     Secret(Secret),

@@ -33,6 +33,7 @@ impl Derivatives {
         let mut rows = vec![[0; WORDS]; gates.nodes() * leaves];
         let mut plain = Vec::new();
         let mut flipped = Vec::new();
+        #[expect(clippy::needless_range_loop, reason = "`word` is a column of `rows`")]
         for word in 0..WORDS {
             let mut inputs: Vec<u64> = (0..leaves).map(|_| random.word()).collect();
             gates.simulate(&inputs, &mut plain);
