@@ -104,7 +104,7 @@ class Party(Secret):
         It and the parties that are to work with it then each `contribute` for their subset.
         """
         settings = options(insecure=insecure, memory_limit=memory_limit)
-        party, share = cls._native_class.join_late(_name(name), *_handles([group]), settings)
+        party, share = cls._native_class.join_late(_name(name), _handles([group])[0], settings)
         return cls._wrap(party), Message._wrap(share)
 
     @property
@@ -195,7 +195,7 @@ class Party(Secret):
         progress: ProgressSetting = None,
         memory_limit: int | None = None,
     ) -> None:
-        """Like `open`, but writes the message to a file as it is made, so memory does not grow with the rows."""
+        """Like `open`, but writes the message to a file as it is made, in the same memory for any rows."""
         settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
         self._handle.open_to(_rows(result, rows), _members(members), path_text(path), settings)
 

@@ -20,7 +20,7 @@ use crate::identity::KeyId;
 use crate::key::ServerKey;
 use crate::notice::Notice;
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
 use crate::program::{Program, full_budget};
 use crate::value::Value;

@@ -15,24 +15,48 @@
 //! assert_eq!(secret.decrypt_all(&outputs)?, [1.into()]);
 //! # Ok::<(), whorl::Error>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! All are on by default. With none, the crate makes keys, encrypts, decrypts, and reads and writes their files,
+//! which is all that a client needs.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `compile` | Circuits, netlist readers, integers and the planner |
+//! | `yosys` | Verilog and ABC's rewriting. Without it, no other program is ever started |
+//! | `tables` | Tables, CSV and sequential runs |
+//! | `bgv` | The BGV scheme |
+//! | `search` | Patterns over encrypted text |
 
 #![warn(missing_docs)]
+// The shared plumbing serves every feature, so a smaller build leaves some of it unused.
+#![cfg_attr(
+    not(all(feature = "tables", feature = "bgv", feature = "search")),
+    allow(dead_code, unused_imports)
+)]
 
+#[cfg(feature = "bgv")]
 pub mod bgv;
 #[doc(hidden)]
 pub mod frontend;
+#[cfg(feature = "compile")]
 pub mod integer;
 pub mod params;
 pub mod party;
 pub mod primitives;
 pub mod rekey;
+#[cfg(feature = "search")]
 pub mod search;
+#[cfg(feature = "tables")]
 pub mod sequential;
+#[cfg(feature = "tables")]
 pub mod table;
 
 mod binding;
 mod bounds;
 mod ciphertext;
+#[cfg(feature = "compile")]
 mod circuit;
 mod error;
 mod file;
@@ -48,6 +72,7 @@ mod text;
 mod value;
 
 pub use ciphertext::{Ciphertext, Ciphertexts};
+#[cfg(feature = "compile")]
 pub use circuit::{Circuit, CircuitLoader};
 pub use error::{Error, ErrorKind, Result};
 pub use file::{FileInfo, Passphrase};

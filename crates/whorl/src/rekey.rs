@@ -27,7 +27,7 @@ use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyId, KeyIdentity, KeyParams, identified, system_rng};
 use crate::key::{PublicKey, SecretKey};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 
 /// Lets a server move ciphertexts from an old key to a new one. Its `key_id` is the new key's. Clones are cheap.
 ///

@@ -9,7 +9,7 @@ use whorl_tfhe::{Lwe, PackedLwes, SeededLwes};
 use zeroize::Zeroizing;
 
 use crate::error::{Result, bail};
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::program::unit;
 
 /// A wire's noise passes this many standard deviations with a probability below 2^-188.

@@ -15,7 +15,7 @@ pub use set::Ciphertexts;
 use crate::bounds::Bounds;
 use crate::error::{Result, bail};
 use crate::identity::{KeyIdentity, identified};
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::{Port, Type};
 
 /// One encrypted value of a [`Type`], bit by bit. Clones are cheap.

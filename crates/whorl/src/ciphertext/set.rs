@@ -10,7 +10,7 @@ use crate::binding::place_offers;
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, identified};
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::{Port, StoredPort};
 
 /// Named ciphertexts under one key: some or all inputs of a circuit, or a run's outputs.

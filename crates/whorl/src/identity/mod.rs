@@ -16,7 +16,7 @@ pub(crate) use members::Members;
 use crate::error::{Error, ErrorKind, Result, bail};
 pub use crate::file::KeyId;
 use crate::file::{Header, Kind, Reader};
-use crate::params::Params;
+use crate::parameter_set::Params;
 
 /// A scheme's parameter set, as a file's header holds it.
 pub(crate) trait KeyParams: Clone {

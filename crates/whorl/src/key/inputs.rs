@@ -4,7 +4,7 @@ use whorl_math::parallel;
 use whorl_tfhe::{Lwe, SeededLwes, ServerKey, Table, Threading};
 
 use crate::ciphertext::Bits;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::program::unit;
 
 /// The caller has checked that the bits are this key's. Only two forms cost a rotation for each bit: a member's own

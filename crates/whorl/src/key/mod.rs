@@ -3,6 +3,7 @@
 mod admission;
 mod engine;
 mod inputs;
+pub(crate) mod joint;
 mod public;
 mod secret;
 mod server;
@@ -25,7 +26,7 @@ use crate::error::Result;
 pub(crate) use crate::identity::system_rng;
 use crate::identity::{KeyIdentity, encrypting, identified};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::{Port, Type};
 use crate::value::Value;
 

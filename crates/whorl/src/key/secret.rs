@@ -14,7 +14,7 @@ use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, system_rng};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::value::Value;
 
 /// The key that encrypts and decrypts. It never goes to the server, and is wiped when its last clone is dropped.

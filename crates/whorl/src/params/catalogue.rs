@@ -57,7 +57,13 @@ pub fn show(name_or_path: impl AsRef<Path>) -> Result<Summary> {
 
 /// The presets that are not [`Params`].
 fn other_schemes() -> Vec<Summary> {
-    [crate::search::summaries(), crate::bgv::summaries()].concat()
+    let schemes: &[Vec<Summary>] = &[
+        #[cfg(feature = "search")]
+        crate::search::summaries(),
+        #[cfg(feature = "bgv")]
+        crate::bgv::summaries(),
+    ];
+    schemes.concat()
 }
 
 fn unknown(name: &str, problem: &str) -> Error {

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::{Params, Summary};
+#[cfg(feature = "bgv")]
+use crate::bgv;
 use crate::error::{Result, bail};
 use crate::file::FileInfo;
-use crate::{bgv, search};
 
 impl FileInfo {
     /// Whether the parameters of the file's key are secure, under any scheme. This is worked out from their
@@ -21,14 +22,16 @@ impl FileInfo {
     pub fn summary(&self) -> Option<Summary> {
         let header: Value = serde_json::from_str(&self.to_json()).ok()?;
         let stored = &header["params"];
-        if let Some(summary) = search::summary_of_stored(stored) {
-            Some(summary)
-        } else if let Some(definition) = stored.get("definition") {
-            let params = bgv::Params::from_json(&definition.to_string());
-            Some(params.ok()?.summary())
-        } else {
-            Some(Params::from_json(&stored.to_string()).ok()?.summary())
+        #[cfg(feature = "search")]
+        if let Some(summary) = crate::search::summary_of_stored(stored) {
+            return Some(summary);
         }
+        #[cfg(feature = "bgv")]
+        if let Some(definition) = stored.get("definition") {
+            let params = bgv::Params::from_json(&definition.to_string());
+            return Some(params.ok()?.summary());
+        }
+        Some(Params::from_json(&stored.to_string()).ok()?.summary())
     }
 }
 
@@ -52,10 +55,11 @@ fn summary_of_json(text: &str) -> Result<Summary> {
             .count()
     };
     let for_circuits = known(Params::default().to_json());
-    let for_bgv = known(bgv::Params::default().to_json());
-    if for_bgv > for_circuits {
-        bgv::Params::from_json(text).map(|params| params.summary())
-    } else if for_circuits > 0 {
+    #[cfg(feature = "bgv")]
+    if known(bgv::Params::default().to_json()) > for_circuits {
+        return bgv::Params::from_json(text).map(|params| params.summary());
+    }
+    if for_circuits > 0 {
         Params::from_json(text).map(|params| params.summary())
     } else {
         let found = match given.keys().next() {

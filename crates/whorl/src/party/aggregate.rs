@@ -1,14 +1,10 @@
 //! The server's step: key shares into a joint server key.
 
-use whorl_params::Literal;
-use whorl_tfhe as tfhe;
 use whorl_tfhe::multikey::JointKey;
 
-use super::format::{read_member, write_member};
 use super::message::{Body, KeyShare, Message, one_each, round};
 use crate::error::{Result, bail};
-use crate::file::{Reader, Writer};
-use crate::key::{Material, ServerKey};
+use crate::key::ServerKey;
 use crate::options::Options;
 
 /// Joins every member's key share into an ordinary server key. It needs no secret, so an untrusted server can do it.
@@ -78,35 +74,4 @@ fn key_share(message: &Message) -> Option<&KeyShare> {
     } else {
         None
     }
-}
-
-impl Material for JointKey {
-    fn write(&self, body: &mut Writer<'_>) -> Result<()> {
-        body.u64(self.members.len() as u64)?;
-        self.members
-            .iter()
-            .try_for_each(|member| write_member(member, body))
-    }
-
-    fn prepare(&self, set: &Literal, threads: usize) -> tfhe::ServerKey {
-        self.prepare(set, threads)
-    }
-}
-
-/// The body of a server key whose parameters are for several parties.
-pub(crate) fn read_joint(body: &mut Reader<'_>, set: &Literal) -> Result<JointKey> {
-    let count = body.u64()?;
-    let fewest = if set.order == whorl_params::Order::RotateThenSwitch {
-        set.parties
-    } else {
-        1
-    };
-    if !(fewest as u64..=set.parties as u64).contains(&count) {
-        return Err(body.damaged("its number of parties does not fit its parameters"));
-    }
-    Ok(JointKey {
-        members: (0..count)
-            .map(|_| read_member(body, set))
-            .collect::<Result<_>>()?,
-    })
 }

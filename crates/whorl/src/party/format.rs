@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use whorl_params::Literal;
 use whorl_params::multikey::Decryption;
-use whorl_tfhe::multikey::{Member, PartySecret, PublicShare, RotationShare, Rows, SwitchShare};
-use whorl_tfhe::switch::Shape;
+use whorl_tfhe::multikey::{PartySecret, PublicShare};
 use zeroize::Zeroizing;
 
 use super::Digest;
@@ -19,7 +18,8 @@ use crate::ciphertext::Ciphertext;
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyId, KeyParams};
-use crate::params::Params;
+use crate::key::joint::{read_column, read_member, write_member};
+use crate::parameter_set::Params;
 
 impl Session {
     fn header(&self, kind: Kind, party: &str) -> Header {
@@ -381,39 +381,5 @@ fn read_public(body: &mut Reader<'_>, set: &Literal) -> Result<PublicShare> {
         input,
         ring,
         wide: body.words(Decryption::SIZE, u128::from_le_bytes)?,
-    })
-}
-
-fn read_column(body: &mut Reader<'_>, set: &Literal) -> Result<Rows> {
-    body.u64s(RotationShare::column_len(set)).map(Arc::new)
-}
-
-pub(super) fn write_member(
-    Member { rotation, switch }: &Member,
-    body: &mut Writer<'_>,
-) -> Result<()> {
-    rotation
-        .masks
-        .iter()
-        .chain([&rotation.bodies])
-        .try_for_each(|column| body.u64s(column))?;
-    body.bytes(&switch.seed)?;
-    body.u32s(&switch.bodies)
-}
-
-pub(super) fn read_member(body: &mut Reader<'_>, set: &Literal) -> Result<Member> {
-    let masks = (0..set.glwe_rank)
-        .map(|_| read_column(body, set))
-        .collect::<Result<_>>()?;
-    let rotation = RotationShare {
-        masks,
-        bodies: read_column(body, set)?,
-    };
-    Ok(Member {
-        rotation,
-        switch: SwitchShare {
-            seed: body.array()?,
-            bodies: body.u32s(Shape::of(set).rows())?,
-        },
     })
 }

@@ -16,7 +16,7 @@ use crate::ciphertext::Ciphertexts;
 use crate::error::{Result, bail};
 use crate::key::{PublicKey, ServerKey};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::value::Value;
 
 /// Several parties that run the static protocol in one process, each with its own keys.

@@ -39,7 +39,6 @@ mod setup;
 mod tests;
 
 pub use aggregate::aggregate;
-pub(crate) use aggregate::read_joint;
 pub use decryption::{combine, combine_rows};
 pub use group::Group;
 pub use keygen::Party;

@@ -9,7 +9,7 @@ use whorl_tfhe::multikey::{PublicShare, RotationShare};
 use super::Digest;
 use crate::error::{Result, bail};
 use crate::identity::{KeyId, KeyIdentity};
-use crate::params::Params;
+use crate::parameter_set::Params;
 
 /// The most parties that a dynamic group may ever hold.
 pub(super) const MAX_PARTIES: usize = 1024;

@@ -14,7 +14,7 @@ use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::KeyId;
 use crate::key::{Owner, SecretKey, ServerKey, system_rng};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
 
 /// Lets a server turn the answers of one [`SearchKey`] into ciphertexts of one [`SecretKey`].

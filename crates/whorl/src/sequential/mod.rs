@@ -47,7 +47,7 @@ use crate::circuit::Circuit;
 use crate::error::{Result, bail};
 use crate::key::{EncryptionKey, ServerKey};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
 use crate::program::{Speed, Stats};
 use crate::table::Table;

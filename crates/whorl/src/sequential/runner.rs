@@ -12,7 +12,7 @@ use super::{OutputCycles, Stimulus};
 use crate::circuit::{Circuit, refusal};
 use crate::error::{Result, bail};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
 use crate::program::{Program, Speed, Stats};
 

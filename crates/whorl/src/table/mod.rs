@@ -50,7 +50,7 @@ use crate::error::Result;
 use crate::identity::KeyId;
 use crate::key::{Owner, ServerKey};
 use crate::options::Options;
-use crate::params::Params;
+use crate::parameter_set::Params;
 use crate::port::Port;
 use crate::program::Program;
 

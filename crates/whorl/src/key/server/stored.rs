@@ -12,6 +12,7 @@ use super::{Material, ServerKey};
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::KeyIdentity;
+use crate::key::joint::read_joint;
 
 const PACKING: &str = "packing";
 const CONTROLS: &str = "circuit_bootstrap";
@@ -30,7 +31,7 @@ impl Material for StoredServerKey {
 
 fn read_main(body: &mut Reader<'_>, set: &Literal) -> Result<Box<dyn Material>> {
     if set.parties > 1 {
-        return Ok(Box::new(crate::party::read_joint(body, set)?));
+        return Ok(Box::new(read_joint(body, set)?));
     }
     let (rotation_len, switch_len) = StoredServerKey::lengths(set);
     Ok(Box::new(StoredServerKey {
