@@ -7,7 +7,7 @@ use serde_json::json;
 use whorl::frontend::{bind_some_values, listed};
 use whorl::party::Group;
 use whorl::table::{Destination, Table, threads_for_each_row};
-use whorl::{Circuit, EncryptionKey, FileInfo, Params, Port, Program, SecretKey, ServerKey};
+use whorl::{Circuit, EncryptionKey, Params, Port, Program, ServerKey};
 
 use super::{CsvArgs, RunArgs, print_rows};
 use crate::failure::Outcome;

@@ -123,7 +123,8 @@ mod tests {
                 naming,
                 ports,
             });
-        bind(&ports(wanted), &offers.collect::<Vec<_>>())
+        let places = bind_offers(&ports(wanted), &offers.collect::<Vec<_>>())?;
+        Ok(places.into_iter().flatten().collect())
     }
 
     #[test]
