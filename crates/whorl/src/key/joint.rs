@@ -72,6 +72,6 @@ pub(crate) fn read_member(body: &mut Reader<'_>, set: &Literal) -> Result<Member
     })
 }
 
-pub(crate) fn read_column(body: &mut Reader<'_>, set: &Literal) -> Result<Rows> {
+fn read_column(body: &mut Reader<'_>, set: &Literal) -> Result<Rows> {
     body.u64s(RotationShare::column_len(set)).map(Arc::new)
 }

@@ -136,7 +136,7 @@ mod tests {
             Some(false)
         );
         assert_eq!(
-            verdict(&search::SearchKey::generate().unwrap().to_bytes()),
+            verdict(&crate::search::SearchKey::generate().unwrap().to_bytes()),
             Some(true)
         );
         let circuit = Circuit::from_bytes(b"INPUT(a)\nOUTPUT(y)\ny = NOT(a)\n").unwrap();

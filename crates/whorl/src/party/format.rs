@@ -18,7 +18,7 @@ use crate::ciphertext::Ciphertext;
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyId, KeyParams};
-use crate::key::joint::{read_column, read_member, write_member};
+use crate::key::joint::{read_member, write_member};
 use crate::parameter_set::Params;
 
 impl Session {
