@@ -6,7 +6,6 @@ use std::sync::Arc;
 use whorl_compile::circuit::Body;
 use whorl_compile::logic::{Logic, Operation, Signal};
 use whorl_compile::map::map;
-use whorl_compile::netlist::{self, Options};
 use whorl_compile::operations::TruthTable;
 use whorl_compile::plan::{Error, plan};
 use whorl_program::budget::Budget;
@@ -180,7 +179,7 @@ fn public_circuits_find_their_tables() {
         ("epfl/int2float.aig", 20.0),
     ];
     for (name, most) in cases {
-        let circuit = netlist::read(&folder.join(name), &Options::default()).unwrap();
+        let circuit = parse(std::fs::read(folder.join(name)).unwrap());
         let Body::Logic { logic, outputs, .. } = circuit.body() else {
             panic!("a netlist is logic");
         };
