@@ -63,8 +63,10 @@ pub fn for_call(command: &Command, matches: &ArgMatches) -> Outcome<OutputGuard>
             }
         }
     }
+    let mut outputs = Vec::new();
     for arg in command.get_arguments().filter(|arg| is_output(arg)) {
         for path in paths(arg, matches) {
+            outputs.push(path.as_path());
             if names_keys(arg) {
                 guard.check_spares_inputs(path)?;
             } else {
@@ -72,6 +74,7 @@ pub fn for_call(command: &Command, matches: &ArgMatches) -> Outcome<OutputGuard>
             }
         }
     }
+    OutputGuard::check_distinct(&outputs)?;
     Ok(guard)
 }
 

@@ -79,7 +79,7 @@ fn each_limit_is_named_under_a_memory_cap() {
         ),
         ("match eval a.{40}c a --clear", "--max-states"),
         (r"match eval \w{1000}{1000} a --clear", "--max-states"),
-        ("match lookup huge index.ct -o x", "268435456"),
+        ("match lookup huge index.ct -o x", "256 MiB"),
         ("bgv keygen --params ring.json --out k", "131072"),
         ("bgv keygen --params slots.json --out k", "128"),
         ("bgv keygen --params modulus.json --out k", "2400"),

@@ -36,7 +36,7 @@ fn is_path(arg: &Arg) -> bool {
 }
 
 fn is_output(arg: &Arg) -> bool {
-    matches!(arg.get_long(), Some("out" | "plot"))
+    matches!(arg.get_long(), Some("out" | "plot" | "save-state"))
 }
 
 fn value_name(arg: &Arg) -> String {
@@ -172,7 +172,7 @@ fn every_file_argument_is_one_that_the_guard_sees() {
                 help.contains("to write") || help.starts_with("write") || help.starts_with("save");
             assert!(
                 is_output(arg) || !(is_path(arg) && is_written),
-                "{words:?}: {} is written, so its flag must be --out or --plot",
+                "{words:?}: {} is written, so its flag must be one that the guard knows",
                 arg.get_id()
             );
         }
@@ -225,6 +225,12 @@ fn a_key_gives_way_only_to_its_own_kind_or_to_force() {
         "key public keys/secret.key --passphrase-file x.ct -o x.ct",
         &["this command reads"],
     );
+}
+
+#[test]
+fn two_outputs_cannot_share_a_file() {
+    let line = "run add8.blif in.ct -k keys/server.key --cycles 1 -o x.ct --save-state ./x.ct";
+    Sandbox::with_toy_keys().refuses(1, line, &["x.ct", "two outputs"]);
 }
 
 #[test]

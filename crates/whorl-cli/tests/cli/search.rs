@@ -79,7 +79,7 @@ fn bad_input_is_refused_with_its_cause() {
         ("eval a.{30}b text --max-states 9999", "9999 states"),
         ("eval a -f latin1.txt", "byte 3"),
         ("eval a -f missing.txt", "missing.txt"),
-        ("eval a -f long.txt", "that the noise allows"),
+        ("eval a -f long.txt", "which the noise sets"),
         ("keygen --out keys", "search.key"),
         (
             "encrypt hi --pad 999999 --key keys/search.key -o new.ct",

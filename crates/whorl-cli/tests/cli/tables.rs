@@ -132,9 +132,8 @@ fn kill_three_times(sandbox: &Sandbox, line: &str) {
         child.wait().unwrap();
     }
     let output = sandbox.command(&line).output().unwrap();
-    assert!(
-        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("resuming")
-    );
+    let notes = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && notes.contains("resuming"), "{notes}");
     assert!(!sandbox.path("out.ct.checkpoint").exists());
 }
 
@@ -156,18 +155,18 @@ fn a_table_killed_three_times_ends_right() {
 
 #[test]
 fn one_long_circuit_killed_three_times_ends_right() {
-    const CYCLES: u32 = 101;
-    const X: u16 = 0xb5e1;
+    const CYCLES: u32 = 41;
+    const X: u32 = 0xb5e1_07c3;
     let sandbox = with_real_keys();
-    // In each cycle, a word is mixed with rotations of itself and with the input.
+    // In each cycle, a word is mixed with rotations of itself and with the input. It is too wide to become a table.
     let stage = |i: u32| {
-        let [one, two, five] = [1, 2, 5].map(|by| (i + by) % 16);
+        let [one, two, five] = [1, 2, 5].map(|by| (i + by) % 32);
         format!(
             "INPUT(x[{i}])\nOUTPUT(n[{i}])\nn[{i}] = DFF(s{i})\nt{i} = AND(n[{one}], n[{two}])\n\
              u{i} = XOR(t{i}, n[{five}])\ns{i} = XOR(u{i}, x[{i}])\n"
         )
     };
-    sandbox.write("mix.bench", (0..16).map(stage).collect::<String>());
+    sandbox.write("mix.bench", (0..32).map(stage).collect::<String>());
     sandbox.ok(&format!(
         "encrypt mix.bench {X} --key keys/secret.key -o in.ct"
     ));
@@ -175,7 +174,7 @@ fn one_long_circuit_killed_three_times_ends_right() {
         &sandbox,
         &format!("run mix.bench in.ct --cycles {CYCLES} --key keys/server.key -o out.ct"),
     );
-    let mixed = (1..CYCLES).fold(0u16, |n, _| {
+    let mixed = (1..CYCLES).fold(0u32, |n, _| {
         n.rotate_right(1) & n.rotate_right(2) ^ n.rotate_right(5) ^ X
     });
     assert_eq!(sandbox.ok(DECRYPT), format!("n\n{mixed}\n"));

@@ -22,7 +22,7 @@ fn the_portable_backend_shares_keys_and_answers_with_the_vector_one() {
         portable("decrypt vector.ct --key keys/secret.key"),
         "sum = 384\n"
     );
-    assert!(sandbox.read("keys/server.key").len() <= 20_000_000);
+    assert!(sandbox.read("keys/server.key").len() <= 47_000_000);
     assert!(sandbox.read("keys/public.key").len() < 100_000);
 }
 
@@ -136,10 +136,11 @@ fn inspect_describes_every_file_from_its_header_alone() {
             (&info["kind"], &info["key"]),
             (&json!(format!("{kind} key")), key)
         );
-        assert_eq!(
-            (&info["details"], &info["secure"]),
-            (&json!({}), &json!(false))
-        );
+        let details = match kind {
+            "server" => json!({"packing": true, "circuit_bootstrap": true}),
+            _ => json!({}),
+        };
+        assert_eq!((&info["details"], &info["secure"]), (&details, &json!(false)));
     }
     assert!(sandbox.ok("inspect in.ct").contains("a: u8, b: u8"));
 }

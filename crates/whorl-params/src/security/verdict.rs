@@ -60,13 +60,13 @@ impl Security {
         self.shortfalls.is_empty()
     }
 
-    /// The cheapest attack on any secret, if all are known.
+    /// The cheapest known attack on any secret. With a secret that cannot be judged, there is a figure only if
+    /// it is below the level, since a higher one would mislead.
     pub fn bits(&self) -> Option<f64> {
-        let mut cheapest = f64::INFINITY;
-        for (_, attacks) in &self.secrets {
-            cheapest = cheapest.min(attacks.bits()?);
-        }
-        Some(cheapest)
+        let figures = self.secrets.iter().map(|(_, attacks)| attacks.bits());
+        let are_all_known = figures.clone().all(|bits| bits.is_some());
+        let cheapest = figures.flatten().fold(f64::INFINITY, f64::min);
+        (are_all_known || cheapest < LEVEL).then_some(cheapest)
     }
 
     /// The cheapest attack on each secret, by the secret's name.

@@ -90,6 +90,19 @@ impl OutputGuard {
         Ok(())
     }
 
+    /// Refuses outputs of which the later would replace the earlier.
+    pub fn check_distinct(outputs: &[&Path]) -> Result<()> {
+        let mut seen = Vec::new();
+        for output in outputs {
+            let file = resolved(output);
+            if seen.contains(&file) {
+                bail!(Io, "{} is named for two outputs; give each its own file", output.display());
+            }
+            seen.push(file);
+        }
+        Ok(())
+    }
+
     /// Runs `work`, and applies this guard to every file that it saves on this thread.
     pub fn enforce<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Restore(Option<OutputGuard>);
