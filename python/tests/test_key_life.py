@@ -104,6 +104,21 @@ def test_values_results_and_tables_move_to_a_new_key(toy, tmp_path):
         switch.apply(moved)
 
 
+def test_a_repeatable_run_gives_the_same_bytes_on_any_threads(toy):
+    secret, server = toy
+    a, b = secret.encrypt([200, 99], u8)
+    rows = table.encrypt(secret, add, {"a": [1, 2, 3], "b": [4, 5, 6]})
+    for run in (
+        lambda **settings: add.run(server, a, b, **settings),
+        lambda **settings: table.run(add, server, rows, **settings),
+        lambda **settings: rows.fold("sum", server, **settings),
+        lambda **settings: rows.select("a").fold(add, server, **settings),
+    ):
+        assert len({run(repeatable=True, threads=threads).to_bytes() for threads in (1, 2, 16)}) == 1
+        assert run().to_bytes() != run().to_bytes()
+    assert secret.decrypt(add.run(server, a, b, repeatable=True)) == 43
+
+
 def test_parties_encrypt_under_their_own_keys_and_open_some_rows(tmp_path):
     parties = [party.Party(name, ["a", "b"], "toy-multikey", insecure=True) for name in "ab"]
     values = [each.encryption_key().encrypt(value, u8) for each, value in zip(parties, [20, 22], strict=True)]

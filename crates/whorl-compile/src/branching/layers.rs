@@ -97,6 +97,11 @@ impl<'a> Layers<'a> {
         self.last_needed.len()
     }
 
+    /// The slots that the next layer may read.
+    pub(super) fn live(&self) -> &[u32] {
+        &self.live
+    }
+
     /// The results' wires, once the layers have run out.
     pub fn results(&self) -> &[Wire] {
         &self.results

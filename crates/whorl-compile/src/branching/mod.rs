@@ -1,7 +1,7 @@
 //! Layered branching programs from automata, patterns and decision diagrams (Chillotti et al. §5.2).
 //!
 //! Every source becomes a machine over bits. [`Branching`] unrolls it into layers of multiplexers,
-//! last read first, as they are needed.
+//! last read first, as they are needed, and [`Segments`] lowers those to the programs that the scheduler runs.
 
 mod automaton;
 mod diagram;
@@ -13,6 +13,7 @@ mod pattern;
 mod product;
 mod program;
 mod reach;
+mod segments;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ pub use automaton::Automaton;
 pub use layers::{Gate, Layer, Layers, Source, Wire};
 pub use pattern::Pattern;
 pub use program::{Branching, Cost};
+pub use segments::{SEGMENT_INPUTS, Segment, Segments};
 
 /// The most inputs of a decision diagram or a product, which are all held in memory at once.
 pub const MAX_INPUTS: usize = 4096;

@@ -1,8 +1,12 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use regex::Regex;
 
 use super::*;
 use crate::logic::{Logic, Signal};
 use whorl_program::port::{Port, Type};
+use whorl_program::schedule::{self, Clear, ClearWire, Pool, RowInputs};
 
 /// SplitMix64.
 struct Random(u64);
@@ -592,4 +596,56 @@ fn bad_sources_are_refused_with_the_reason() {
         Branching::from_logic(&logic, &product, &ports, &small),
         "limit of 5000 states",
     );
+}
+
+/// Runs a program's segments on the scheduler, in the clear. Gives its results and its gates.
+fn run_segments(program: &Branching, inputs: &[bool], threads: usize) -> (Vec<bool>, u64) {
+    let pool = Pool::new(schedule::Options::new(Some(2.try_into().unwrap())));
+    let mut wires = Vec::new();
+    let mut gates = 0;
+    for segment in program.segments(ROW_LEN, threads) {
+        assert!(segment.new_inputs.len() <= SEGMENT_INPUTS);
+        for &input in &segment.new_inputs {
+            wires.push(Arc::new(ClearWire::Point(u32::from(inputs[input]) << 31)));
+        }
+        gates += segment.program.mix().cmux as u64;
+        let inputs = RowInputs { wires, seed: 0 };
+        let program = Arc::new(segment.program);
+        let outputs = pool.run(&program, &Arc::new(Clear), inputs, |_| ControlFlow::Continue(()));
+        wires = outputs.unwrap();
+    }
+    let bit = |wire: &Arc<ClearWire>| match **wire {
+        ClearWire::Point(point) if point << 1 == 0 => point != 0,
+        ref other => panic!("{other:?} is no bit"),
+    };
+    (wires.iter().map(bit).collect(), gates)
+}
+
+const ROW_LEN: usize = 16;
+
+#[test]
+fn segments_give_the_plain_results_however_their_layers_are_shared_out() {
+    let mut random = Random(14);
+    let values: Vec<u64> = (0..4096).map(|_| random.word() % 8).collect();
+    let table = Branching::from_table(&values, 3, ROW_LEN, &limits()).unwrap();
+    // Its inputs are read again and again, in both of its segments.
+    let product = Branching::product_bit(34, &limits()).unwrap();
+    assert!(product.segments(ROW_LEN, 1).count() > 1);
+    let source = r"a[ab ]{5}b(?-u:\b)";
+    let (automaton, is_match) = (pattern(source), regex_matches(source));
+    for threads in [1, 2, 7] {
+        let check = |program: &Branching, inputs: &[bool], expected: Vec<bool>| {
+            let gates = program.cost().gates;
+            assert_eq!(run_segments(program, inputs, threads), (expected, gates));
+        };
+        let index = random.below(values.len());
+        check(&table, &bits(index as u64, 12), bits(values[index], 3));
+        let (a, b) = (random.word(), random.word());
+        let factors = [bits(a, 35), bits(b, 35)].concat();
+        check(&product, &factors, bits(a.wrapping_mul(b) >> 34, 1));
+        for text in ["", "b", "ababab ab aaab", "bbbbbbbb aaaaaab bbbbbb", "aaaaaabaaaaaaaaaa"] {
+            let program = unrolled(&automaton, text.len());
+            check(&program, &letter_bits(text.as_bytes(), 8), vec![is_match(text)]);
+        }
+    }
 }

@@ -47,6 +47,38 @@ impl Data {
             .for_each(|(word, &bit)| *word = u32::from(bit) << 31);
     }
 
+    /// Becomes a public row of any points, which `write` is to put in the slice that it is given.
+    pub fn set_public(&mut self, write: impl FnOnce(&mut [u32])) {
+        let body = self.body_start();
+        let (masks, body) = self.words.split_at_mut(body);
+        masks.fill(0);
+        write(body);
+    }
+
+    /// Becomes `X^rotation · other + offset`, for a rotation below twice the row's length.
+    pub fn set_moved(&mut self, other: &Self, rotation: usize, offset: u32) {
+        let distance = rotation % self.size;
+        let sources = other.words.chunks_exact(self.size);
+        for (target, source) in self.words.chunks_exact_mut(self.size).zip(sources) {
+            let (wrapped, straight) = target.split_at_mut(distance);
+            straight.copy_from_slice(&source[..straight.len()]);
+            wrapped.copy_from_slice(&source[straight.len()..]);
+            let negated = if rotation < self.size { wrapped } else { straight };
+            for word in negated {
+                *word = word.negated();
+            }
+        }
+        let body = self.body_start();
+        self.words[body] = self.words[body].plus(offset);
+    }
+
+    /// Adds another row, coefficient by coefficient.
+    pub fn add(&mut self, other: &Self) {
+        for (word, &term) in self.words.iter_mut().zip(&other.words) {
+            *word = word.plus(term);
+        }
+    }
+
     /// Not, on the row's first bit. It adds 1/2, which on these bits is the paper's 1/2 − d.
     pub fn negate(&mut self) {
         let body = self.body_start();
@@ -55,16 +87,6 @@ impl Data {
 
     pub fn copy_from(&mut self, other: &Self) {
         self.words.copy_from_slice(&other.words);
-    }
-
-    /// Moves the row down: a product with X^-distance.
-    pub fn shift_down(&mut self, distance: usize) {
-        for polynomial in self.words.chunks_exact_mut(self.size) {
-            polynomial[..distance]
-                .iter_mut()
-                .for_each(|word| *word = word.negated());
-            polynomial.rotate_left(distance);
-        }
     }
 
     /// One bit of the row as a sample.

@@ -101,7 +101,7 @@ fn every_gate_follows_its_truth_table_on_every_backend() {
                 bench.decrypt(&output, 4),
                 if bit { high_bits } else { low_bits }
             );
-            output.shift_down(2);
+            output.set_moved(&output.clone(), 2 * SET.polynomial_size - 2, 0);
             assert_eq!(bench.decrypt(&output, 2), [!bit, true]);
             output.negate();
             assert_eq!(bench.decrypt(&output, 2), [bit, true]);

@@ -110,13 +110,17 @@ impl PackedWires {
     /// The stored form, with only the samples that these wires use.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut samples: Vec<&[u32]> = Vec::new();
-        let mut numbers = HashMap::new();
+        // Most wires are told by their masks' address. A sample that was read twice has two.
+        let mut by_address = HashMap::new();
+        let mut by_words = HashMap::new();
         let mut places = Vec::with_capacity(self.len());
         for wire in &self.wires {
             places.push(wire.place.as_ref().map_or(0, |place| {
-                let number = *numbers.entry(place.masks.as_ptr()).or_insert_with(|| {
-                    samples.push(&place.masks);
-                    samples.len() - 1
+                let number = *by_address.entry(place.masks.as_ptr()).or_insert_with(|| {
+                    *by_words.entry(&place.masks[..]).or_insert_with(|| {
+                        samples.push(&place.masks);
+                        samples.len() - 1
+                    })
                 });
                 (1 + 2 * self.size * number + place.exponent) as u64
             }));

@@ -121,7 +121,7 @@ impl ServerKey {
     ///
     /// `inputs` together supply its ports. Values from `encrypt_inputs` go to the ports of their names. So do an
     /// earlier run's outputs if any of them has an input's name; otherwise they, and lone [`Ciphertext`]s, fill the
-    /// ports that are left, in order.
+    /// ports that are left, in order. A joint key also takes values under any of its members' own keys.
     pub fn run(
         &self,
         program: &Program,
@@ -260,7 +260,7 @@ impl ServerKey {
     }
 
     /// A run's outputs as its results: packed, if the key can.
-    pub(crate) fn results(
+    fn results(
         &self,
         ports: &[Port],
         outputs: Vec<Vec<Lwe>>,
@@ -284,12 +284,8 @@ impl ServerKey {
 
     /// The value for each port. Only a clock may have none.
     fn bind(&self, ports: &[Port], inputs: &[Ciphertexts]) -> Result<Vec<Option<Ciphertext>>> {
-        for input in inputs {
-            input
-                .identity()
-                .check(input.name(), &self.identity, "the server key")?;
-        }
-        Ciphertexts::bind(ports, inputs)
+        let admitted = inputs.iter().map(|input| self.admit(input));
+        Ciphertexts::bind(ports, &admitted.collect::<Result<Vec<_>>>()?)
     }
 }
 

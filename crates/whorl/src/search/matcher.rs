@@ -159,7 +159,7 @@ impl Matcher {
     pub fn run(&self, text: &EncryptedText, options: &Options) -> Result<Answer> {
         let program = self.program(text.shape(), &self.limits.within(options))?;
         let (mut file, seed) = text.controls()?;
-        let outcome = run_streamed(&program, &seed, |stored, _| file.fill(stored), options)?;
+        let outcome = run_streamed(&program, &seed, |stored| file.fill(stored), options)?;
         file.finish()?;
         Ok(Answer::new(text.key_id(), self.outputs(), outcome))
     }
@@ -173,7 +173,7 @@ impl Matcher {
         let seed = encryptor.seed;
         let start = Instant::now();
         let mut encrypting = Duration::ZERO;
-        let feed = |stored: &mut [u8], _: &_| {
+        let feed = |stored: &mut [u8]| {
             let start = Instant::now();
             encryptor.fill(
                 stored,

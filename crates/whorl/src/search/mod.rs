@@ -17,12 +17,14 @@
 
 mod answer;
 mod diagram;
+mod engine;
 mod evaluate;
 pub mod gates;
 mod inputs;
 mod key;
 mod matcher;
 mod preset;
+mod recycling;
 mod switch;
 #[cfg(test)]
 mod tests;

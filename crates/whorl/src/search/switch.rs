@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
+use whorl_math::parallel;
 use whorl_tfhe::leveled::Conversion;
 
-use super::evaluate::thread_pool;
 use super::preset::{self, SET};
 use super::{Answer, SearchKey};
 use crate::ciphertext::{Bits, Ciphertext, Ciphertexts};
@@ -69,19 +68,18 @@ impl SwitchKey {
             .check("the answer", self.source, "the switch key's search key")?;
         self.target
             .check("the switch key", server.owner(), "the server key")?;
-        let (switch, pool) = (
-            self.inner.prepare(&SET, self.target.params.inner()),
-            thread_pool(options)?,
-        );
+        let switch = self.inner.prepare(&SET, self.target.params.inner());
         let server = server.engine(options)?.key;
-        let (samples, mut wires) = (answer.samples(), Vec::new());
-        for run in samples.chunks(server.batch_size() * options.thread_count()) {
+        let threads = options.thread_count();
+        let samples = answer.samples();
+        let mut wires = Vec::with_capacity(samples.len());
+        for round in samples.chunks(server.batch_size() * threads) {
             options.report("bootstraps", wires.len() as u64, samples.len() as u64)?;
-            let batches = run.par_chunks(run.len().div_ceil(options.thread_count()));
-            let converted = batches.flat_map_iter(|batch| {
+            let batches: Vec<_> = round.chunks(round.len().div_ceil(threads)).collect();
+            let converted = parallel::map(threads, &batches, |batch| {
                 Conversion::apply(&switch, server, &mut server.workspace(), batch)
             });
-            pool.install(|| wires.par_extend(converted));
+            wires.extend(converted.into_iter().flatten());
         }
         let mut wires = wires.into_iter();
         let value = |port: &Port| {

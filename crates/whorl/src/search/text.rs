@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use whorl_math::random::Seed;
 
-use super::evaluate::CONTROLS_AT_ONCE;
 use super::key::{Encryptor, SearchKey};
 use super::preset::{Params, SET, with_identity};
 use crate::error::{Error, Result, bail};
@@ -16,6 +15,8 @@ use crate::identity::KeyIdentity;
 use crate::options::Options;
 
 const KIND: Kind = Kind::public("search text", 1);
+/// The controls that are encrypted between two reports of progress.
+const CONTROLS_AT_ONCE: usize = 32;
 
 /// All that a server learns of a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

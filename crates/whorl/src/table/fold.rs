@@ -90,12 +90,12 @@ pub(super) fn fold_on<'a>(
 ) -> Result<Table> {
     let table = &Table {
         repeats: false,
-        ..table.clone()
+        ..server.admit_table(table)?
     };
     check_foldable(table, fold)?;
     let combiner = |circuit, threads| {
         let compile = |circuit: &Circuit| {
-            let program = circuit.compile(server.params(), &options.clone().threads(threads))?;
+            let program = circuit.compile_for(server, &options.clone().threads(threads))?;
             check_program(&program, server, options).map(|()| program)
         };
         Combiner::new(circuit, table, compile, options)
@@ -257,6 +257,6 @@ fn built_in(
     }
     let circuit = Circuit::new(reduction.circuit(&types, size as usize, widest));
     let threads = threads_for_each_row(level.rows() / size, job.options);
-    let program = circuit.compile(job.server.params(), &job.options.clone().threads(threads))?;
+    let program = circuit.compile_for(job.server, &job.options.clone().threads(threads))?;
     Ok(Combiner::in_order(program))
 }

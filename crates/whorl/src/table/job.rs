@@ -8,6 +8,7 @@ use whorl_program::schedule::{self, RowInputs, Snapshot, Status};
 use super::cell::{check_not_shrunk, check_shrinkable};
 use super::checkpoint::{Checkpoint, Identity, Position};
 use super::cluster::{self, Cluster};
+use super::pack::PackingSpool;
 use super::store::Spool;
 use super::{Cell, Destination, Row, RowStream, Shape, Table};
 use crate::ciphertext::{Bits, Naming};
@@ -44,6 +45,13 @@ impl<'a> Job<'a> {
         check_not_shrunk(input)?;
         if to.shrunk {
             check_shrinkable(server)?;
+        }
+        if cluster.is_some() && options.is_repeatable() {
+            bail!(
+                Value,
+                "a run on a cluster cannot be repeatable, since its chunks follow the workers at hand; \
+                 run it on one machine"
+            );
         }
         to.check()?;
         let (checkpoint, position) = match &to.checkpoint {
@@ -144,8 +152,14 @@ impl<'a> Job<'a> {
         {
             return Err(self.damaged());
         }
-        let (server, options, mut cluster) = (self.server, self.options, self.cluster.take());
-        let spool = Spool::new(&shape, &self.to.scratch_directory())?;
+        let server = self.server;
+        let options = self.options;
+        let mut cluster = self.cluster.take();
+        let scratch = self.to.scratch_directory();
+        // A checkpoint packs whichever rows are finished by then, so the bytes would depend on the clock.
+        let packs_afterwards = options.is_repeatable() && self.checkpoint.is_some();
+        let packing_key = server.packing_key().filter(|_| !packs_afterwards);
+        let spool = PackingSpool::new(&shape, written, packing_key, &scratch, options)?;
         let total = input
             .rows()
             .saturating_mul(program.inner().mix().bootstraps() as u64);
@@ -176,9 +190,13 @@ impl<'a> Job<'a> {
         let last = pass.spool.finish()?;
         self.cluster = cluster;
         self.position.parts.push(last);
-        match &self.position.parts[..] {
-            [only] => Ok(only.clone()),
-            parts => Table::join_rows(parts),
+        let result = match &self.position.parts[..] {
+            [only] => only.clone(),
+            parts => Table::join_rows(parts)?,
+        };
+        match server.packing_key() {
+            Some(key) if packs_afterwards => result.packed(key, &scratch, options),
+            _ => Ok(result),
         }
     }
 
@@ -239,14 +257,14 @@ pub(super) struct Pass<'p, 'a> {
     pub rows: RowStream,
     /// Of the results.
     pub shape: Shape,
-    spool: Spool,
+    spool: PackingSpool<'a>,
     total: u64,
     progress: Progress,
 }
 
 impl Pass<'_, '_> {
     pub fn write(&mut self, row: &Row) -> Result<()> {
-        self.spool.push(row)
+        self.spool.push(row.clone())
     }
 
     /// Reports progress, and saves a checkpoint if one is due or the run is being cancelled.
@@ -267,11 +285,9 @@ impl Pass<'_, '_> {
             && has_begun
             && (reported.is_err() || job.last_saved.elapsed() >= job.to.interval)
         {
-            if self.spool.rows() > 0 {
+            if !self.spool.is_empty() {
                 let next = Spool::new(&self.shape, &job.to.scratch_directory())?;
-                job.position
-                    .parts
-                    .push(std::mem::replace(&mut self.spool, next).finish()?);
+                job.position.parts.push(self.spool.cut(next)?);
             }
             checkpoint.save(&mut job.position, &snapshot())?;
             job.last_saved = Instant::now();

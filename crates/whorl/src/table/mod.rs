@@ -31,6 +31,7 @@ mod fold;
 mod job;
 mod join;
 mod keys;
+mod pack;
 mod run;
 mod shrink;
 mod store;

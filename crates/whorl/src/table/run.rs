@@ -1,11 +1,9 @@
 //! Running a program on every row of a table, or on one set of inputs with checkpoints.
 
-use std::borrow::Cow;
-
 use super::cluster::Cluster;
 use super::job::{Job, Progress, check_program, program_digest};
 use super::{Cell, Destination, Shape, Table};
-use crate::ciphertext::{Ciphertext, Ciphertexts, Naming};
+use crate::ciphertext::{Ciphertexts, Naming};
 use crate::error::{Result, bail};
 use crate::key::ServerKey;
 use crate::options::Options;
@@ -62,10 +60,12 @@ impl ServerKey {
         let inputs: Vec<Table> = inputs.iter().map(Table::from).collect();
         run_on(None, program, &inputs, self, to, options, |job, result| {
             let row = result.iter().next().ok_or_else(|| job.damaged())??;
-            let wires = |value: &Ciphertext| value.bits().result_wires().map(Cow::into_owned);
-            let outputs: Option<_> = row.values().iter().map(wires).collect();
-            let outputs = outputs.ok_or_else(|| job.damaged())?;
-            save(self.results(program.outputs(), outputs, options)?)
+            let values = row.values().to_vec();
+            save(Ciphertexts::outputs(
+                self.identity(),
+                program.outputs(),
+                values,
+            ))
         })
     }
 }
@@ -80,12 +80,8 @@ pub(super) fn run_on<'a, T>(
     deliver: impl FnOnce(&Job<'a>, &Table) -> Result<T>,
 ) -> Result<T> {
     check_program(program, server, options)?;
-    inputs.iter().try_for_each(|table| {
-        table
-            .shape
-            .owner
-            .check(&table.name, server.owner(), "the server key")
-    })?;
+    let admitted = inputs.iter().map(|table| server.admit_table(table));
+    let inputs = &admitted.collect::<Result<Vec<_>>>()?[..];
     let input = Table::bound(program.inputs(), inputs).or_else(|error| {
         // A clock's value is ignored, so it need not be given.
         let Some(clock) = program.inputs().iter().find(|port| port.is_clock()) else {

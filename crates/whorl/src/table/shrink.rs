@@ -14,7 +14,10 @@ use crate::port::Port;
 const BATCHES_FOR_EACH_THREAD: usize = 8;
 
 impl Table {
-    /// A table several times smaller, for the trip back. It can be joined and decrypted, but not computed on.
+    /// A table for the trip back, which can be joined and decrypted, but not computed on.
+    ///
+    /// Results that are not packed, such as those of a small server key, get several times smaller. Packed
+    /// ones are smaller than that already, and stay as they are.
     pub fn shrink(&self, server: &ServerKey, to: &Destination, options: &Options) -> Result<Self> {
         let owner = &self.shape.owner;
         owner.check(&self.name, server.owner(), "the server key")?;
@@ -58,11 +61,14 @@ impl Table {
     }
 }
 
-/// Rounds the cells that hold wires. Those that are fresh or shrunk are small already.
+/// Rounds the cells that hold wires. Those that are fresh, packed or shrunk are small already.
 fn round_cells(rows: &mut [Row], server: &ServerKey, options: &Options) -> Result<()> {
     let set = server.owner().literal();
     let cells = rows.iter().flatten();
     let wires: Vec<Lwe> = cells.filter_map(Cell::wires).flatten().cloned().collect();
+    if wires.is_empty() {
+        return Ok(());
+    }
     let key = server.engine(options)?.key;
     let bytes = rounded::round(key, set, &wires, options.thread_count());
     let mut rest = &bytes[..];

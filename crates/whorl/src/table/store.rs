@@ -235,6 +235,8 @@ impl Table {
 
     /// Gathers rows that have the same names, types and key, such as the outputs of successive runs. They
     /// are stored as they come, and delivered as a run's are. There must be at least one.
+    ///
+    /// Loose wires stay loose. One wire may be in many rows, and packing would hide that from a later run.
     pub fn from_rows(
         rows: impl IntoIterator<Item = Result<Ciphertexts>>,
         server: &ServerKey,
@@ -355,7 +357,7 @@ impl Table {
         writer.finish()
     }
 
-    fn each_row(
+    pub(super) fn each_row(
         &self,
         stage: &'static str,
         options: &Options,

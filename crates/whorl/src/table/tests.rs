@@ -116,6 +116,13 @@ fn run(inputs: &[Table]) -> Result<Table> {
     )
 }
 
+/// The same under a server key in the small form.
+fn run_unpacked(inputs: &[Table]) -> Table {
+    let small = KEYS.0.server_key(&options().small_key(true)).unwrap();
+    let program = program(&difference());
+    Table::run(&program, inputs, &small, &temporary(), &options()).unwrap()
+}
+
 fn fold(table: &Table, fold: &Fold) -> Result<Table> {
     table.fold(fold, &KEYS.1, &temporary(), &options())
 }
@@ -268,7 +275,7 @@ fn a_users_fold_keeps_the_order_of_the_rows() {
 
 #[test]
 fn a_shrunk_table_is_smaller_and_can_only_be_decrypted() {
-    let result = run(&[encrypt(AB, &pairs(40))]).unwrap();
+    let result = run_unpacked(&[encrypt(AB, &pairs(40))]);
     let small = result
         .shrink(&KEYS.1, &temporary(), &options())
         .unwrap()
@@ -278,6 +285,77 @@ fn a_shrunk_table_is_smaller_and_can_only_be_decrypted() {
     let small = Table::from_bytes(&small).unwrap();
     assert_eq!(decrypt(&small), differences(&pairs(40)));
     assert_refused(fold(&small, &Fold::Sum), "can only be decrypted");
+}
+
+#[test]
+fn results_are_packed_across_rows_and_stay_so_through_a_chain_of_runs() {
+    // More rows than one block holds.
+    let count = 2 * KEYS.1.owner().literal().polynomial_size as i64 + 5;
+    let mut rows = pairs(count);
+    let mut table = encrypt(AB, &rows);
+    // `y` is `a` with its lowest bit changed, so the other three only pass through.
+    let step = program(&binary(|logic, a, b| {
+        [&[logic.and(a[0], !b[0])], &a[1..]].concat()
+    }));
+    let b = table.select(&["b"]).unwrap();
+    for _ in 0..2 {
+        let inputs = [table.select(&["a"]).unwrap(), b.clone()];
+        let result = Table::run(&step, &inputs, &KEYS.1, &temporary(), &options()).unwrap();
+        let bytes = result.to_bytes().unwrap();
+        assert!(bytes.len() < 4 * 16 * rows.len(), "{}", bytes.len());
+        let result = Table::from_bytes(&bytes).unwrap();
+        table = result.rename(&[("y", "a")]).unwrap();
+        for row in &mut rows {
+            row[0] &= !(row[1] & 1);
+        }
+        assert_eq!(decrypt(&table), column(&rows, 0));
+    }
+    let shrunk = table.shrink(&KEYS.1, &temporary(), &options()).unwrap();
+    assert!(shrunk.to_bytes().unwrap().len() <= table.to_bytes().unwrap().len());
+    assert_eq!(decrypt(&shrunk), column(&rows, 0));
+}
+
+#[test]
+fn a_repeatable_table_is_the_same_on_any_threads_and_after_any_interruption() {
+    let repeatable = || options().repeatable(true);
+    // Equal rows, which must not get equal noise.
+    let row = encrypt(AB, &[vec![9, 4]]);
+    let table = [Table::join_rows(&vec![row; 30]).unwrap()];
+    let program = difference()
+        .compile(KEYS.1.params(), &repeatable())
+        .unwrap();
+    let run = |to: &Destination, options: &Options| {
+        Table::run(&program, &table, &KEYS.1, to, options)
+    };
+    let first = run(&temporary(), &repeatable().threads(1)).unwrap();
+    assert_eq!(decrypt(&first), vec![[5]; 30]);
+    let mut masks = std::collections::HashSet::new();
+    for row in first.iter() {
+        for wire in &*row.unwrap().values()[0].bits().result_wires().unwrap() {
+            assert!(masks.insert(wire.mask.clone()));
+        }
+    }
+
+    let directory = tempfile::tempdir().unwrap();
+    let to = resumable(directory.path());
+    let halfway = stopping(|at| at.stage == "bootstraps" && at.done * 2 >= at.total);
+    assert!(run(&to, &halfway.repeatable(true)).is_err());
+    for to in [to, temporary()] {
+        let again = run(&to, &repeatable().threads(3)).unwrap();
+        assert!(again.to_bytes().unwrap() == first.to_bytes().unwrap());
+    }
+
+    let total = |threads| {
+        let options = repeatable().threads(threads);
+        let total = first.fold(&Fold::Sum, &KEYS.1, &temporary(), &options);
+        total.unwrap().to_bytes().unwrap()
+    };
+    assert!(total(1) == total(4));
+    let mut queue = Queue::default();
+    assert_refused(
+        cluster::run(&mut queue, &program, &table, &KEYS.1, &temporary(), &repeatable()),
+        "cannot be repeatable",
+    );
 }
 
 #[test]
@@ -316,8 +394,10 @@ fn a_long_series_of_joins_keeps_the_stack_shallow() {
 
 #[test]
 fn forged_and_cut_files_never_panic() {
-    let result = run(&[encrypt(AB, &pairs(1))]).unwrap();
+    let result = run_unpacked(&[encrypt(AB, &pairs(1))]);
     let small = result.shrink(&KEYS.1, &temporary(), &options()).unwrap();
+    let packed = run(&[encrypt(AB, &pairs(1))]).unwrap();
+    let small = Table::join_columns(&[small, packed.rename(&[("y", "z")]).unwrap()]).unwrap();
     let shared = encrypt_with(&(&KEYS.0.public_key().unwrap()).into(), AB, &pairs(1));
     let file = Table::join_columns(&[shared, encrypt(&[("c", U4)], &[vec![1]]), small])
         .unwrap()
