@@ -104,14 +104,21 @@ class Circuit:
         threads: int | None = None,
         progress: ProgressSetting = None,
         memory_limit: int | None = None,
+        repeatable: bool = False,
         **kwargs: Any,
     ) -> Any:
         """Runs on ciphertexts: one for each argument, or `Ciphertexts` that name them all.
 
-        The results have the function's shape, and the server key attached.
+        The results have the function's shape, and the server key attached. A `repeatable` run gives the same
+        bytes for the same inputs and key, on any number of threads.
         """
         instance(server, ServerKey, "the first argument of run")
-        settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+        settings = options(
+            threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable
+        )
+        if repeatable:
+            # The plan must not depend on the machine. The settings keep the threads that run it.
+            threads = 1
         if args and not kwargs and all(isinstance(argument, Ciphertexts) for argument in args):
             lowering, inputs = self._for_names(args), [argument._handle for argument in args]
         else:

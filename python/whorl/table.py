@@ -83,6 +83,7 @@ class Table(Keyed):
         threads: int | None = None,
         progress: ProgressSetting = None,
         memory_limit: int | None = None,
+        repeatable: bool = False,
     ) -> "Table":
         """Folds every column into one row. The other settings are those of `run`.
 
@@ -97,9 +98,11 @@ class Table(Keyed):
         elif associative:
             fold = "associative", how._native_circuit(1)
         else:
-            fold = "in order", how._native_circuit(threads)
+            fold = "in order", how._native_circuit(1 if repeatable else threads)
         to = _destination(out, checkpoint, checkpoint_every, shrink)
-        settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+        settings = options(
+            threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable
+        )
         with _cluster(client, server) as cluster:
             return Table._wrap(self._handle.fold(fold, server._handle, cluster, to, settings))
 
@@ -113,7 +116,7 @@ class Table(Keyed):
         progress: ProgressSetting = None,
         memory_limit: int | None = None,
     ) -> "Table":
-        """A table several times smaller, for the trip back. It can only be joined and decrypted."""
+        """A table that can only be joined and decrypted: several times smaller, unless it was packed."""
         key = instance(server, ServerKey, "the argument of shrink")._handle
         settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
         return Table._wrap(self._handle.shrink(key, _destination(out), settings))
@@ -194,20 +197,22 @@ def run(
     threads: int | None = None,
     progress: ProgressSetting = None,
     memory_limit: int | None = None,
+    repeatable: bool = False,
 ) -> Table:
     """Runs a circuit on every row: on this machine's threads, or on the workers of a Dask `client`.
 
     Tables with the same columns follow one another, and others stand side by side. `Ciphertexts` are the
     same in every row. The result is in the file `out`, or in a temporary one. With a `checkpoint`
-    directory, the same call on the same encrypted inputs resumes after a kill.
+    directory, the same call on the same encrypted inputs resumes after a kill. A `repeatable` run gives the
+    same bytes for the same inputs and key, on any number of threads.
     """
     instance(circuit, Circuit, "the first argument of run")
     instance(server, ServerKey, "the second argument of run")
     tables = _tables(inputs)
     to = _destination(out, checkpoint, checkpoint_every, shrink)
-    settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
+    settings = options(threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable)
     rows = max(table.rows() for table in tables)
-    share = 1 if client is not None else _native.table.threads_for_each_row(rows, settings)
+    share = 1 if client is not None or repeatable else _native.table.threads_for_each_row(rows, settings)
     program = circuit._fixed().program(server._handle.params(), share)
     with _cluster(client, server) as cluster:
         return Table._wrap(_native.table.Table.run(program, tables, server._handle, cluster, to, settings))

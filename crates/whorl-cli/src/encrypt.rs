@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde_json::json;
-use whorl::{EncryptionKey, Port};
+use whorl::Port;
+use whorl::frontend::{InputFile, load_encryption_key};
 
 use crate::failure::{Failure, Outcome};
 use crate::public::PublicArgs;
@@ -37,7 +38,7 @@ pub struct Args {
         requires = "rows"
     )]
     columns: Vec<String>,
-    /// A secret key or a public key
+    /// A secret key, a public key, or a party's key
     #[arg(long, short, value_name = "KEY")]
     key: PathBuf,
     /// The ciphertext file to write
@@ -60,7 +61,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             "encrypt the values that are held into a file of their own, and choose the stimulus's inputs with --columns",
         ));
     }
-    let key = EncryptionKey::load(&args.key)?;
+    let key = load_encryption_key(InputFile::open(&args.key)?)?;
     if !key.params().is_secure() {
         ui.note(format_args!(
             "warning: the parameters of {} are not secure",

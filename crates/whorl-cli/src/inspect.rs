@@ -1,6 +1,6 @@
 //! `whorl inspect`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use whorl::frontend::{InputFile, listed};
@@ -9,6 +9,7 @@ use whorl::{Circuit, Params, Port, Speed, Stats};
 
 use crate::failure::{Failure, Outcome};
 use crate::public::PublicArgs;
+use crate::report::fingerprint_of_file;
 use crate::sequential::StimulusArgs;
 use crate::source::CircuitFlags;
 use crate::throwaway::{KeyArgs, Keys};
@@ -36,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     let input = InputFile::open(&args.file)?;
     if input.info().is_some_and(|info| info.kind() != "circuit") {
-        return describe_file(input, ui);
+        return describe_file(input, &args.file, ui);
     }
     let (params, parties) = args.keys.resolve()?;
     let mut circuit = args.circuit.load_input(input, &args.file, ui)?;
@@ -143,7 +144,7 @@ fn mix(stats: &Stats) -> String {
 }
 
 /// All that is printed comes from the header, which holds no secret.
-fn describe_file(input: InputFile, ui: &Ui) -> Outcome {
+fn describe_file(input: InputFile, path: &Path, ui: &Ui) -> Outcome {
     let (info, bytes) = input.verify()?;
     let mut header: Value = serde_json::from_str(&info.to_json()).map_err(Failure::error)?;
     // A file may call its numbers by any name, so their name and security are worked out again.
@@ -166,6 +167,10 @@ fn describe_file(input: InputFile, ui: &Ui) -> Outcome {
     ];
     for (name, value) in header["details"].as_object().into_iter().flatten() {
         rows.push([name.replace('_', " "), brief(value)]);
+    }
+    if let Some(fingerprint) = fingerprint_of_file(path, ui) {
+        header["fingerprint"] = fingerprint.as_str().into();
+        rows.push(["fingerprint".into(), fingerprint]);
     }
     header["bytes"] = bytes.into();
     if let Some(summary) = summary {

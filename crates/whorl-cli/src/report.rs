@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde_json::json;
 use whorl::frontend::listed;
 use whorl::party::ResultRows;
-use whorl::table::Destination;
+use whorl::table::{Destination, Table};
 use whorl::{Ciphertext, Ciphertexts, Params, Port, Program, ServerKey, Stats, Value};
 
 use crate::failure::Outcome;
@@ -32,7 +32,7 @@ pub fn timed_run(
     ui: &Ui,
 ) -> Outcome<(Ciphertexts, Report)> {
     let options = ui.options();
-    key.prepare(&options)?;
+    let program = &key.prepare_for(program, &options)?;
     let start = Instant::now();
     let outputs = key.run_resumable(program, inputs, to, &options)?;
     let report = Report::new(program, start);
@@ -127,14 +127,28 @@ pub fn note_public_bits<'a>(
 }
 
 /// The fingerprint of a result that parties will open, or that replicas compare. Any other has no use for one.
-pub fn note_fingerprint(result: &ResultRows, params: &Params, ui: &Ui) -> Option<String> {
+fn fingerprint(result: &ResultRows, params: &Params, ui: &Ui) -> Option<String> {
     if params.parties() == 1 && !ui.is_repeatable() {
         return None;
     }
-    // A shrunk table has none.
-    let fingerprint = result.fingerprint().ok()?;
+    // Somebody's input has none, and nor has a shrunk table.
+    result.fingerprint().ok()
+}
+
+/// Says a result's fingerprint, if it has a use for one.
+pub fn note_fingerprint(result: &ResultRows, params: &Params, ui: &Ui) -> Option<String> {
+    let fingerprint = fingerprint(result, params, ui)?;
     ui.note(format_args!("the result's fingerprint is {fingerprint}"));
     Some(fingerprint)
+}
+
+/// The fingerprint of a file that holds such a result. A pipe cannot be read again for it.
+pub fn fingerprint_of_file(path: &Path, ui: &Ui) -> Option<String> {
+    if !path.is_file() {
+        return None;
+    }
+    let table = Table::load(path).ok()?;
+    fingerprint(&(&table).into(), table.params(), ui)
 }
 
 /// Reports a file that was written. Its path and size join the fields of `json`.

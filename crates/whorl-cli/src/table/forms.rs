@@ -167,5 +167,9 @@ pub fn written(table: &Table, path: &Path, ui: &Ui) -> serde_json::Value {
     ));
     let column = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string()});
     let columns: Vec<_> = table.columns().iter().map(column).collect();
-    json!({"file": path.to_string_lossy(), "bytes": bytes, "rows": table.rows(), "columns": columns})
+    let mut json = json!({"file": path.to_string_lossy(), "bytes": bytes, "rows": table.rows(), "columns": columns});
+    if let Some(fingerprint) = crate::report::note_fingerprint(&table.into(), table.params(), ui) {
+        json["fingerprint"] = fingerprint.into();
+    }
+    json
 }

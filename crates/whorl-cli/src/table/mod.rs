@@ -95,7 +95,7 @@ struct SelectArgs {
     output: Output,
 }
 
-/// Make a result several times smaller; it can then only be decrypted
+/// Make a result that is not packed several times smaller; it can then only be decrypted
 #[derive(clap::Args)]
 struct ShrinkArgs {
     /// A table, or the result of a run
@@ -181,8 +181,10 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
             .map(|table| table.select(&args.columns))
             .collect::<Result<_, _>>()?;
     }
-    let table = Table::join_rows(&tables)?;
     let server = ServerKey::load(&args.key)?;
+    // Each table may be under another member's own key.
+    let admitted = tables.iter().map(|table| server.admit_table(table));
+    let table = Table::join_rows(&admitted.collect::<Result<Vec<_>, _>>()?)?;
     let start = Instant::now();
     let folded = table.fold(
         &fold,

@@ -483,3 +483,62 @@ fn a_file_under_a_partys_own_key_serves_every_subset() {
 fn a_file_under_a_partys_own_key_serves_every_subset_under_a_secure_preset() {
     use_own_files_in_two_subsets("--params multikey2");
 }
+
+/// Three parties open a table of u16, each command with its heap capped at `megabytes`.
+#[cfg(target_os = "linux")]
+fn open_in_little_memory(params: &str, rows: u32, megabytes: u64) {
+    let folder = Sandbox::new();
+    let capped = |line: &str| {
+        let script = format!("ulimit -d {}; exec \"$0\" \"$@\"", megabytes * 1000);
+        let mut bash = std::process::Command::new("bash");
+        bash.args(["-c", &script, crate::sandbox::WHORL, "--threads", "2"])
+            .args(line.split_whitespace())
+            .current_dir(folder.path(""));
+        let start = Instant::now();
+        let printed = crate::sandbox::succeed(&mut bash);
+        println!("{:.2?}: {line}", start.elapsed());
+        printed
+    };
+    let each = |run: &dyn Fn(&str) -> String, line: &str| {
+        for name in HOSPITALS {
+            run(&format!("party {line} -k NAME.key").replace("NAME", name));
+        }
+    };
+    let free = |line: &str| folder.ok(line);
+    let all = |extension| files(&HOSPITALS, extension);
+    let list = HOSPITALS.join(",");
+    each(&free, &format!("new NAME --parties {list} {params} -o NAME.hello"));
+    each(&free, &format!("commit {} -o NAME.commitment", all("hello")));
+    each(&free, &format!("reveal {} -o NAME.public", all("commitment")));
+    make_server_key(&folder, &HOSPITALS, "server");
+
+    let builder = Builder::new();
+    builder.output("x", builder.input("x", Type::unsigned(16)));
+    let copy = builder.finish(Form::TwosComplement, &Options::new());
+    copy.unwrap().save(folder.path("copy.circuit")).unwrap();
+    let lines = (1..=rows).map(|row| format!("{}\n", row * 40_503 % 65_536));
+    let csv = format!("x\n{}", lines.collect::<String>());
+    folder.write("x.csv", &csv);
+    folder.ok("party public-key -k north.key -o public.key");
+    folder.ok("encrypt copy.circuit --csv x.csv -k public.key -o x.ct");
+    folder.ok("run copy.circuit x.ct -k server.key -o result");
+
+    each(&capped, "open result -o NAME.opening");
+    let size = |name| folder.path(&format!("{name}.opening")).metadata().unwrap().len();
+    assert!(HOSPITALS.map(size).iter().sum::<u64>() > 2 * (megabytes << 20));
+    each(&capped, &format!("share result {} -o NAME.share", all("opening")));
+    assert_eq!(capped(&format!("party combine result {} --csv", all("share"))), csv);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn openings_larger_than_memory_are_streamed() {
+    open_in_little_memory(TOY, 10, 64);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "takes several minutes, and writes 16 GB"]
+fn a_thousand_rows_open_among_three_parties_in_little_memory() {
+    open_in_little_memory("--params multikey4", 1000, 64);
+}

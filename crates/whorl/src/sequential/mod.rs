@@ -158,6 +158,12 @@ impl Stimulus {
 
     /// Starts a run under encryption. The work is done as its outputs are taken.
     pub fn run(mut self, server: &ServerKey, options: &Options) -> Result<Run> {
+        for values in &mut self.held_encrypted {
+            *values = server.admit(values)?;
+        }
+        for table in &mut self.tables {
+            *table = server.admit_table(table)?;
+        }
         let machine = Encrypted::new(server, self.encrypting.take());
         let state = self.state.take();
         let feed = Feed::new(&mut self, false)?;
