@@ -4,6 +4,7 @@
 //! been checked by `whorl-params`, and lengths and key identities by the caller.
 
 pub mod control;
+mod entry;
 pub mod experiment;
 pub mod ggsw;
 pub mod glwe;
@@ -12,7 +13,6 @@ mod lwe;
 pub mod multikey;
 mod pace;
 pub mod packing;
-pub mod parallel;
 mod public;
 mod ring_switch;
 pub mod rotation;
@@ -27,7 +27,7 @@ pub mod switch;
 mod tests;
 mod trace;
 
-pub use lwe::{Lwe, SeededLwes, wire_dimension};
+pub use lwe::{Lwe, SeededLwes};
 pub use pace::Threading;
 pub use public::{PackedLwes, PublicKey};
 pub use rotator::Workspace;

@@ -8,11 +8,6 @@ use zeroize::Zeroizing;
 /// The least noise that a 32-bit word may carry: two units.
 pub(crate) const MIN_LOG2_SIGMA: f64 = -31.0;
 
-/// The length of a wire's mask.
-pub fn wire_dimension(set: &Literal) -> usize {
-    set.wire_dimension()
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lwe {
     pub mask: Vec<u32>,
@@ -42,6 +37,12 @@ impl Lwe {
             mask.extend(wrapped.iter().rev().map(|word| word.negated()));
         }
         Self { mask, body }
+    }
+
+    /// The mask and then the body, in little-endian words.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let words = self.mask.iter().chain([&self.body]);
+        words.flat_map(|word| word.to_le_bytes()).collect()
     }
 
     /// Adds `weight · other`.

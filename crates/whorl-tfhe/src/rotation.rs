@@ -21,9 +21,9 @@ pub fn sample_lwe_key(set: &Literal, rng: &mut SecretRng) -> Zeroizing<Vec<i8>> 
     let mut key = Zeroizing::new(vec![0; set.lwe_dimension]);
     for block in key.chunks_mut(length) {
         let chosen = rng.below(block.len() as u64 + 1);
-        (0..)
-            .zip(block)
-            .for_each(|(place, bit)| *bit = i8::from(place == chosen));
+        for (place, bit) in (0..).zip(block) {
+            *bit = i8::from(place == chosen);
+        }
     }
     key
 }

@@ -3,10 +3,11 @@
 //! A sample is its mask and then its body, in fields of log2(N) + 2 bits, low bits first, padded to a byte.
 //! It can be decrypted, but has too much noise to be computed on.
 
+use whorl_math::parallel;
 use whorl_params::{Literal, Order};
 use zeroize::Zeroizing;
 
-use crate::{Lwe, SecretKey, ServerKey, parallel};
+use crate::{Lwe, SecretKey, ServerKey};
 
 /// The samples that share one reading of the switching key.
 pub const BATCH: usize = 32;

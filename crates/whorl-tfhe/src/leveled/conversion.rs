@@ -79,15 +79,16 @@ impl Conversion {
     ) -> Vec<Lwe> {
         // The table gives −half at 0, and so +half at 1/2.
         let half_unit = u32::power(server.literal().table_bits + 1);
-        let (switched, table) = (switch.switch(results.iter()), [half_unit.negated()]);
+        let table = [half_unit.negated()];
+        let switched = switch.switch(results.iter());
         let lookups: Vec<_> = switched
             .iter()
             .map(|sample| (sample, Table::Clear(&table)))
             .collect();
         let mut wires = server.to_wires(server.rotate(workspace, &lookups, Threading::One));
-        wires
-            .iter_mut()
-            .for_each(|wire| wire.body = wire.body.plus(half_unit));
+        for wire in &mut wires {
+            wire.body = wire.body.plus(half_unit);
+        }
         wires
     }
 }

@@ -41,10 +41,9 @@ impl Data {
         assert!(bits.len() <= self.size, "more bits than coefficients");
         let body = self.body_start();
         self.words.fill(0);
-        self.words[body..]
-            .iter_mut()
-            .zip(bits)
-            .for_each(|(word, &bit)| *word = u32::from(bit) << 31);
+        for (word, &bit) in self.words[body..].iter_mut().zip(bits) {
+            *word = u32::from(bit) << 31;
+        }
     }
 
     /// Becomes a public row of any points, which `write` is to put in the slice that it is given.

@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use whorl_math::parallel;
 use whorl_math::random::{SecretRng, Seed};
 use whorl_math::torus::Word;
 use whorl_params::{Literal, RingSecret};
@@ -13,7 +14,6 @@ use zeroize::Zeroizing;
 use super::encryptor::Encryptor;
 use super::party::{PartySecret, PublicShare, ring_masks};
 use super::sum;
-use crate::parallel;
 use crate::rotation::Plan;
 
 /// One polynomial for each row of each of a party's GGSWs. Keys share these rather than copy them.

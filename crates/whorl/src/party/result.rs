@@ -131,16 +131,8 @@ impl ResultRows {
                 hasher.update(label.as_bytes());
             }
         }
-        let mut bytes = Vec::new();
         self.each_wire(0..self.row_count, |wire| {
-            bytes.clear();
-            bytes.extend(
-                wire.mask
-                    .iter()
-                    .chain([&wire.body])
-                    .flat_map(|word| word.to_le_bytes()),
-            );
-            hasher.update(&bytes);
+            hasher.update(&wire.to_bytes());
             Ok(())
         })?;
         Ok(*hasher.finalize().as_bytes())

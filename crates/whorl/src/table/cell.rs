@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use whorl_tfhe::slice::GlweSlice;
-use whorl_tfhe::{Lwe, rounded, wire_dimension};
+use whorl_tfhe::{Lwe, rounded};
 
 use super::{Row, Table};
 use crate::ciphertext::{Bits, Ciphertexts};
@@ -35,7 +35,7 @@ impl From<Bits> for Cell {
 
 impl Cell {
     pub fn zero(owner: &Owner, ty: Type) -> Self {
-        let zero = Lwe::trivial(wire_dimension(owner.literal()), 0);
+        let zero = Lwe::trivial(owner.literal().wire_dimension(), 0);
         Bits::Wires(vec![zero; ty.width() as usize]).into()
     }
 
@@ -82,14 +82,11 @@ impl Cell {
 }
 
 pub(super) fn write_wire(file: &mut Writer<'_>, wire: &Lwe) -> Result<()> {
-    file.u32s(&wire.mask).and_then(|()| file.u32s(&[wire.body]))
+    file.lwe(wire)
 }
 
 pub(super) fn read_wire(file: &mut Reader<'_>, owner: &Owner) -> Result<Lwe> {
-    Ok(Lwe {
-        mask: file.u32s(wire_dimension(owner.literal()))?,
-        body: u32::from_le_bytes(file.array()?),
-    })
+    file.lwe(owner.literal().wire_dimension())
 }
 
 pub(super) fn check_not_shrunk(table: &Table) -> Result<()> {

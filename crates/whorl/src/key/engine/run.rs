@@ -115,12 +115,7 @@ impl<'a> Run<'a> {
         let mut hasher = blake3::Hasher::new_derive_key("whorl run dithers 1");
         hasher.update(self.program.digest().as_bytes());
         for wire in wires {
-            let words = wire.mask.iter().chain([&wire.body]);
-            hasher.update(
-                &words
-                    .flat_map(|word| word.to_le_bytes())
-                    .collect::<Vec<u8>>(),
-            );
+            hasher.update(&wire.to_bytes());
         }
         hasher.update(place);
         Ok([0, 1].map(|purpose| first_word(hasher.clone().update(&[purpose]).finalize())))

@@ -1,3 +1,0 @@
-//! Work shared among threads.
-
-pub use whorl_math::parallel::for_each;
