@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use whorl_compile::circuit as inner;
+use whorl_compile::{circuit as inner, restructure};
 
 pub use self::loader::CircuitLoader;
 use whorl_program::budget::Budget;
@@ -279,8 +279,10 @@ impl Stored for Circuit {
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
         let circuit = inner::Circuit::from_bytes(&body.blob()?)
             .map_err(|error| refusal(error).at(body.name()))?;
-        let circuit =
-            Self::wrap(circuit, body.detail("netlist")?).with_cycles(body.detail("cycles")?);
+        let from_netlist: bool = body.detail("netlist")?;
+        // A saved netlist is restructured when it is planned again, but starts no other program.
+        let circuit = circuit.with_rewriter(from_netlist.then_some(restructure::alternatives));
+        let circuit = Self::wrap(circuit, from_netlist).with_cycles(body.detail("cycles")?);
         for port in circuit.inputs().iter().chain(circuit.outputs()) {
             port.ty().check().map_err(|error| body.damaged(error))?;
         }

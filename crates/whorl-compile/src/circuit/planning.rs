@@ -10,8 +10,8 @@ use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
 use crate::logic::{Logic, Signal, Subcircuit};
 use crate::{map, plan};
 
-/// Gives another form of some logic and its outputs, if it can.
-pub type Rewriter = fn(&Logic, &[Signal]) -> Option<(Logic, Vec<Signal>)>;
+/// Gives other forms of some logic and its outputs, for the planner to compare with it.
+pub type Rewriter = fn(&Logic, &[Signal]) -> Vec<(Logic, Vec<Signal>)>;
 
 /// A node with its entry in the graph's hash table, as both grow.
 const BYTES_PER_NODE: u64 = 64;
@@ -44,8 +44,8 @@ impl Circuit {
             return Ok(program.clone());
         }
         self.lower(target, |logic, outputs| {
-            let mut others = Vec::new();
-            others.extend(self.rewriter.and_then(|rewrite| rewrite(logic, outputs)));
+            let others = self.rewriter.map(|rewrite| rewrite(logic, outputs));
+            let others = others.unwrap_or_default();
             let mut versions = vec![(logic, outputs)];
             versions.extend(others.iter().map(|(logic, outputs)| (logic, &outputs[..])));
             plan::plan(&versions, budget, target.threads, cancel).map_err(|error| match error {

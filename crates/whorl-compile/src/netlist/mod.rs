@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::error::Error;
 use self::text::quoted;
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, Rewriter};
 
 /// The largest netlist file, in bytes.
 pub const MAX_BYTES: usize = 1 << 30;
@@ -69,8 +69,7 @@ pub fn parse(path: &Path, bytes: &[u8], options: &Options) -> Result<Circuit, Er
     let mut warnings = Vec::new();
     let circuit = parse_any(path, bytes, options, &mut warnings);
     let circuit = circuit.map_err(|error| error.in_file(path))?;
-    #[cfg(feature = "yosys")]
-    let circuit = circuit.with_rewriter((!options.without_yosys).then_some(yosys::rewrite));
+    let circuit = circuit.with_rewriter(Some(options.rewriter()));
     let warnings = warnings
         .into_iter()
         .map(|warning| warning.in_file(path).to_string());
@@ -164,6 +163,14 @@ impl Format {
 }
 
 impl Options {
+    fn rewriter(&self) -> Rewriter {
+        #[cfg(feature = "yosys")]
+        if !self.without_yosys {
+            return yosys::alternatives;
+        }
+        crate::restructure::alternatives
+    }
+
     /// Whether any option is set that only Verilog takes.
     pub fn has_verilog_settings(&self) -> bool {
         !self.sources.is_empty()

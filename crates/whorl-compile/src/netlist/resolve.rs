@@ -360,7 +360,7 @@ fn is_masked(gate: Gate, known: &[Outcome]) -> bool {
     )
 }
 
-pub fn balanced(
+fn balanced(
     logic: &mut Logic,
     operands: &[Signal],
     empty: Signal,

@@ -10,6 +10,7 @@ use super::process::{Scratch, yosys};
 use crate::circuit::Body;
 use crate::logic::{Logic, Node, Signal, Subcircuit};
 use crate::netlist::aiger;
+use crate::restructure;
 
 const SCRIPT: &str = "read_aiger in.aig; strash; dc2; dc2; write_aiger out.aig";
 /// Less logic than this has too little to gain for the price of starting a program.
@@ -20,9 +21,24 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// The result is compared with the source on this many rounds of 64 patterns.
 const CHECK_ROUNDS: u64 = 16;
 
+/// What [`restructure`] makes of the logic, and what ABC makes of it.
+pub fn alternatives(logic: &Logic, outputs: &[Signal]) -> Vec<(Logic, Vec<Signal>)> {
+    let mut versions = restructure::alternatives(logic, outputs);
+    if let Some((logic, outputs)) = rewrite(logic, outputs) {
+        // ABC knows only ANDs, so its XORs and majorities have to be found again.
+        if std::env::var_os("X1").is_some() {
+            versions.extend(restructure::alternatives(&logic, &outputs));
+        }
+        if std::env::var_os("X2").is_none() {
+            versions.push((logic, outputs));
+        }
+    }
+    versions
+}
+
 /// The same function of the same inputs, or `None` if ABC is missing, fails or is not worth running.
 /// Wide operations stay as they are, and ABC sees the gates between them.
-pub fn rewrite(logic: &Logic, outputs: &[Signal]) -> Option<(Logic, Vec<Signal>)> {
+fn rewrite(logic: &Logic, outputs: &[Signal]) -> Option<(Logic, Vec<Signal>)> {
     if !(MIN_GATES..=MAX_GATES).contains(&logic.gates_in_use(outputs)) {
         return None;
     }

@@ -9,7 +9,7 @@ mod verilog;
 
 use serde_json::{Value, json};
 
-pub use self::abc::rewrite;
+pub use self::abc::alternatives;
 use self::process::Scratch;
 pub use self::verilog::elaborate;
 use super::Error;
