@@ -198,7 +198,7 @@ fn slot_keys_rotate_and_are_made_again_by_the_same_commands() {
     sandbox.ok("key public new/secret.key -o public.key");
     sandbox.ok("key server new/secret.key -o server.key");
     sandbox.ok("bgv encrypt 3 5 7 -k old/public.key -o x.ct");
-    sandbox.ok("rekey make --from old/secret.key --to public.key -o switch.key");
+    sandbox.ok("rekey make --from old/secret.key --to public.key -o switch.key --insecure");
     sandbox.ok("rekey apply x.ct -k switch.key -o x.ct");
     sandbox.refuses(1, "bgv decrypt x.ct -k old/secret.key", &["key mismatch"]);
     sandbox.ok("bgv run x*x x=x.ct -k server.key -o y.ct");

@@ -507,9 +507,18 @@ fn open_in_little_memory(params: &str, rows: u32, megabytes: u64) {
     let free = |line: &str| folder.ok(line);
     let all = |extension| files(&HOSPITALS, extension);
     let list = HOSPITALS.join(",");
-    each(&free, &format!("new NAME --parties {list} {params} -o NAME.hello"));
-    each(&free, &format!("commit {} -o NAME.commitment", all("hello")));
-    each(&free, &format!("reveal {} -o NAME.public", all("commitment")));
+    each(
+        &free,
+        &format!("new NAME --parties {list} {params} -o NAME.hello"),
+    );
+    each(
+        &free,
+        &format!("commit {} -o NAME.commitment", all("hello")),
+    );
+    each(
+        &free,
+        &format!("reveal {} -o NAME.public", all("commitment")),
+    );
     make_server_key(&folder, &HOSPITALS, "server");
 
     let builder = Builder::new();
@@ -524,10 +533,22 @@ fn open_in_little_memory(params: &str, rows: u32, megabytes: u64) {
     folder.ok("run copy.circuit x.ct -k server.key -o result");
 
     each(&capped, "open result -o NAME.opening");
-    let size = |name| folder.path(&format!("{name}.opening")).metadata().unwrap().len();
+    let size = |name| {
+        folder
+            .path(&format!("{name}.opening"))
+            .metadata()
+            .unwrap()
+            .len()
+    };
     assert!(HOSPITALS.map(size).iter().sum::<u64>() > 2 * (megabytes << 20));
-    each(&capped, &format!("share result {} -o NAME.share", all("opening")));
-    assert_eq!(capped(&format!("party combine result {} --csv", all("share"))), csv);
+    each(
+        &capped,
+        &format!("share result {} -o NAME.share", all("opening")),
+    );
+    assert_eq!(
+        capped(&format!("party combine result {} --csv", all("share"))),
+        csv
+    );
 }
 
 #[test]

@@ -26,7 +26,7 @@ impl Random {
         if depth == 0 {
             return match self.below(8) {
                 0 => format!("{}", self.below(20)),
-                1 => format!("-4'sd{}", self.below(8)),
+                1 => format!("(-4'sd{})", self.below(8)),
                 _ => self
                     .pick(&["a", "b", "op", "p", "q", "r", "s", "p[2:0]"])
                     .into(),
@@ -329,7 +329,7 @@ fn registers_are_carried_from_run_to_run() {
         ),
         (
             "seq.bench --stimulus in.ct --save-state new.ct",
-            &["two files"],
+            &["two outputs"],
         ),
     ] {
         sandbox.refuses(

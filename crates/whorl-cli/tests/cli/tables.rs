@@ -133,7 +133,10 @@ fn kill_three_times(sandbox: &Sandbox, line: &str) {
     }
     let output = sandbox.command(&line).output().unwrap();
     let notes = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && notes.contains("resuming"), "{notes}");
+    assert!(
+        output.status.success() && notes.contains("resuming"),
+        "{notes}"
+    );
     assert!(!sandbox.path("out.ct.checkpoint").exists());
 }
 

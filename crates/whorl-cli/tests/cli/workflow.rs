@@ -140,7 +140,10 @@ fn inspect_describes_every_file_from_its_header_alone() {
             "server" => json!({"packing": true, "circuit_bootstrap": true}),
             _ => json!({}),
         };
-        assert_eq!((&info["details"], &info["secure"]), (&details, &json!(false)));
+        assert_eq!(
+            (&info["details"], &info["secure"]),
+            (&details, &json!(false))
+        );
     }
     assert!(sandbox.ok("inspect in.ct").contains("a: u8, b: u8"));
 }

@@ -161,7 +161,8 @@ fn blurred_s_boxes_are_found_whole() {
         // One refresh for each pair of controls, and one for each output.
         assert!(
             program.mix().lookups <= rounds * width / 2 + width,
-            "{bits} bits"
+            "{bits} bits: {:?}",
+            program.mix()
         );
     }
 }
