@@ -1,4 +1,4 @@
-"""A function's annotations as shapes: a Type, a ListType, a DictType, or a tuple of shapes."""
+"""A function's annotations as shapes: a Type, a ListType, an ArrayType, a DictType, or a tuple of shapes."""
 
 import contextlib
 import functools
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
+from ._array import ArrayType
 from ._errors import Misuse, warn
 from ._types import ListType, Type
 
@@ -98,7 +99,7 @@ def shape_of(annotation: Any, what: str, scope: Scope) -> Any:
         annotation = annotation.__forward_arg__
     if isinstance(annotation, str):
         return shape_of(scope.evaluate(annotation), what, scope)
-    if isinstance(annotation, Type | ListType):
+    if isinstance(annotation, Type | ListType | ArrayType):
         return annotation
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if arguments and (origin in (list, Sequence) or (origin is tuple and arguments[1:] == (...,))):
@@ -113,7 +114,8 @@ def shape_of(annotation: Any, what: str, scope: Scope) -> Any:
         fields = [_field_shape(annotation, field, scope) for field in annotation._fields]
         # A subclass may have a constructor of its own.
         return tuple.__new__(annotation, fields)
-    raise Misuse(f"{what} needs a type such as whorl.u32, whorl.sint(13), list[u8] or u8[4]", "Circuit")
+    examples = "whorl.u32, whorl.sint(13), list[u8], u8[4] or whorl.array(u8, 4)"
+    raise Misuse(f"{what} needs a type such as {examples}", "Circuit")
 
 
 def _field_shape(named_tuple: type, field: str, scope: Scope) -> Any:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
 from . import _native
+from ._array import Array, ArrayType
 from ._ciphertext import Ciphertext, Ciphertexts, attached_key
 from ._containers import aligned, names_of
 from ._errors import Error, Misuse, Path, checked, described, instance, path_text
@@ -216,7 +217,7 @@ class Circuit:
         names = [*shapes, *(f"argument {place + 1}" for place in range(len(shapes), len(args)))][: len(args)]
         given = {**dict(zip(names, args, strict=True)), **kwargs}
         if self._signature:
-            lists = {name: given[name] for name in given if isinstance(shapes.get(name), ListType)}
+            lists = {name: given[name] for name in given if isinstance(shapes.get(name), ListType | ArrayType)}
         else:
             lists = {name: value for name, value in given.items() if names_of(value) is None}
         given.update(aligned(lists, strict=False))
@@ -241,6 +242,7 @@ def _texts(values: list[tuple[str, Type, Any]]) -> list[str]:
 
 
 def _ciphertext(name: str, type: Type, value: Any) -> Ciphertext:
+    value = value._as_number(type, name) if isinstance(value, Array) else value
     if not isinstance(value, Ciphertext):
         raise Misuse(
             f"{name} must be a Ciphertext, not {described(value)}: encrypt it as {type}, or use simulate"

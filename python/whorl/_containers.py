@@ -62,7 +62,7 @@ def is_container(value: Any) -> bool:
         return bool(_record_fields(value))
     # A ciphertext or a type may define `__iter__` only to refuse it.
     if type(value).__module__.startswith("whorl.") and not isinstance(value, Mapping | Labelled):
-        return False
+        return hasattr(value, "ndim")
     return isinstance(value, Iterable) or _is_frame(value)
 
 

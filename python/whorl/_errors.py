@@ -37,7 +37,7 @@ class Warning(UserWarning):
 def warn(message: str, category: type[Warning] = Warning) -> None:
     """Warns at the line that called the package."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
 

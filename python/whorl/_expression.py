@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
 from ._errors import Error, Misuse, described
+from ._structure import Shaped
 from ._types import Type, clear_number
 
 if TYPE_CHECKING:
@@ -18,6 +19,14 @@ current_trace: "ContextVar[Trace | None]" = ContextVar("current_trace", default=
 # A wrap inside one of these, as in `np.sum(xs)`, is reported at the line that called it.
 _LIBRARIES = frozenset({"whorl", "numpy", "pandas", "functools", "statistics"})
 
+_UFUNCS = {
+    **{"add": "add", "sub": "subtract", "mul": "multiply", "pow": "power"},
+    **{"truediv": "divide", "floordiv": "floor_divide", "mod": "remainder"},
+    **{"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"},
+    **{"lshift": "left_shift", "rshift": "right_shift"},
+    **{"lt": "less", "le": "less_equal", "eq": "equal", "ne": "not_equal"},
+}
+
 _Operator = Callable[["Encrypted", Any], Any]
 
 
@@ -25,9 +34,18 @@ def _operator(name: str) -> tuple[_Operator, _Operator]:
     def operate(left: Any, right: Any) -> Any:
         if isinstance(left, str) or isinstance(right, str):
             raise Misuse("a value of type str has no arithmetic or order: compare text with ==", "Circuit")
-        return apply(name, [left, right])
+        return _operate(name, left, right)
 
     return operate, lambda self, other: operate(other, self)
+
+
+def _operate(name: str, left: Any, right: Any) -> Any:
+    """An operator on one encrypted value. Beside an array, the arrays' rules hold."""
+    if not any(isinstance(side, Shaped) or getattr(side, "ndim", 0) for side in (left, right)):
+        return apply(name, [left, right])
+    from ._array.array import call
+
+    return call(_UFUNCS[name], left, right)
 
 
 class Encrypted:
@@ -42,6 +60,10 @@ class Encrypted:
         raise NotImplementedError
 
     def _apply(self, operation: "Operation", operands: Sequence[Any]) -> Sequence["Encrypted"]:
+        raise NotImplementedError
+
+    def _apply_to_each(self, operation: "Operation", operands: Sequence[Any]) -> list[Any]:
+        """Only an array has this."""
         raise NotImplementedError
 
     __add__, __radd__ = _operator("add")
@@ -59,18 +81,18 @@ class Encrypted:
     __le__, __ge__ = _operator("le")
 
     def __eq__(self, other: object) -> Any:
-        return NotImplemented if other is None else apply("eq", [self, other])
+        return NotImplemented if other is None else _operate("eq", self, other)
 
     def __ne__(self, other: object) -> Any:
-        return NotImplemented if other is None else apply("ne", [self, other])
+        return NotImplemented if other is None else _operate("ne", self, other)
 
     def __pow__(self, exponent: Any, modulus: Any = None) -> Any:
         if modulus is None:
-            return apply("pow", [self, exponent])
+            return _operate("pow", self, exponent)
         return apply("pow_mod", [self, exponent, modulus])
 
     def __rpow__(self, base: Any, modulus: Any = None) -> Any:
-        return apply("pow", [base, self])
+        return _operate("pow", base, self)
 
     def __matmul__(self, other: Any) -> NoReturn:
         raise Misuse("@ needs arrays on both sides, and this is one encrypted value: use *", "Circuit")
@@ -146,7 +168,7 @@ class Expression(Encrypted):
 
 
 def operation(name: str, type: Type | None = None, number: int = 0) -> "Operation":
-    """`number` is the position to round at, or the fields of a table's records."""
+    """`number` is the position to round at, the places to move a point, or the fields of a table's records."""
     return _native.integer.Operation(name, type._tuple if type else None, number)
 
 
@@ -157,6 +179,9 @@ def apply(name: str, operands: Sequence[Any], type: Type | None = None) -> Encry
 
 def apply_several(operation: "Operation", operands: Sequence[Any]) -> list[Encrypted]:
     """The same for an operation that may have several results."""
+    for operand in operands:
+        if isinstance(operand, Encrypted) and isinstance(operand, Shaped):
+            return operand._apply_to_each(operation, operands)
     trace = current_trace.get()
     if trace is not None:
         return list(record(trace, operation, operands))

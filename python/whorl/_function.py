@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _containers, _native
 from ._annotations import DictType, Scope, shape_of
+from ._array import Array, ArrayType
 from ._errors import Error, Misuse, described
 from ._expression import Expression, current_trace, operation, record, traced_operand
 from ._lists import with_encrypted_lists
@@ -29,7 +30,10 @@ _DictType = DictType
 def matched(shape: Any, value: Any, name: str, leaf: Leaf) -> Any:
     """`value` with `leaf(name, type, item)` for each item; refused unless it has the shape."""
     if isinstance(shape, Type):
-        return leaf(name, shape, value)
+        return leaf(name, shape, value._as_number(shape, name) if isinstance(value, Array) else value)
+    if isinstance(shape, ArrayType):
+        shape._check_shape(value, name)
+        return shape._with_leaves([item for _, item in leaves(matched(shape._as_lists(), value, name, leaf))])
     if isinstance(shape, DictType):
         entries = _containers.mapping(value, name).items()
         return {key: matched(shape.item, item, f"{name}.{key}", leaf) for key, item in entries}
@@ -59,7 +63,7 @@ def _items(shape: Any, value: Any, name: str) -> list[Any]:
 
 def _expanded(shape: Any) -> Any:
     """The structure of a shape, with types for leaves; None if a length is left open."""
-    if isinstance(shape, Type):
+    if isinstance(shape, Type | ArrayType):
         return shape
     if isinstance(shape, DictType):
         return None
@@ -74,6 +78,8 @@ def _size(shape: Any, of_type: Callable[[Type], int]) -> int:
     """The sum of `of_type` over a shape's values, where an open list has one item."""
     if isinstance(shape, Type):
         return of_type(shape)
+    if isinstance(shape, ArrayType):
+        return _size(shape._as_lists(), of_type)
     if isinstance(shape, DictType | ListType):
         return (getattr(shape, "length", None) or 1) * _size(shape.item, of_type)
     return sum(_size(item, of_type) for item in shape)

@@ -1,12 +1,14 @@
 """The operations that have no operator. Given only clear numbers, they give a clear number."""
 
 import builtins
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
 from . import _containers
+from ._array.array import Array, call
 from ._errors import Error, Misuse, checked, described, whole
 from ._expression import Encrypted, Expression, apply, apply_several, operation
 from ._lookup import matching_leaves
@@ -34,6 +36,8 @@ def _extreme(name: str, arguments: Sequence[Any], plain: Callable[..., Any]) -> 
     values = _listed(arguments[0], f"the one argument of {name}") if len(arguments) == 1 else list(arguments)
     if not values:
         raise Error(f"{name} needs at least one value")
+    if len(values) > 1 and any(isinstance(value, Array) for value in values):
+        return functools.reduce(functools.partial(call, name), values)
     return _either(name, values, lambda *numbers: plain(numbers))
 
 
@@ -52,6 +56,8 @@ def minimum(*values: Any) -> Any:
 @checked
 def select(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true` where the condition is 1, and `if_false` where it is 0. Both may be lists or tuples."""
+    if any(isinstance(operand, Array) for operand in (condition, if_true, if_false)):
+        return call("where", condition, if_true, if_false)
     chosen = [leaf for _, leaf in leaves(if_true)]
     other = matching_leaves(if_true, if_false, "the two sides of select")
     pairs = zip(chosen, other, strict=True)
@@ -116,6 +122,8 @@ def signum(value: Any) -> Any:
 @checked
 def square(value: Any) -> Any:
     """The same as `value * value`, which costs less than another product."""
+    if isinstance(value, Array):
+        return value * value
     return _either("mul", [value, value], lambda a, b: a * b)
 
 

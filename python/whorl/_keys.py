@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import _native
+from ._array import ArrayType
 from ._ciphertext import Ciphertext, Ciphertexts
 from ._errors import Path, checked, instance, path_text
 from ._function import matched
@@ -16,13 +17,16 @@ class EncryptionKey(Keyed):
     """A secret key or a public key."""
 
     @checked
-    def encrypt(self, value: Any, type: Type | ListType) -> Any:
-        """A `Ciphertext` of a number that fits `type`; for a list, array or dict, one for each number."""
+    def encrypt(self, value: Any, type: Type | ListType | ArrayType) -> Any:
+        """A `Ciphertext` of a number that fits `type`; for a list, array or dict, one for each number.
+
+        A type from `whorl.array` gives an `Array`.
+        """
 
         def encrypted(_: str, type: Type, item: Any) -> Ciphertext:
             return Ciphertext._wrap(self._handle.encrypt(type._text(item), type._tuple))
 
-        if isinstance(type, ListType):
+        if isinstance(type, ListType | ArrayType):
             return matched(type, value, "the value", encrypted)
         each = instance(type, Type, "the type, such as whorl.u32,")
         return mapped(lambda name, item: encrypted(name, each, item), value)
@@ -62,7 +66,10 @@ class SecretKey(EncryptionKey, Secret):
 
     @checked
     def decrypt(self, value: Any) -> Any:
-        """The number in a `Ciphertext`; for a list, tuple, dict or `Ciphertexts`, the number in each."""
+        """The number in a `Ciphertext`; for a list, tuple, dict or `Ciphertexts`, the number in each.
+
+        An `Array` gives one of NumPy's.
+        """
 
         def number(_: str, item: Any) -> Any:
             ciphertext = instance(item, Ciphertext, "what is decrypted")

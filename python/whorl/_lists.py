@@ -6,7 +6,7 @@ from ._errors import Misuse, warn
 from ._expression import Encrypted
 from ._lookup import lookup, updated
 
-_ARRAYS = "for arithmetic on each value, use NumPy's arrays"
+_ARRAYS = "for arithmetic on each value, take a whorl.array, or use NumPy's arrays"
 
 
 class EncryptedList(list[Any]):

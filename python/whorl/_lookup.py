@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from . import _containers
+from ._array import Array
 from ._errors import Error, checked, instance, whole
 from ._expression import Encrypted, apply_several, operation
 from ._structure import filled, leaves
@@ -23,6 +24,8 @@ def lookup(table: Any, index: Any, type: Type | None = None, *, default: Any = _
     Clear entries are exact integers unless they are given a `type`, which floats need.
     """
     type = None if type is None else instance(type, Type, "the type")
+    if isinstance(table, Array) and type is None and default is _NOT_GIVEN:
+        return table[index]
     if isinstance(table, Set):
         if type is not None or default is not _NOT_GIVEN:
             raise Error("a set gives 0 or 1, and takes no type or default: for values, give a dict")

@@ -1,12 +1,27 @@
 """Nested containers of values, and the port names of their leaves."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _containers
 from ._errors import Error
 
 _MAX_DEPTH = 32
+
+
+class Shaped:
+    """An encrypted array or its type, as the code that needs no NumPy sees them."""
+
+    shape: tuple[int, ...]
+
+    def _leaves(self) -> Sequence[Any]:
+        """The items, with the last index changing fastest."""
+        raise NotImplementedError
+
+    def _with_leaves(self, leaves: list[Any]) -> Any:
+        """The array of this shape that suits such items: encrypted, clear, or types."""
+        raise NotImplementedError
 
 
 def is_sequence(value: object) -> bool:
@@ -19,13 +34,20 @@ def is_sequence(value: object) -> bool:
 
 
 def mapped(function: Callable[[str, Any], Any], value: Any, name: str = "", depth: int = 0) -> Any:
-    """The same structure with `function(name, leaf)` for each leaf. Arrays, frames and rows become lists."""
+    """The same structure with `function(name, leaf)` for each leaf.
+
+    Frames, rows and NumPy's arrays become lists.
+    """
     if depth > _MAX_DEPTH:
         raise Error(f"lists may be nested {_MAX_DEPTH} deep, and no more", "Limit")
 
     def field(key: object, item: Any) -> Any:
         return mapped(function, item, f"{name}.{key}" if depth else str(key), depth + 1)
 
+    if isinstance(value, Shaped):
+        suffixes = itertools.product(*([f"[{index}]" for index in range(length)] for length in value.shape))
+        named = zip(suffixes, value._leaves(), strict=True)
+        return value._with_leaves([function(name + "".join(suffix), leaf) for suffix, leaf in named])
     if isinstance(value, Mapping):
         return {key: field(key, item) for key, item in value.items()}
     if isinstance(value, tuple) and hasattr(value, "_fields"):

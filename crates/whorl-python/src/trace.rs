@@ -27,7 +27,7 @@ pub struct Operation(pub integer::Operation);
 
 #[pymethods]
 impl Operation {
-    /// `number` is the position to round at, or the fields of a table's records.
+    /// `number` is the position to round at, the places to move a point, or the fields of a table's records.
     #[new]
     #[pyo3(signature = (name, ty = None, number = 0))]
     fn new(name: &str, ty: Option<TypeTuple>, number: i32) -> PyResult<Self> {
@@ -64,6 +64,7 @@ impl Operation {
             ("cast", Some(ty)) => Cast(ty),
             ("convert", Some(ty)) => Convert(ty),
             ("exact", _) => Exact,
+            ("move_point", _) => MovePoint(number),
             ("wrapping", _) => Wrapping,
             ("select", _) => Select,
             ("sum", _) => Sum,
@@ -90,6 +91,11 @@ impl Term {
     fn r#type(&self) -> TypeTuple {
         type_tuple(self.0.ty())
     }
+
+    #[getter]
+    fn is_exact(&self) -> bool {
+        self.0.is_exact()
+    }
 }
 
 /// A wrap's file, line, operation, type, true result and wrapped result.
@@ -112,6 +118,18 @@ impl Trace {
     fn input(&self, name: &str, ty: TypeTuple) -> PyResult<Term> {
         let mut trace = self.0.write().expect(NOT_POISONED);
         trace.input(name, type_from(ty)).map(Term).or_raise()
+    }
+
+    fn input_for(&self, name: &str, value: &Ciphertext) -> PyResult<Term> {
+        let mut trace = self.0.write().expect(NOT_POISONED);
+        trace.input_for(name, &value.0).map(Term).or_raise()
+    }
+
+    /// The term's least and greatest units, in hexadecimal.
+    fn range(&self, term: &Term) -> PyResult<(String, String)> {
+        let trace = self.0.read().expect(NOT_POISONED);
+        let [least, greatest] = trace.range(&term.0).or_raise()?;
+        Ok((value_text(&least), value_text(&greatest)))
     }
 
     fn apply(

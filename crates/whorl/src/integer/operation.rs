@@ -74,6 +74,8 @@ pub enum Operation {
     Convert(Type),
     /// `a` without its declared type.
     Exact,
+    /// `a` times 2 to this power, exactly and at no cost: it has that many fraction bits fewer, or none.
+    MovePoint(i32),
     /// `a`, with every wrap on the way to it marked as deliberate.
     Wrapping,
     /// Takes a condition and two sides.
@@ -201,6 +203,7 @@ impl Operation {
             (Self::Cast(ty), [value]) => one(trace.cast(value, ty.0)),
             (Self::Convert(ty), [value]) => one(trace.convert(value, ty.0)),
             (Self::Exact, [value]) => one(trace.exact(value)),
+            (Self::MovePoint(places), [value]) => one(trace.move_point(value, *places)),
             (Self::Wrapping, [value]) => one(trace.wrapping(value)),
             (Self::Select, [condition, a, b]) => one(trace.select(condition, a, b)),
             (Self::Sum, values) => one(trace.sum(values)),

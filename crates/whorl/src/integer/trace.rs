@@ -9,6 +9,7 @@ use super::Form;
 use super::operation::{Argument, Operation, refusal};
 use super::wraps::{Wrap, WrapWarning};
 use crate::bounds::Bounds;
+use crate::ciphertext::Ciphertext;
 use crate::circuit::Circuit;
 use crate::error::{Result, bail};
 use crate::options::Options;
@@ -74,6 +75,17 @@ impl Trace {
     pub fn input(&mut self, name: &str, ty: Type) -> Result<Term> {
         let term = self.inner.input(name, ty.0).map_err(refusal)?;
         Ok(self.own(term))
+    }
+
+    /// Declares an input for this ciphertext, with all that is known of its range.
+    pub fn input_for(&mut self, name: &str, value: &Ciphertext) -> Result<Term> {
+        self.input_within(name, value.ty(), value.bounds())
+    }
+
+    /// The least and the greatest value that a term can have, in units of its last bit.
+    pub fn range(&self, term: &Term) -> Result<[Value; 2]> {
+        let range = self.inner.range(self.inner_term(term)?);
+        Ok([&range.low, &range.high].map(|end| Value::integer(end.clone())))
     }
 
     /// Declares an input that stands for an earlier result.
@@ -146,15 +158,17 @@ impl Trace {
     }
 
     fn operand(&self, argument: &Argument<Term>) -> Result<inner::Operand> {
-        argument.operand(|term| {
-            if !Arc::ptr_eq(&term.trace, &self.identity) {
-                bail!(
-                    Circuit,
-                    "a value from another trace is used: declare it as an input"
-                );
-            }
-            Ok(term.inner)
-        })
+        argument.operand(|term| self.inner_term(term))
+    }
+
+    fn inner_term(&self, term: &Term) -> Result<inner::Term> {
+        if !Arc::ptr_eq(&term.trace, &self.identity) {
+            bail!(
+                Circuit,
+                "a value from another trace is used: declare it as an input"
+            );
+        }
+        Ok(term.inner)
     }
 
     fn bounds(&self, term: inner::Term) -> Bounds {

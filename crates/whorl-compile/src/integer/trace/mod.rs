@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::custom::{Custom, CustomCall};
 use super::graph::{Graph, Id, Op};
 use super::range::Range;
-use super::typing::{Common, Operand, Term, describe, name, whole_bits};
+use super::typing::{Common, MAX_EXACT_WIDTH, Operand, Term, describe, name, too_wide, whole_bits};
 use super::wraps::{
     Doubt, Occurrence, PossibleWrap, SourceLine, Unwrapped, Warning, WrapId, Wraps,
 };
@@ -123,6 +123,17 @@ impl Trace {
         self.doubt(value, Doubt::MadeExact);
         let term = self.term(value)?;
         self.result(Common::exact_with(term.ty.fraction), term.node)
+    }
+
+    /// The exact value times 2^places. Only its point moves, as far as it has fraction bits.
+    pub fn move_point(&mut self, value: &Operand, places: i32) -> Result<Term, Error> {
+        if places.unsigned_abs() > MAX_EXACT_WIDTH {
+            return Err(too_wide());
+        }
+        let term = self.exact(value)?;
+        let fraction = i64::from(term.ty.fraction) - i64::from(places);
+        let node = self.graph.scaled(term.node, (-fraction).max(0));
+        self.result(Common::exact_with(fraction.max(0) as u32), node)
     }
 
     /// The same value, with every wrap on the way to it marked as deliberate.
