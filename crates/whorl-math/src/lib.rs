@@ -10,3 +10,6 @@ pub mod random;
 pub mod ring;
 pub mod simd;
 pub mod torus;
+
+/// False if this crate was built at `opt-level = 0`, as a dependency is in a plain `cargo run`.
+pub const IS_OPTIMISED: bool = !cfg!(unoptimised);

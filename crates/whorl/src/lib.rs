@@ -28,6 +28,7 @@
 //! | `tables` | Tables, CSV and sequential runs |
 //! | `bgv` | The BGV scheme |
 //! | `search` | Patterns over encrypted text |
+//! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
 
 #![warn(missing_docs)]
 // The shared plumbing serves every feature, so a smaller build leaves some of it unused.
@@ -65,9 +66,11 @@ mod key;
 mod notice;
 mod once;
 mod options;
+mod outline;
 mod parameter_set;
 mod port;
 mod program;
+mod reporting;
 mod text;
 mod value;
 

@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
+use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use whorl_program::cancel::Cancel;
@@ -15,6 +17,8 @@ const DEFAULT_MEMORY_LIMIT: u64 = 8 << 30;
 const MAX_THREADS: usize = 1024;
 /// How often work that cannot count its steps asks the hook whether to stop.
 const ASKING_INTERVAL: Duration = Duration::from_millis(50);
+const SLOW_KERNELS: &str = "whorl was built without optimisation, which makes it tens of times slower: build with \
+    --release, or set opt-level = 3 under [profile.dev.package.\"*\"] in your Cargo.toml";
 
 type Hook = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 type NoticeHook = dyn Fn(&Notice) + Send + Sync;
@@ -214,6 +218,10 @@ impl Options {
     /// Tells the hook, and fails if it asks to stop. Call it on the caller's thread where possible:
     /// only there can Python see Ctrl-C.
     pub(crate) fn report(&self, stage: &'static str, done: u64, total: u64) -> Result<()> {
+        // Every long operation comes through here.
+        if !whorl_math::IS_OPTIMISED {
+            self.warn_of_slow_kernels();
+        }
         if self
             .hook
             .as_ref()
@@ -222,6 +230,18 @@ impl Options {
             bail!(Cancelled, "cancelled");
         }
         Ok(())
+    }
+
+    /// Once in a process. Whoever forgot `--release` has seldom set a hook, so this warning alone is never dropped.
+    fn warn_of_slow_kernels(&self) {
+        static HAS_WARNED: AtomicBool = AtomicBool::new(false);
+        if HAS_WARNED.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        match &self.notice_hook {
+            Some(hook) => hook(&Notice::warning(SLOW_KERNELS)),
+            None => drop(writeln!(std::io::stderr(), "warning: {SLOW_KERNELS}")),
+        }
     }
 }
 
@@ -240,5 +260,24 @@ impl fmt::Debug for Options {
             .field("small_key", &self.small_key)
             .field("repeatable", &self.repeatable)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn only_slow_kernels_are_warned_of_and_only_once() {
+        let (sender, notices) = mpsc::channel();
+        let options = Options::new().on_notice(move |notice| sender.send(notice.clone()).unwrap());
+        options.report("making keys", 0, 1).unwrap();
+        assert_eq!(notices.try_iter().count(), 0);
+        options.warn_of_slow_kernels();
+        options.warn_of_slow_kernels();
+        let warnings: Vec<_> = notices.try_iter().collect();
+        assert_eq!(warnings, [Notice::warning(SLOW_KERNELS)]);
     }
 }

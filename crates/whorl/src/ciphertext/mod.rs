@@ -70,7 +70,7 @@ impl Ciphertext {
     }
 
     /// The same value in the type of `port`. Only an exact value changes its type, and only to one that holds it.
-    fn fitted(&self, port: &Port) -> Result<Self> {
+    pub(crate) fn fitted(&self, port: &Port) -> Result<Self> {
         let Err(refusal) = port.check_type(self.ty) else {
             return Ok(self.clone());
         };
@@ -138,6 +138,8 @@ impl Ciphertext {
 }
 
 identified!(Params => Ciphertext);
+#[cfg(feature = "serde")]
+crate::file::serde_as_file!(Ciphertext);
 
 impl fmt::Debug for Ciphertext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

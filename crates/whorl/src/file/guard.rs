@@ -96,7 +96,11 @@ impl OutputGuard {
         for output in outputs {
             let file = resolved(output);
             if seen.contains(&file) {
-                bail!(Io, "{} is named for two outputs; give each its own file", output.display());
+                bail!(
+                    Io,
+                    "{} is named for two outputs; give each its own file",
+                    output.display()
+                );
             }
             seen.push(file);
         }

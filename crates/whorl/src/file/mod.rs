@@ -12,6 +12,8 @@ mod key_id;
 mod passphrase;
 mod reader;
 mod seed;
+#[cfg(feature = "serde")]
+pub(crate) mod serialized;
 mod stream;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -30,6 +32,8 @@ pub use key_id::KeyId;
 pub use passphrase::{OldFile, Passphrase, PassphraseSource, relock, with_passphrases};
 pub(crate) use reader::Reader;
 pub use seed::read_seed;
+#[cfg(feature = "serde")]
+pub(crate) use serialized::serde_as_file;
 #[allow(unused_imports)]
 pub(crate) use stream::{read_from, relay, write_to};
 pub(crate) use writer::Writer;
@@ -127,6 +131,9 @@ macro_rules! stored {
         }
     };
     (@with $type:ty, $save_doc:literal) => {
+        #[cfg(feature = "serde")]
+        $crate::file::serde_as_file!($type);
+
         impl $type {
             #[doc = $save_doc]
             pub fn save(&self, path: impl AsRef<std::path::Path>) -> $crate::Result<()> {

@@ -95,7 +95,11 @@ impl Evaluator {
             .to_vec())
     }
 
-    fn kept_or(
+    pub(super) fn server(&self) -> &ServerKey {
+        &self.server
+    }
+
+    pub(super) fn kept_or(
         &self,
         key: blake3::Hash,
         plan: impl FnOnce() -> Result<Program>,

@@ -1,4 +1,7 @@
-//! Circuits written with ordinary operators on encrypted integers and fixed-point numbers.
+//! Ordinary operators on encrypted integers and fixed-point numbers.
+//!
+//! [`Encrypted`] computes on ciphertexts of Rust's own integer types. A [`Builder`] makes a circuit that can be
+//! saved, served or run over a table, with any width, fixed point and text:
 //!
 //! ```
 //! use whorl::integer::{Builder, Form};
@@ -19,8 +22,8 @@
 //! Anything else is refused: operators cannot fail, so [`Builder::finish`] reports the first mistake.
 //! [`Builder::warnings`] lists the wraps that look unintended.
 
-mod attached;
 mod builder;
+mod encrypted;
 mod evaluator;
 mod int;
 mod lookup;
@@ -33,8 +36,8 @@ mod wraps;
 
 use whorl_compile::circuit::Body;
 
-pub use self::attached::{Attached, AttachedOperand};
 pub use self::builder::Builder;
+pub use self::encrypted::{Encrypted, EncryptedOrClear, Plain, PlainInteger, Results};
 pub use self::evaluator::Evaluator;
 pub use self::int::{Int, Operand};
 pub use self::operation::{Argument, Operation};

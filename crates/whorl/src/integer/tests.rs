@@ -1,4 +1,4 @@
-use super::{Builder, Evaluator, Form, Int};
+use super::{Argument, Builder, Encrypted, Evaluator, Form, Int, Operation};
 use crate::{Ciphertext, Circuit, ErrorKind, Options, Params, Program, Type, Value};
 
 const FORMS: [Form; 2] = [Form::TwosComplement, Form::SignedDigits];
@@ -226,23 +226,24 @@ fn exact_results_stay_exact_through_files_and_operators() {
     let result = Ciphertext::from_bytes(&result.to_bytes()).unwrap();
 
     let evaluator = Evaluator::new(&server);
-    let one = evaluator.attach(&result, &options);
+    let apply = |operation, a: &Ciphertext, b| {
+        let arguments = [Argument::Encrypted(a.clone()), b];
+        let results = evaluator.apply(&operation, &arguments, &options);
+        results.map(|mut results| results.remove(0))
+    };
+    let one = || Argument::Encrypted(result.clone());
     for _ in 0..3 {
-        let three = (&one + &one + &one).finish().unwrap();
+        let two = apply(Operation::Add, &result, one()).unwrap();
+        let three = apply(Operation::Add, &two, one()).unwrap();
         assert_eq!(
             (secret.decrypt(&three).unwrap(), three.ty()),
             (3.into(), Type::unsigned(2))
         );
     }
     assert_eq!(evaluator.programs_kept(), 2);
-    let refused = (one.cast(Type::unsigned(8)) + 256) * 2;
-    assert!(
-        refused
-            .finish()
-            .unwrap_err()
-            .to_string()
-            .contains("256 does not fit u8")
-    );
+
+    let typed = Encrypted::<u8>::try_from(result).unwrap() + 255;
+    assert_eq!(typed.compute(&server).unwrap().decrypt(&secret), Ok(0));
 }
 
 #[test]
