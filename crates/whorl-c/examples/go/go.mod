@@ -1,0 +1,3 @@
+module example/whorl
+
+go 1.21
