@@ -1,6 +1,7 @@
 """Fully homomorphic encryption: run functions on data that the server cannot read."""
 
 from . import bgv, party, search, sequential, table
+from ._array import Array, apply, array
 from ._ciphertext import Ciphertext, Ciphertexts
 from ._circuit import Circuit, Stats, circuit
 from ._errors import Error, Warning
@@ -27,12 +28,15 @@ from ._options import Progress
 from ._text import casefold, matches, text
 from ._types import Type, bit, fixed, i8, i16, i32, i64, sint, u8, u16, u32, u64, uint
 from ._wraps import CheckedResult, Wrap, WrapWarning
+from .client import Client
 
 __all__ = [
+    "Array",
     "CheckedResult",
     "Ciphertext",
     "Ciphertexts",
     "Circuit",
+    "Client",
     "Encrypted",
     "Error",
     "Progress",
@@ -45,6 +49,8 @@ __all__ = [
     "Wrap",
     "WrapWarning",
     "__version__",
+    "apply",
+    "array",
     "bgv",
     "bit",
     "casefold",

@@ -2,6 +2,7 @@
 
 mod bench;
 mod bgv;
+mod call;
 mod compile;
 mod completions;
 mod decrypt;
@@ -22,6 +23,7 @@ mod report;
 mod run;
 mod search;
 mod sequential;
+mod serve;
 mod source;
 mod table;
 mod throwaway;
@@ -58,6 +60,8 @@ enum Command {
     Encrypt(encrypt::Args),
     Run(run::Args),
     Decrypt(decrypt::Args),
+    Serve(serve::Args),
+    Call(call::Args),
     Inspect(inspect::Args),
     Compile(compile::Args),
     Bench(bench::Args),
@@ -80,6 +84,8 @@ impl Command {
             Self::Encrypt(args) => encrypt::run(args, ui),
             Self::Run(args) => run::run(args, ui),
             Self::Decrypt(args) => decrypt::run(args, ui),
+            Self::Serve(args) => serve::run(args, ui),
+            Self::Call(args) => call::run(args, ui),
             Self::Inspect(args) => inspect::run(args, ui),
             Self::Compile(args) => compile::run(args, ui),
             Self::Bench(args) => bench::run(args, ui),

@@ -57,6 +57,19 @@ impl Ui {
         self.flags.json
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.flags.quiet
+    }
+
+    pub fn allows_insecure(&self) -> bool {
+        self.flags.insecure
+    }
+
+    /// `--memory-limit`, if it was given.
+    pub fn memory_limit(&self) -> Option<u64> {
+        self.flags.memory_limit
+    }
+
     pub fn is_repeatable(&self) -> bool {
         self.flags.repeatable
     }
@@ -190,7 +203,7 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-fn parse_size(text: &str) -> Result<u64, String> {
+pub fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = unit.to_ascii_uppercase();
     let power = ["", "K", "M", "G", "T"]

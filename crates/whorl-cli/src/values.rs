@@ -97,7 +97,9 @@ pub fn list<'a>(ports: impl IntoIterator<Item = &'a Port>) -> String {
 pub fn shield_negative_numbers(args: &mut [OsString]) {
     let is_word = |arg: &&OsString| !arg.to_string_lossy().starts_with('-');
     let command = args.iter().skip(1).find(is_word);
-    if !command.is_some_and(|command| command == "eval" || command == "encrypt") {
+    if !command
+        .is_some_and(|command| command == "eval" || command == "encrypt" || command == "call")
+    {
         return;
     }
     for arg in args {

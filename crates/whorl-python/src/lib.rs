@@ -3,6 +3,7 @@
 mod bgv;
 mod call;
 mod circuit;
+mod client;
 mod convert;
 mod keys;
 mod names;
@@ -34,8 +35,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     keys::register(module)?;
 
     type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
-    let features: [(&str, Register); 6] = [
+    let features: [(&str, Register); _] = [
         ("bgv", bgv::register),
+        ("client", client::register),
         ("integer", trace::register),
         ("party", party::register),
         ("search", search::register),

@@ -9,10 +9,10 @@
 use std::error::Error;
 use std::time::Instant;
 
+use whorl_math::parallel;
 use whorl_math::torus::Word;
 use whorl_params::{Literal, Noise, Order, presets};
 use whorl_tfhe::multikey::{Multiples, MultiplesKey, Products, Rehearsal};
-use whorl_math::parallel;
 use whorl_tfhe::{Backend, Lwe, SecretKey, SecretRng, SeededLwes};
 
 const EIGHTH: u32 = 1 << 29;

@@ -5,4 +5,7 @@ pub use whorl_program::message::{listed, quoted, shortened};
 pub use crate::binding::{bind_some_values, bind_values};
 pub use crate::file::{InputFile, OutputGuard, StagedFiles, read_limited, read_limited_from};
 pub use crate::file::{OldFile, PassphraseSource, read_seed, relock, with_passphrases};
+pub use crate::outline::KeyOutline;
 pub use crate::party::{is_under_own_key, load_encryption_key};
+pub use crate::port::described as described_ports;
+pub use crate::reporting::{error, report};

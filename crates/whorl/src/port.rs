@@ -1,5 +1,7 @@
 //! The types of values, and the named places where they enter and leave a circuit.
 
+pub mod described;
+
 use std::fmt::{self, Display};
 
 use num_bigint::BigInt;

@@ -4,6 +4,7 @@ from typing import Any, TypeAlias, TypeVar
 from typing_extensions import Self
 
 from . import bgv as bgv
+from . import client as client
 from . import integer as integer
 from . import sequential as sequential
 from . import party as party

@@ -275,16 +275,19 @@ impl<'a> Draft<'a> {
 
     fn import(&mut self, origin: Origin) -> typed::Source {
         let open = &mut self.open;
-        *self.open_sources.entry(origin).or_insert_with(|| match origin {
-            Origin::Constant(index) => {
-                open.clear.push(row_of_bits(self.source.constant(index)));
-                typed::Source::Clear(open.clear.len() as u32 - 1)
-            }
-            Origin::Wire(wire) => {
-                open.rows.push(wire);
-                typed::Source::Wire(open.rows.len() as u32 - 1)
-            }
-        })
+        *self
+            .open_sources
+            .entry(origin)
+            .or_insert_with(|| match origin {
+                Origin::Constant(index) => {
+                    open.clear.push(row_of_bits(self.source.constant(index)));
+                    typed::Source::Clear(open.clear.len() as u32 - 1)
+                }
+                Origin::Wire(wire) => {
+                    open.rows.push(wire);
+                    typed::Source::Wire(open.rows.len() as u32 - 1)
+                }
+            })
     }
 
     /// Ends the open node. It keeps the rows that it has made for these slots.

@@ -611,7 +611,9 @@ fn run_segments(program: &Branching, inputs: &[bool], threads: usize) -> (Vec<bo
         gates += segment.program.mix().cmux as u64;
         let inputs = RowInputs { wires, seed: 0 };
         let program = Arc::new(segment.program);
-        let outputs = pool.run(&program, &Arc::new(Clear), inputs, |_| ControlFlow::Continue(()));
+        let outputs = pool.run(&program, &Arc::new(Clear), inputs, |_| {
+            ControlFlow::Continue(())
+        });
         wires = outputs.unwrap();
     }
     let bit = |wire: &Arc<ClearWire>| match **wire {
@@ -643,9 +645,19 @@ fn segments_give_the_plain_results_however_their_layers_are_shared_out() {
         let (a, b) = (random.word(), random.word());
         let factors = [bits(a, 35), bits(b, 35)].concat();
         check(&product, &factors, bits(a.wrapping_mul(b) >> 34, 1));
-        for text in ["", "b", "ababab ab aaab", "bbbbbbbb aaaaaab bbbbbb", "aaaaaabaaaaaaaaaa"] {
+        for text in [
+            "",
+            "b",
+            "ababab ab aaab",
+            "bbbbbbbb aaaaaab bbbbbb",
+            "aaaaaabaaaaaaaaaa",
+        ] {
             let program = unrolled(&automaton, text.len());
-            check(&program, &letter_bits(text.as_bytes(), 8), vec![is_match(text)]);
+            check(
+                &program,
+                &letter_bits(text.as_bytes(), 8),
+                vec![is_match(text)],
+            );
         }
     }
 }

@@ -62,7 +62,11 @@ impl Data {
             let (wrapped, straight) = target.split_at_mut(distance);
             straight.copy_from_slice(&source[..straight.len()]);
             wrapped.copy_from_slice(&source[straight.len()..]);
-            let negated = if rotation < self.size { wrapped } else { straight };
+            let negated = if rotation < self.size {
+                wrapped
+            } else {
+                straight
+            };
             for word in negated {
                 *word = word.negated();
             }

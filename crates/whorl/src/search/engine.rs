@@ -67,7 +67,12 @@ impl LeveledEngine {
     }
 
     fn expand(&self, scratch: &mut Scratch, operands: &[Arc<LeveledWire>]) -> Outputs {
-        let Some(LeveledWire::Stored { controls, place, stream }) = operands.first().map(Arc::as_ref) else {
+        let Some(LeveledWire::Stored {
+            controls,
+            place,
+            stream,
+        }) = operands.first().map(Arc::as_ref)
+        else {
             return Err(WRONG_KIND.into());
         };
         let bytes = &controls[place * SET.control_bytes()..][..SET.control_bytes()];
@@ -192,7 +197,9 @@ impl RowArithmetic for LeveledRows<'_> {
         match control {
             Some(control) => {
                 let workspace = &mut self.scratch.workspace;
-                self.engine.gates.cmux(control, high, low, output, workspace);
+                self.engine
+                    .gates
+                    .cmux(control, high, low, output, workspace);
             }
             None => {
                 output.copy_from(low);

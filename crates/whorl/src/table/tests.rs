@@ -324,9 +324,8 @@ fn a_repeatable_table_is_the_same_on_any_threads_and_after_any_interruption() {
     let program = difference()
         .compile(KEYS.1.params(), &repeatable())
         .unwrap();
-    let run = |to: &Destination, options: &Options| {
-        Table::run(&program, &table, &KEYS.1, to, options)
-    };
+    let run =
+        |to: &Destination, options: &Options| Table::run(&program, &table, &KEYS.1, to, options);
     let first = run(&temporary(), &repeatable().threads(1)).unwrap();
     assert_eq!(decrypt(&first), vec![[5]; 30]);
     let mut masks = std::collections::HashSet::new();
@@ -353,7 +352,14 @@ fn a_repeatable_table_is_the_same_on_any_threads_and_after_any_interruption() {
     assert!(total(1) == total(4));
     let mut queue = Queue::default();
     assert_refused(
-        cluster::run(&mut queue, &program, &table, &KEYS.1, &temporary(), &repeatable()),
+        cluster::run(
+            &mut queue,
+            &program,
+            &table,
+            &KEYS.1,
+            &temporary(),
+            &repeatable(),
+        ),
         "cannot be repeatable",
     );
 }

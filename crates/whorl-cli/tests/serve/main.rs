@@ -1,0 +1,12 @@
+//! `whorl serve` as a process of its own on 127.0.0.1, with `whorl call` and the Rust client.
+
+#[cfg(target_os = "linux")]
+mod benchmark;
+mod calls;
+mod harness;
+mod life;
+mod limits;
+mod safety;
+#[allow(dead_code)]
+#[path = "../cli/sandbox.rs"]
+mod sandbox;
