@@ -77,3 +77,13 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(whorl.Error, match=cause):
             call()
+
+
+def test_a_table_reads_and_writes_text_as_text(tmp_path, toy):
+    secret, _ = toy
+    (tmp_path / "in.csv").write_text('name,n\n123,123\n"a,b",2\n=1+1,3\n')
+    table = whorl.table.encrypt(secret, {"name": whorl.text(8), "n": whorl.u8}, tmp_path / "in.csv")
+    assert table.decrypt(secret) == {"name": ["123", "a,b", "=1+1"], "n": [123, 2, 3]}
+    with open(tmp_path / "out.csv", "w") as file:
+        table.to_csv(secret, file)
+    assert (tmp_path / "out.csv").read_text() == 'name,n\n123,123\n"a,b",2\n\'=1+1,3\n'

@@ -148,7 +148,7 @@ class Table(Keyed):
             raise Misuse(f'to_csv writes to an open file, as from open(path, "w"), not {described(file)}')
         rows = self._clear_rows(secret)
         file.write(self._handle.csv_header())
-        file.writelines(iter(lambda: rows.take_csv(_rows.BATCH_ROWS), ""))
+        file.writelines(iter(lambda: rows.take_csv(self._handle, _rows.BATCH_ROWS), ""))
 
     def _clear_rows(self, secret: SecretKey) -> _native.table.Rows:
         return self._handle.decrypt(instance(secret, SecretKey, "the key that decrypts")._handle)
@@ -311,7 +311,7 @@ def _dtype(type: Type) -> str:
     """Narrow integers are widened, so that arithmetic on the results does not wrap."""
     if type.fraction_bits:
         return "float64" if isinstance(type._number("0"), float) else "object"
-    if type.width > 64:
+    if type.width > 64 or isinstance(type._number("0"), str):
         return "object"
     return "uint64" if type.width == 64 and not type.signed else "int64"
 

@@ -21,14 +21,23 @@ const MAX_TOKEN_BYTES: u64 = 1 << 16;
 /// The server key is uploaded only if the server lacks it. The secret key never leaves this machine.
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(flatten)]
+    server: ServerArgs,
+    #[command(flatten)]
+    values: ValueArgs,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// A circuit on a server, and the keys to call it with.
+#[derive(clap::Args)]
+pub struct ServerArgs {
     /// The server, such as http://127.0.0.1:8750
     #[arg(value_name = "URL")]
     url: String,
     /// The circuit's name on the server
     #[arg(value_name = "NAME")]
-    name: String,
-    #[command(flatten)]
-    values: ValueArgs,
+    pub name: String,
     /// The directory with secret.key and server.key, from `keygen`
     #[arg(long, short, value_name = "DIR")]
     key: PathBuf,
@@ -41,12 +50,21 @@ pub struct Args {
     /// Let the token travel to another machine without TLS
     #[arg(long)]
     allow_http: bool,
-    #[command(flatten)]
-    format: Format,
 }
 
-impl Args {
-    fn client(&self) -> Outcome<Client> {
+impl ServerArgs {
+    pub fn keys(&self) -> Outcome<(SecretKey, Upload)> {
+        if self.key.is_file() {
+            return Err(Failure::usage(format_args!(
+                "{} is a file, but --key takes the directory that holds secret.key and server.key",
+                self.key.display()
+            )));
+        }
+        let secret = SecretKey::load(self.key.join("secret.key"))?;
+        Ok((secret, Upload::open(self.key.join("server.key"))?))
+    }
+
+    pub fn client(&self) -> Outcome<Client> {
         let mut settings = Settings::default().allow_http(self.allow_http);
         if let Some(path) = &self.token_file {
             let bytes = read_limited(path, MAX_TOKEN_BYTES, "a token")?;
@@ -64,22 +82,15 @@ impl Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
-    if args.key.is_file() {
-        return Err(Failure::usage(format_args!(
-            "{} is a file, but --key takes the directory that holds secret.key and server.key",
-            args.key.display()
-        )));
-    }
-    let (client, options) = (args.client()?, ui.options());
-    let circuit = client.circuit(&args.name)?;
+    let (server, options) = (&args.server, ui.options());
+    let (client, (secret, key)) = (server.client()?, server.keys()?);
+    let circuit = client.circuit(&server.name)?;
     let values = args.values.all(&circuit.inputs)?;
-    let secret = SecretKey::load(args.key.join("secret.key"))?;
-    let key = Upload::open(args.key.join("server.key"))?;
     let inputs = [secret.encrypt_inputs(&circuit.inputs, &values)?];
     key.check(&inputs).map_err(|error| {
         Failure::error(format_args!(
             "the keys in {} are not a pair: {error}",
-            args.key.display()
+            server.key.display()
         ))
     })?;
 
@@ -87,7 +98,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         ui.note("uploaded the server key");
     }
     let start = Instant::now();
-    let ciphertexts = client.run(&args.name, &inputs, &key, &options)?;
+    let ciphertexts = client.run(&server.name, &inputs, &key, &options)?;
     ui.note(format_args!(
         "the server answered in {}",
         duration(start.elapsed().as_secs_f64())

@@ -14,6 +14,7 @@ mod inspect;
 mod key;
 mod key_directory;
 mod keygen;
+mod model;
 mod params;
 mod party;
 mod passphrase;
@@ -67,6 +68,7 @@ enum Command {
     Bench(bench::Args),
     Params(params::Args),
     Table(table::Args),
+    Model(model::Args),
     #[command(visible_alias = "search")]
     Match(search::Args),
     Party(party::Args),
@@ -91,6 +93,7 @@ impl Command {
             Self::Bench(args) => bench::run(args, ui),
             Self::Params(args) => params::run(args, ui),
             Self::Table(args) => table::run(args, ui),
+            Self::Model(args) => model::run(args, ui),
             Self::Match(args) => search::run(args, ui),
             Self::Party(args) => party::run(args, ui),
             Self::Bgv(args) => bgv::run(args, ui),

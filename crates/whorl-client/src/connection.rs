@@ -277,6 +277,10 @@ type Builder = ureq::config::ConfigBuilder<ureq::typestate::AgentScope>;
 fn with_tls(config: Builder, authority: Option<&Path>) -> Result<Builder> {
     use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
+    #[allow(
+        deprecated,
+        reason = "the other provider takes minutes to build, and TLS guards only tokens and ciphertexts"
+    )]
     let provider = rustls::crypto::ring::default_provider();
     let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider.into());
     if let Some(path) = authority {

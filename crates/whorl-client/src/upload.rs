@@ -18,7 +18,7 @@ pub struct Upload {
 
 #[derive(Clone, Debug)]
 enum Source {
-    Key(ServerKey),
+    Key(Box<ServerKey>),
     File(PathBuf),
 }
 
@@ -29,7 +29,7 @@ impl Upload {
         Ok(Self {
             hash: KeyHash::of(&bytes),
             outline: KeyOutline::from_start(&bytes, "the server key")?,
-            source: Source::Key(key.clone()),
+            source: Source::Key(key.clone().into()),
         })
     }
 

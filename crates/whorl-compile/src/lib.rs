@@ -8,6 +8,7 @@ pub mod circuit;
 pub mod integer;
 pub mod logic;
 pub mod map;
+pub mod model;
 pub mod netlist;
 pub mod operations;
 pub mod plan;

@@ -53,6 +53,8 @@ pub struct ControlNoise {
     pub bridge: f64,
     /// Added to a value on its way from a wire to a row, and left in the row's other coefficients.
     pub lift: f64,
+    /// The error of each level of a control that is made from a fresh input, without that input's own.
+    pub expansion: f64,
     key_switch: f64,
     /// For a rotation that may stop at every exponent.
     modulus_switch: f64,
@@ -98,7 +100,8 @@ impl ControlSet {
             trace_gadget: Gadget::new(12, 3),
             scheme_switch_gadget: Gadget::new(17, 2),
             bridge_gadget: Gadget::new(17, 1),
-            lift_gadget: Gadget::new(23, 1),
+            // Two digits take a whole 32-bit word, so a fresh input stays quiet enough to become a control.
+            lift_gadget: Gadget::new(16, 2),
             packing: Packing::of(set)?,
         })
     }
@@ -185,6 +188,9 @@ impl ControlSet {
             bridge: base_ring.switch(bridge_inputs, ring.norm, self.bridge_gadget),
             lift: self.packing.merging_variance
                 + ring.switch(base.glwe_rank, base_ring.norm, self.lift_gadget),
+            // The masks have no more bits than the digits, so nothing is rounded. One automorphism merges a pair.
+            expansion: ring.product(base.glwe_rank, self.lift_gadget)
+                + ring.switch(rank, ring.norm, self.trace_gadget),
             key_switch: base_keys.key_switch(base),
             modulus_switch: (1.0 + base_keys.lwe_spread) * rounding_variance(size.ilog2() + 1),
             ring,
@@ -200,9 +206,19 @@ impl ControlNoise {
     }
 
     pub fn cmux(&self, gadget: Gadget) -> CmuxNoise {
+        self.cmux_with_error(gadget, self.rotation)
+    }
+
+    /// The same under a control that was made from fresh inputs of that variance.
+    pub fn fresh_cmux(&self, gadget: Gadget, input_variance: f64) -> CmuxNoise {
+        self.cmux_with_error(gadget, self.expansion + input_variance)
+    }
+
+    /// `error` is the variance of the one error in each level of the control.
+    fn cmux_with_error(&self, gadget: Gadget, error: f64) -> CmuxNoise {
         let size = self.ring.size as f64;
         // A mask row has the body row's noise times a polynomial of the key.
-        let rows = (1.0 + self.ring.norm) * (self.rotation + size * self.trace)
+        let rows = (1.0 + self.ring.norm) * (error + size * self.trace)
             + self.rank as f64 * size * self.scheme_switch;
         CmuxNoise {
             rounding: (1.0 + self.ring.norm) * rounding_variance(gadget.bits()),

@@ -29,6 +29,12 @@ pub struct Noise {
     pub lookup: f64,
 }
 
+/// The variance of an encryption by one user's public key, which is more than one by the secret key has.
+pub fn public_encryption(set: &Literal) -> f64 {
+    (set.glwe_dimension() as f64 / 2.0 + KeyNoise::of(set).ring_norm + 1.0)
+        * rounded_gaussian(set.glwe_log2_sigma.max(-31.0), 32)
+}
+
 /// What the formulas need to know of the keys.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct KeyNoise {
@@ -151,9 +157,7 @@ impl Noise {
             keys.key_switch(set),
             keys.modulus_switch(set),
         );
-        let public = (set.glwe_dimension() as f64 / 2.0 + keys.ring_norm + 1.0)
-            * rounded_gaussian(set.glwe_log2_sigma.max(-31.0), 32);
-        let under_ring_key = rotation.max(public);
+        let under_ring_key = rotation.max(public_encryption(set));
         let (wire, lookup) = match set.order {
             Order::SwitchThenRotate => (under_ring_key, key_switch + modulus_switch),
             Order::RotateThenSwitch => {

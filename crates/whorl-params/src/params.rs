@@ -43,6 +43,12 @@ impl Params {
         noise::HEADROOM * self.noise.wire
     }
 
+    /// The same for an input straight from an encryption; `None` where that is no less than a wire's.
+    pub fn fresh_variance(&self) -> Option<f64> {
+        let is_quiet = self.parties == 1 && self.order == crate::Order::SwitchThenRotate;
+        is_quiet.then(|| noise::HEADROOM * noise::public_encryption(self))
+    }
+
     /// The variance that a planner must charge for a lookup: the expected one, with headroom.
     pub fn lookup_variance(&self) -> f64 {
         noise::HEADROOM * self.noise.lookup

@@ -11,6 +11,8 @@ pub struct Budget {
     pub unit_bits: u32,
     /// The variance of a wire: of a bootstrap's result, and at least that of a fresh encryption.
     pub wire_variance: f64,
+    /// The most variance that a sample has as it comes from an encryption, by either key.
+    pub fresh_variance: f64,
     /// The variance that each lookup adds to its sum before the rotation.
     pub lookup_variance: f64,
     /// The largest variance at the rotation, as a multiple of the squared margin, that keeps the
@@ -37,6 +39,7 @@ pub struct Controls {
 /// One way to decompose the data under a control.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ControlGadget {
+    pub base_log: u32,
     pub levels: u32,
     /// The variance that a circuit bootstrap adds to its sum before the rotation.
     pub promote_variance: f64,
@@ -44,6 +47,8 @@ pub struct ControlGadget {
     pub cmux_gaussian: f64,
     /// What it adds through the control's own errors, one for each level.
     pub cmux_product: f64,
+    /// The same under a control that was made from fresh inputs.
+    pub fresh_cmux_product: f64,
 }
 
 impl Budget {
@@ -53,27 +58,34 @@ impl Budget {
             row_len: 1024,
             gadgets: [
                 ControlGadget {
+                    base_log: 7,
                     levels: 2,
                     promote_variance: 3.96e-5,
                     cmux_gaussian: 1.6e-7,
                     cmux_product: 3.4e-8,
+                    fresh_cmux_product: 3.3e-9,
                 },
                 ControlGadget {
+                    base_log: 6,
                     levels: 3,
                     promote_variance: 7.45e-5,
                     cmux_gaussian: 6.2e-10,
                     cmux_product: 1.3e-8,
+                    fresh_cmux_product: 1.2e-9,
                 },
                 ControlGadget {
+                    base_log: 5,
                     levels: 4,
                     promote_variance: 7.45e-5,
                     cmux_gaussian: 3.9e-11,
                     cmux_product: 4.4e-9,
+                    fresh_cmux_product: 4.1e-10,
                 },
             ],
             pack_variance: 1e-11,
             bridge_variance: 4.4e-9,
         }),
+        fresh_variance: 3.4e-16,
         ..Self::new(2, 3.19e-6, 3.96e-5, 1.0 / (13.11 * 13.11))
     };
 
@@ -87,6 +99,7 @@ impl Budget {
         Self {
             unit_bits,
             wire_variance,
+            fresh_variance: wire_variance,
             lookup_variance,
             variance_per_squared_margin,
             controls: None,
@@ -123,7 +136,8 @@ impl Budget {
             && noise.tail(margin(bits)) <= Noise::gaussian(allowed).tail(margin(bits))
     }
 
-    fn allowed_variance(&self, bits: u32) -> f64 {
+    /// The most variance that a rotation through `2^bits` slots forgives.
+    pub fn allowed_variance(&self, bits: u32) -> f64 {
         margin(bits).powi(2) * self.variance_per_squared_margin
     }
 }

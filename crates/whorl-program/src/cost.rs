@@ -79,6 +79,13 @@ impl Costs {
         self.cmux + f64::from(gadget) * self.cmux_per_gadget
     }
 
+    /// Making one control or two from fresh inputs. Each level takes a trace, which two controls share, and
+    /// a lift and a scheme switch for each.
+    pub fn expand(&self, levels: usize, controls: usize, row_len: usize) -> f64 {
+        let trace = (row_len.ilog2() as usize + controls - 1) as f64 * self.automorphism;
+        levels as f64 * (trace + controls as f64 * (self.lift + 1.5 * self.automorphism))
+    }
+
     /// Packing `count` samples that are spread evenly over a row, which is the cheapest way.
     pub fn pack(&self, count: usize) -> f64 {
         count as f64 * (self.lift + self.automorphism)

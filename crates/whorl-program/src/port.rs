@@ -1,10 +1,14 @@
 //! The named values that a circuit's input and output bits make up.
 
+mod encoding;
+
+pub use encoding::{Encoding, Scales};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How a value's bits are read as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
+    /// The wires: one for each bit, unless the encoding is another.
     pub width: u32,
     /// Two's complement.
     pub signed: bool,
@@ -12,6 +16,7 @@ pub struct Type {
     pub fraction: u32,
     /// UTF-8 bytes in place of a number: the first byte lowest, padded with zeros.
     pub text: bool,
+    pub encoding: Encoding,
 }
 
 impl Type {
@@ -21,6 +26,7 @@ impl Type {
             signed: false,
             fraction: 0,
             text: false,
+            encoding: Encoding::Bits,
         }
     }
 }
@@ -110,6 +116,7 @@ impl Port {
         };
         ports.iter().all(|port| {
             port.ty.width > 0
+                && port.ty.encoding.fits(port.ty.width)
                 && port.ty.width as usize == port.positions.len()
                 && port.positions.iter().all(&mut is_new)
         })

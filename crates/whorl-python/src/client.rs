@@ -7,7 +7,7 @@ use whorl_client::{CircuitInfo, JobInfo, Settings};
 
 use crate::call::{Options, released};
 use crate::convert::{OrRaise, TypeTuple, port_tuples, values_from};
-use crate::keys::{Ciphertexts, PublicKey, SecretKey, ServerKey};
+use crate::keys::{AnyKey, Ciphertexts, ServerKey};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Client>()?;
@@ -43,12 +43,6 @@ impl Upload {
     }
 }
 
-#[derive(FromPyObject)]
-enum AnyKey<'py> {
-    Secret(PyRef<'py, SecretKey>),
-    Public(PyRef<'py, PublicKey>),
-}
-
 #[pyclass(frozen, module = "whorl._native")]
 pub struct Circuit(CircuitInfo);
 
@@ -73,10 +67,7 @@ impl Circuit {
         key: AnyKey<'_>,
         values: Vec<String>,
     ) -> PyResult<Ciphertexts> {
-        let key = match key {
-            AnyKey::Secret(key) => whorl::EncryptionKey::from(&key.0),
-            AnyKey::Public(key) => whorl::EncryptionKey::from(&key.0),
-        };
+        let key = whorl::EncryptionKey::from(key);
         let ports = whorl::Port::needing_values(&self.0.inputs);
         released(py, || {
             key.encrypt_inputs(&ports, &values_from(&values)?)

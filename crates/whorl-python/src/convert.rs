@@ -42,7 +42,7 @@ pub fn type_from((width, is_signed, fraction_bits, is_text): TypeTuple) -> Type 
 
 pub fn type_tuple(ty: Type) -> TypeTuple {
     (
-        ty.width(),
+        ty.plain().width(),
         ty.is_signed(),
         ty.fraction_bits(),
         ty.text_bytes().is_some(),

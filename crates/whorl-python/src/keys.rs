@@ -125,6 +125,22 @@ encrypting_class!(SecretKey {
 
 encrypting_class!(PublicKey {});
 
+/// Either key that encrypts.
+#[derive(FromPyObject)]
+pub enum AnyKey<'py> {
+    Secret(PyRef<'py, SecretKey>),
+    Public(PyRef<'py, PublicKey>),
+}
+
+impl From<AnyKey<'_>> for whorl::EncryptionKey {
+    fn from(key: AnyKey<'_>) -> Self {
+        match key {
+            AnyKey::Secret(key) => (&key.0).into(),
+            AnyKey::Public(key) => (&key.0).into(),
+        }
+    }
+}
+
 key_class!(ServerKey(whorl::ServerKey) {
     fn admit(&self, value: &Ciphertext) -> PyResult<Ciphertext> {
         let admitted = self.0.admit(&(&value.0).into()).or_raise()?;

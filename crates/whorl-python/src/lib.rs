@@ -6,6 +6,7 @@ mod circuit;
 mod client;
 mod convert;
 mod keys;
+mod ml;
 mod names;
 mod party;
 mod rekey;
@@ -39,6 +40,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("bgv", bgv::register),
         ("client", client::register),
         ("integer", trace::register),
+        ("ml", ml::register),
         ("party", party::register),
         ("search", search::register),
         ("sequential", sequential::register),

@@ -13,7 +13,7 @@ use whorl::{EncryptionKey, Port, Value};
 use crate::call::{Options, released};
 use crate::circuit::{Circuit, Program};
 use crate::convert::{OrRaise, TypeTuple, port_tuples, type_from, value_text, values_from};
-use crate::keys::{Ciphertexts, Params, PublicKey, SecretKey, ServerKey};
+use crate::keys::{AnyKey, Ciphertexts, Params, SecretKey, ServerKey};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(threads_for_each_row, module)?)?;
@@ -29,6 +29,15 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyfunction]
 fn threads_for_each_row(py: Python<'_>, rows: u64, options: &Options) -> PyResult<usize> {
     options.run(py, |options| Ok(table::threads_for_each_row(rows, options)))
+}
+
+/// `comma` says whether that is the decimal mark, if it is known.
+pub fn csv_format(comma: Option<bool>, separator: Option<char>) -> CsvFormat {
+    let mark = comma.map(|comma| match comma {
+        true => DecimalMark::Comma,
+        false => DecimalMark::Point,
+    });
+    CsvFormat::new().decimal(mark).separator(separator)
 }
 
 /// The first exception that Python code raised under a native call, to be raised in place of its result.
@@ -93,17 +102,7 @@ impl Columns {
         paired: bool,
         options: &Options,
     ) -> PyResult<Rows> {
-        let mark = comma.map(|comma| {
-            if comma {
-                DecimalMark::Comma
-            } else {
-                DecimalMark::Point
-            }
-        });
-        let format = CsvFormat::new()
-            .decimal(mark)
-            .separator(separator)
-            .paired(paired);
+        let format = csv_format(comma, separator).paired(paired);
         let csv = options.run(py, |options| match path.to_str() {
             Some("-") => format.read(std::io::stdin(), "standard input", &self.0, options),
             _ => format.open(&path, &self.0, options),
@@ -143,12 +142,12 @@ impl Rows {
         })
     }
 
-    fn take_csv(&self, py: Python<'_>, count: usize) -> PyResult<String> {
+    fn take_csv(&self, py: Python<'_>, of: &Table, count: usize) -> PyResult<String> {
         released(py, || {
             Ok(self
                 .batch(count)?
                 .iter()
-                .map(|row| table::csv_row(row))
+                .map(|row| whorl::frontend::csv_row_of(of.0.columns(), row))
                 .collect())
         })
     }
@@ -172,7 +171,7 @@ impl EncryptedRows {
 }
 
 #[pyclass(frozen, module = "whorl._native")]
-struct Destination(table::Destination);
+pub struct Destination(pub table::Destination);
 
 #[pymethods]
 impl Destination {
@@ -225,12 +224,6 @@ impl cluster::Cluster for Remote<'_> {
     }
 }
 
-#[derive(FromPyObject)]
-enum AnyKey<'py> {
-    Secret(PyRef<'py, SecretKey>),
-    Public(PyRef<'py, PublicKey>),
-}
-
 #[pyclass(frozen, module = "whorl._native")]
 pub struct Table(pub table::Table);
 
@@ -265,10 +258,7 @@ impl Table {
         to: &Destination,
         options: &Options,
     ) -> PyResult<Self> {
-        let key: EncryptionKey = match key {
-            AnyKey::Secret(key) => (&key.0).into(),
-            AnyKey::Public(key) => (&key.0).into(),
-        };
+        let key: EncryptionKey = key.into();
         let raised = Raised::default();
         let next_batch =
             || match raised.call(|py| batches.call0(py)?.extract::<Vec<Vec<String>>>(py)) {

@@ -51,6 +51,10 @@ impl Tls {
         let key = PrivateKeyDer::from_pem_file(&files.key)
             .map_err(|cause| unreadable(&files.key, "unencrypted private key", cause))?;
 
+        #[allow(
+            deprecated,
+            reason = "the other provider takes minutes to build, and TLS guards only tokens and ciphertexts"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = rustls::ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

@@ -95,6 +95,15 @@ impl Automorphisms {
         self.combine(1.0, second, Term::new(first, -1.0, down));
     }
 
+    /// Replaces the term at N/2 of `first` by the constant term of `second`, ready for [`Self::trace_pair`].
+    pub fn merge_pair(&self, first: &mut [f64], second: &[f64], scratch: &mut Scratch) {
+        let mut spare = Buffer::zeroed(first.len());
+        let up = self.ring.size() as i64 / 2;
+        self.combine(0.5, first, Term::new(second, -0.5, up));
+        self.add_own_image(1, first, &mut spare, scratch);
+        self.combine(1.0, first, Term::new(second, 1.0, up));
+    }
+
     /// A sample that holds each wire at the coefficient slot·N/2^`steps`, and zero in the slots that have none. The
     /// coefficients between slots are arbitrary. `None` if there are no wires.
     pub fn merge(
@@ -144,7 +153,7 @@ impl Automorphisms {
     }
 
     /// The GLWE sample whose constant term extracts to `wire`.
-    fn embed(&self, wire: &Lwe) -> Buffer {
+    pub fn embed(&self, wire: &Lwe) -> Buffer {
         let size = self.ring.size();
         let mut sample = Buffer::zeroed(self.ring.glwe_len());
         for (polynomial, mask) in sample

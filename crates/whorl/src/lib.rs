@@ -25,7 +25,7 @@
 //! |---|---|
 //! | `compile` | Circuits, netlist readers, integers and the planner |
 //! | `yosys` | Verilog and ABC's rewriting. Without it, no other program is ever started |
-//! | `tables` | Tables, CSV and sequential runs |
+//! | `tables` | Tables, CSV, models and sequential runs |
 //! | `bgv` | The BGV scheme |
 //! | `search` | Patterns over encrypted text |
 //! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
@@ -43,6 +43,8 @@ pub mod bgv;
 pub mod frontend;
 #[cfg(feature = "compile")]
 pub mod integer;
+#[cfg(feature = "tables")]
+pub mod ml;
 pub mod params;
 pub mod party;
 pub mod primitives;

@@ -7,7 +7,9 @@ use std::fmt::{self, Display};
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 use whorl_program::message::{listed, shortened};
-use whorl_program::port as inner;
+use whorl_program::port::{self as inner, Encoding, Scales};
+use whorl_program::sum::Torus;
+use zeroize::Zeroizing;
 
 use crate::bounds::Bounds;
 use crate::error::{Result, bail};
@@ -18,27 +20,22 @@ const MAX_WIDTH: u32 = 1 << 25;
 const MAX_FRACTION_BITS: u32 = 4096;
 
 /// How a value's bits are read as a number. It prints as `u8`, `i32` or, with 4 fraction bits, `i16.4`.
+///
+/// A model's ports have encodings of their own, which print after a slash: `u14/wide4x8`, `u12/controls6x3`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(pub(crate) inner::Type);
 
 impl Type {
     /// An integer from 0 to 2^width − 1.
     pub const fn unsigned(width: u32) -> Self {
-        Self(inner::Type {
-            width,
-            signed: false,
-            fraction: 0,
-            text: false,
-        })
+        Self(inner::Type::unsigned(width))
     }
 
     /// An integer in two's complement.
     pub const fn signed(width: u32) -> Self {
         Self(inner::Type {
-            width,
             signed: true,
-            fraction: 0,
-            text: false,
+            ..inner::Type::unsigned(width)
         })
     }
 
@@ -68,7 +65,7 @@ impl Type {
         })
     }
 
-    /// All the bits, those after the point included.
+    /// All the bits, those after the point included. For a model's port, it is the encrypted samples.
     pub const fn width(self) -> u32 {
         self.0.width
     }
@@ -83,7 +80,29 @@ impl Type {
         self.0.fraction
     }
 
+    pub(crate) const fn encoding(self) -> Encoding {
+        self.0.encoding
+    }
+
+    /// The type with the same values, as plain bits.
+    #[doc(hidden)]
+    pub fn plain(self) -> Self {
+        Self(inner::Type {
+            width: self.encoding().value_bits(self.width()),
+            encoding: Encoding::Bits,
+            ..self.0
+        })
+    }
+
+    /// The point of each wire, for a value with these bits. A plain bit lies at `unit`.
+    pub(crate) fn points(self, bits: Vec<bool>, unit: Torus) -> Zeroizing<Vec<Torus>> {
+        Zeroizing::new(self.encoding().encode(&Zeroizing::new(bits), unit))
+    }
+
     pub(crate) fn check(self) -> Result<()> {
+        if !self.encoding().fits(self.width()) {
+            bail!(Value, "a type's encoding does not fit its width");
+        }
         if !(1..=MAX_WIDTH).contains(&self.width()) || self.fraction_bits() > MAX_FRACTION_BITS {
             bail!(
                 Value,
@@ -115,6 +134,12 @@ impl Type {
 
     /// Whether this type holds every value of type `other` that is within `bounds`.
     pub(crate) fn holds(self, other: Self, bounds: &Bounds) -> bool {
+        if [self, other]
+            .iter()
+            .any(|ty| ty.encoding() != Encoding::Bits)
+        {
+            return false;
+        }
         let Some(shift) = self.fraction_bits().checked_sub(other.fraction_bits()) else {
             return false;
         };
@@ -125,6 +150,9 @@ impl Type {
 
     /// The inverse of `to_string`.
     fn parse(text: &str) -> Option<Self> {
+        if let Some((plain, encoding)) = text.split_once('/') {
+            return Self::parse(plain)?.encoded_as(encoding);
+        }
         if let Some(bytes) = text.strip_prefix("text") {
             return Some(Self::text(bytes.parse().ok()?)).filter(|ty| ty.check().is_ok());
         }
@@ -132,17 +160,43 @@ impl Type {
         let (width, fraction) = sizes.split_once('.').unwrap_or((sizes, "0"));
         let (width, fraction) = (width.parse().ok()?, fraction.parse().ok()?);
         Some(Self(inner::Type {
-            width,
             signed: text.starts_with('i'),
             fraction,
-            text: false,
+            ..inner::Type::unsigned(width)
         }))
         .filter(|ty| ty.check().is_ok())
+    }
+
+    /// This plain type in the encoding that prints as `text`.
+    fn encoded_as(self, text: &str) -> Option<Self> {
+        let (name, sizes) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
+        let (base_log, levels) = sizes.split_once('x')?;
+        let (base_log, levels) = (base_log.parse().ok()?, levels.parse().ok()?);
+        let (bits, scales) = (self.width(), Scales { base_log, levels });
+        let (encoding, width) = match name {
+            "wide" => (Encoding::Wide { bits, scales }, levels),
+            "controls" => (Encoding::Controls(scales), bits.checked_mul(levels)?),
+            _ => return None,
+        };
+        let ty = Self(inner::Type {
+            width,
+            encoding,
+            ..self.0
+        });
+        ty.check().is_ok().then_some(ty)
     }
 }
 
 impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let encoded = match self.encoding() {
+            Encoding::Bits => None,
+            Encoding::Wide { scales, .. } => Some(("wide", scales)),
+            Encoding::Controls(scales) => Some(("controls", scales)),
+        };
+        if let Some((name, Scales { base_log, levels })) = encoded {
+            return write!(f, "{}/{name}{base_log}x{levels}", self.plain());
+        }
         if let Some(bytes) = self.text_bytes() {
             return write!(f, "text{bytes}");
         }
@@ -316,6 +370,11 @@ impl Port {
             .map_err(|error| error.at(self.label()))
     }
 
+    /// The points that this port's wires hold for `value`. A plain bit lies at `unit`.
+    pub(crate) fn points(&self, value: &Value, unit: Torus) -> Result<Zeroizing<Vec<Torus>>> {
+        Ok(self.ty.points(self.bits(value)?, unit))
+    }
+
     /// Refuses a ciphertext of another type.
     pub(crate) fn check_type(&self, given: Type) -> Result<()> {
         if given != self.ty && !(self.either_sign && given == Type::signed(self.ty.width())) {
@@ -345,6 +404,17 @@ impl Port {
     /// The bits of one value for each port, in the order that the wires were declared.
     pub(crate) fn bits_of(ports: &[Self], values: &[Value]) -> Result<Vec<bool>> {
         Self::check_count(ports, values.len())?;
+        if let Some(port) = ports
+            .iter()
+            .find(|port| port.ty.encoding() != Encoding::Bits)
+        {
+            bail!(
+                Value,
+                "{} holds {}, which is not bit by bit",
+                port.label(),
+                port.ty
+            );
+        }
         let each = ports
             .iter()
             .zip(values)
@@ -497,6 +567,29 @@ mod tests {
         assert_eq!(Port::pack(&ports, &values).unwrap(), 0b10100.into());
         assert_eq!(Port::unpack(&ports, &0b10100.into()).unwrap(), values);
         assert!(Port::unpack(&ports, &32.into()).is_err());
+    }
+
+    #[test]
+    fn a_type_is_read_back_with_its_encoding() {
+        for (text, wires) in [
+            ("i21/wide1x21", 21),
+            ("u14/wide4x8", 8),
+            ("u12/controls6x3", 36),
+        ] {
+            let ty = Type::parse(text).unwrap();
+            assert_eq!((&*ty.to_string(), ty.width()), (text, wires));
+            assert!(!Type::signed(64).holds(ty, &Bounds::default()));
+        }
+        for text in [
+            "u9/wide4x2",
+            "u8/wide4x9",
+            "u8/controls6x0",
+            "u8/wide0x8",
+            "u8/",
+            "u8/other1x8",
+        ] {
+            assert_eq!(Type::parse(text), None, "{text}");
+        }
     }
 
     #[test]

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use whorl_params::control::{ControlSet, GADGETS};
 use whorl_params::cost::Cost;
-use whorl_params::noise::HEADROOM;
+use whorl_params::noise::{HEADROOM, public_encryption};
 use whorl_program::budget::{Budget, ControlGadget, Controls};
 use whorl_program::cost::{BatchCost, Costs};
+use whorl_program::port::Encoding;
 use whorl_program::program as inner;
 use whorl_program::schedule;
 use whorl_program::sum::{Torus, torus};
@@ -20,6 +21,10 @@ use crate::options::Options;
 use crate::parameter_set::Params;
 use crate::port::{Port, StoredPort};
 use crate::value::Value;
+
+/// Part of a public key's noise is the same in all that it encrypts, and so in many controls. They are charged this
+/// multiple of the average.
+const PUBLIC_KEY_HEADROOM: f64 = 4.0;
 
 /// What a [`Program`] costs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -196,14 +201,30 @@ impl Program {
 
     /// Runs the very sums and tables that encryption would, on one clear value for each input.
     pub fn simulate(&self, inputs: &[Value]) -> Result<Vec<Value>> {
-        let bits = Port::bits_of(&self.inputs, inputs)?;
-        if !self.inner.is_exact_on(&bits) {
-            bail!(
+        Port::check_count(&self.inputs, inputs.len())?;
+        let mut by_port = Vec::with_capacity(inputs.len());
+        for (port, value) in self.inputs.iter().zip(inputs) {
+            by_port.push(port.points(value, unit(&self.params))?.to_vec());
+        }
+        let points = Port::to_declared_order(&self.inputs, by_port);
+        let read = |(port, points): (&Port, Vec<Torus>)| {
+            let bits = match port.ty().encoding() {
+                Encoding::Bits => points.iter().map(|&point| point != 0).collect(),
+                encoding => encoding.decode(&points)?,
+            };
+            Some(Value::from_bits(&bits, port.ty()))
+        };
+        let values = self.inner.evaluate_points(&points).and_then(|points| {
+            let by_port = Port::from_declared_order(&self.outputs, points);
+            self.outputs.iter().zip(by_port).map(read).collect()
+        });
+        match values {
+            Some(values) => Ok(values),
+            None => bail!(
                 Circuit,
                 "the circuit computes something other than bits; save it again from its source"
-            );
+            ),
         }
-        Ok(Port::values_of(&self.outputs, &self.inner.evaluate(&bits)))
     }
 }
 
@@ -233,13 +254,16 @@ pub(crate) fn full_budget(params: &Params) -> Budget {
 
 fn controls(set: &ControlSet) -> Controls {
     let noise = set.noise();
+    let fresh_variance = PUBLIC_KEY_HEADROOM * public_encryption(&set.base);
     let gadgets = GADGETS.map(|gadget| {
         let cmux = noise.cmux(gadget);
         ControlGadget {
+            base_log: gadget.base_log,
             levels: gadget.levels as u32,
             promote_variance: HEADROOM * noise.before_rotation(gadget),
             cmux_gaussian: HEADROOM * cmux.rounding,
             cmux_product: HEADROOM * cmux.control,
+            fresh_cmux_product: HEADROOM * noise.fresh_cmux(gadget, fresh_variance).control,
         }
     });
     Controls {

@@ -92,6 +92,7 @@ impl Value {
     /// With `either_sign`, an unsigned type also takes the two's complement of a negative number.
     pub(crate) fn to_bits_or_negative(&self, ty: Type, either_sign: bool) -> Result<Vec<bool>> {
         ty.check()?;
+        let ty = ty.plain();
         if self.places > 0 && ty.fraction_bits() == 0 {
             bail!(
                 Value,

@@ -6,9 +6,10 @@ from typing_extensions import Self
 from . import bgv as bgv
 from . import client as client
 from . import integer as integer
-from . import sequential as sequential
+from . import ml as ml
 from . import party as party
 from . import search as search
+from . import sequential as sequential
 from . import table as table
 
 _T = TypeVar("_T")

@@ -45,11 +45,39 @@ impl CsvArgs {
     }
 
     fn format(&self) -> CsvFormat {
+        let (decimal, separator) = (self.decimal, self.separator);
+        CsvFormatArgs { decimal, separator }.format()
+    }
+}
+
+/// The same settings, for a command that always reads a CSV file.
+#[derive(clap::Args)]
+pub struct CsvFormatArgs {
+    /// The CSV file's decimal mark, where its own numbers leave doubt
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+    /// The character between the CSV file's cells, or `tab` [default: comma, semicolon, tab or |]
+    #[arg(long, value_name = "CHAR", value_parser = parse_separator)]
+    separator: Option<char>,
+}
+
+impl CsvFormatArgs {
+    pub fn format(&self) -> CsvFormat {
         let mark = self.decimal.map(|mark| match mark {
             Decimal::Point => DecimalMark::Point,
             Decimal::Comma => DecimalMark::Comma,
         });
         CsvFormat::new().decimal(mark).separator(self.separator)
+    }
+
+    /// Says how to give the decimal mark, if that is what the error asks for.
+    pub fn with_flag_names(error: whorl::Error) -> Failure {
+        if !error.to_string().ends_with(DecimalMark::NEEDED) {
+            return error.into();
+        }
+        Failure::error(format_args!(
+            "{error}, with --decimal point or --decimal comma"
+        ))
     }
 }
 
@@ -59,15 +87,7 @@ fn open(format: CsvFormat, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv>
     } else {
         format.open(path, ports, &ui.options())
     };
-    csv.map_err(|error| {
-        if error.to_string().ends_with(DecimalMark::NEEDED) {
-            Failure::error(format_args!(
-                "{error}, with --decimal point or --decimal comma"
-            ))
-        } else {
-            error.into()
-        }
-    })
+    csv.map_err(CsvFormatArgs::with_flag_names)
 }
 
 fn parse_separator(text: &str) -> Result<char, &'static str> {

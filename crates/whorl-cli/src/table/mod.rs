@@ -7,7 +7,7 @@ mod print;
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub use flags::{CsvArgs, RunArgs};
+pub use flags::{CsvArgs, CsvFormatArgs, RunArgs};
 pub use forms::{encrypt, eval, run_program, written};
 pub use print::print_rows;
 use whorl::ServerKey;

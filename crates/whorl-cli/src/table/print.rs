@@ -6,7 +6,8 @@ use std::io::{self, BufWriter, Write};
 use serde::ser::{Error as _, SerializeMap, SerializeSeq};
 use serde::{Serialize, Serializer};
 use serde_json::json;
-use whorl::table::{csv_header, csv_row};
+use whorl::frontend::csv_row_of;
+use whorl::table::csv_header;
 use whorl::{Port, Value};
 
 use crate::failure::{Failure, Outcome};
@@ -43,7 +44,7 @@ fn write_csv(
 ) -> io::Result<()> {
     output.write_all(csv_header(columns).as_bytes())?;
     for row in rows {
-        output.write_all(csv_row(&row?).as_bytes())?;
+        output.write_all(csv_row_of(columns, &row?).as_bytes())?;
     }
     Ok(())
 }
@@ -76,7 +77,7 @@ impl<Rows: Iterator<Item = io::Result<Vec<Value>>>> Serialize for Cells<'_, Rows
         let mut list = serializer.serialize_seq(None)?;
         for (index, row) in self.rows.borrow_mut().by_ref().enumerate() {
             for (port, value) in self.columns.iter().zip(row.map_err(S::Error::custom)?) {
-                let value = value.to_string();
+                let value = port.ty().format_value(&value);
                 list.serialize_element(
                     &json!({"row": index, "name": port.name(), "value": value}),
                 )?;

@@ -458,6 +458,7 @@ fn operands(logic: &mut Logic, width: u32) -> ([Vec<Signal>; 2], [Port; 2]) {
         signed: false,
         fraction: 0,
         text: false,
+        encoding: Default::default(),
     };
     let ports = [0, width].map(|first| Port {
         name: String::new(),

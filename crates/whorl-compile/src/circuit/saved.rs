@@ -7,15 +7,18 @@ use std::sync::Arc;
 use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
 use crate::logic::{Logic, Node, Operation, Signal};
 use crate::operations;
-use whorl_program::port::{Port, Type};
+use whorl_program::port::{Encoding, Port, Scales, Type};
 
-/// Format 2 adds wide operations, text ports, and programs with controls.
+/// Format 2 adds wide operations, text ports, encodings, and programs with controls.
 const FORMAT: u64 = 2;
 
 // How a port's bits are read.
 const UNSIGNED: u8 = 0;
 const SIGNED: u8 = 1;
 const TEXT: u8 = 2;
+// One of these comes before that, with its figures, unless the wires are plain bits.
+const WIDE: u8 = 3;
+const CONTROLS: u8 = 4;
 
 impl Circuit {
     /// The ports, the body, and the program that [`Self::precompile`] kept.
@@ -134,6 +137,18 @@ impl Writer {
 
     fn port(&mut self, port: &Port) {
         self.list(port.name.as_bytes(), |out, &byte| out.number(byte));
+        match port.ty.encoding {
+            Encoding::Bits => {}
+            Encoding::Wide { bits, scales } => {
+                self.number(WIDE);
+                self.number(bits);
+                self.scales(scales);
+            }
+            Encoding::Controls(scales) => {
+                self.number(CONTROLS);
+                self.scales(scales);
+            }
+        }
         self.number(if port.ty.text {
             TEXT
         } else if port.ty.signed {
@@ -143,6 +158,11 @@ impl Writer {
         });
         self.number(port.ty.fraction);
         self.list(&port.positions, |out, &position| out.number(position));
+    }
+
+    fn scales(&mut self, scales: Scales) {
+        self.number(scales.base_log);
+        self.number(scales.levels);
     }
 
     fn signal(&mut self, signal: Signal) {
@@ -213,7 +233,18 @@ impl Reader<'_> {
     fn port(&mut self) -> Result<Port, Error> {
         let name = String::from_utf8(self.list(Self::number)?)
             .map_err(|_| Error::Damaged("a name is not text"))?;
-        let reading: u8 = self.number()?;
+        let mut reading: u8 = self.number()?;
+        let encoding = match reading {
+            WIDE => Encoding::Wide {
+                bits: self.number()?,
+                scales: self.scales()?,
+            },
+            CONTROLS => Encoding::Controls(self.scales()?),
+            _ => Encoding::Bits,
+        };
+        if encoding != Encoding::Bits {
+            reading = self.number()?;
+        }
         if reading > TEXT {
             return Err(OUT_OF_RANGE);
         }
@@ -226,8 +257,16 @@ impl Reader<'_> {
                 signed: reading == SIGNED,
                 text: reading == TEXT,
                 fraction: fraction.into(),
+                encoding,
             },
             positions,
+        })
+    }
+
+    fn scales(&mut self) -> Result<Scales, Error> {
+        Ok(Scales {
+            base_log: self.number()?,
+            levels: self.number()?,
         })
     }
 

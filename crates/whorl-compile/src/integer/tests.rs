@@ -92,10 +92,8 @@ impl Random {
 
 fn integer(width: u32, signed: bool) -> Type {
     Type {
-        width,
         signed,
-        fraction: 0,
-        text: false,
+        ..Type::unsigned(width)
     }
 }
 
@@ -625,10 +623,8 @@ fn many_random_expressions_are_right() {
 fn fixed_point_results_are_rounded_down() {
     for signed in [false, true] {
         let ty = Type {
-            width: 5,
-            signed,
             fraction: 2,
-            text: false,
+            ..integer(5, signed)
         };
         let mut model = Model::new(&[ty, ty], pairs(&all_values(ty), &all_values(ty)));
         let (a, b) = (model.values[0].clone(), model.values[1].clone());

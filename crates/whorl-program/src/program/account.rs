@@ -4,18 +4,26 @@
 //! are neither. Each carries the noise of the CMux gates on its path, and that of whichever packed wire
 //! it selected. So the account keeps their *sources*: those controls and wires. Terms of a sum that
 //! have a source in common, such as two results of one branch, add before they are squared.
+//!
+//! Fresh inputs are far quieter, but not independent: a public key leaves some of the same noise in all
+//! that it encrypts. So all those in a sum add before they are squared too.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::rows::Numbering;
 use super::{Branch, Node, OverBudget, Pack, Program, Promote, Source, WireKind};
-use crate::budget::{Budget, Controls, margin};
+use crate::budget::{Budget, ControlGadget, Controls, margin};
 use crate::noise::Noise;
 use crate::sum::{Sum, Wire};
 
-/// Counting a control's repeats exactly may visit each step this often; past that, all its uses count.
+/// Counting controls' repeats exactly may visit each step this often; past that, all their uses count.
 const VISITS_PER_STEP: usize = 256;
+/// One visit counts for this many controls, side by side in a vector.
+const CONTROLS_PER_VISIT: usize = 16;
+/// A wide output has the margin of a table of this many bits, with room for what a lookup would add.
+const WIDE_OUTPUT_BITS: u32 = 2;
 /// The mixtures of branch results and gates' outputs that are tried for a later run's sums.
 const MIXTURES: u32 = 8;
 
@@ -49,6 +57,12 @@ impl Account {
                 return None;
             }
             for node in 0..program.nodes.len() {
+                if let Node::Expand(expand) = &program.nodes[node] {
+                    let gadget = account.controls().gadgets[usize::from(expand.gadget)];
+                    if expand.levels() != gadget.levels as usize {
+                        return None;
+                    }
+                }
                 account.record(program, node);
             }
         }
@@ -65,8 +79,20 @@ impl Account {
         self.derived.contains_key(&wire)
     }
 
-    fn has_derived(&self, sum: &Sum) -> bool {
-        sum.wires().any(|wire| self.is_derived(wire))
+    /// Whether a sum's noise is more than its squared weight tells.
+    fn has_unusual_wire(&self, program: &Program, sum: &Sum) -> bool {
+        let is_unusual = |wire| self.is_derived(wire) || program.kind(wire) == WireKind::Fresh;
+        sum.wires().any(is_unusual)
+    }
+
+    /// What a CMux under this control adds.
+    fn gadget_of(&self, program: &Program, control: Wire) -> ControlGadget {
+        let mut gadget = self.controls().gadgets[usize::from(program.gadget(control))];
+        let driver = program.driver(control).map(|node| &program.nodes[node]);
+        if let Some(Node::Expand(_)) = driver {
+            gadget.cmux_product = gadget.fresh_cmux_product;
+        }
+        gadget
     }
 
     /// The wires that one wire's noise comes from.
@@ -87,12 +113,14 @@ impl Account {
 
     /// The noise of a sum.
     pub fn noise(&self, program: &Program, sum: &Sum) -> Noise {
-        if !self.has_derived(sum) {
+        if !self.has_unusual_wire(program, sum) {
             return Noise::gaussian(secret_weight(program, sum) as f64 * self.budget.wire_variance);
         }
-        let terms = sum.terms();
-        let wires: Vec<Vec<Wire>> = sum.wires().map(|wire| vec![wire]).collect();
-        let mut total = Noise::default();
+        let is_fresh = |&(wire, _): &(Wire, i32)| program.kind(wire) == WireKind::Fresh;
+        let (fresh, terms): (Vec<_>, Vec<_>) = sum.terms().iter().copied().partition(is_fresh);
+        let fresh_weight: f64 = fresh.iter().map(|&(_, w)| f64::from(w).abs()).sum();
+        let mut total = Noise::gaussian(fresh_weight.powi(2) * self.budget.fresh_variance);
+        let wires: Vec<Vec<Wire>> = terms.iter().map(|&(wire, _)| vec![wire]).collect();
         for family in self.families(&wires) {
             let mut together = Noise::default();
             for term in family {
@@ -138,7 +166,7 @@ impl Account {
         let noises = match &program.nodes[node] {
             Node::Pack(pack) => vec![self.pack_noise(program, pack)],
             Node::Branch(branch) => self.branch_noise(program, branch),
-            Node::Lookup(_) | Node::Promote(_) => return,
+            Node::Lookup(_) | Node::Promote(_) | Node::Expand(_) => return,
         };
         let sources = match self.derived.get(&program.first_outputs[node]) {
             Some(known) => known.sources.clone(),
@@ -174,7 +202,7 @@ impl Account {
     /// The noise of each result, on the worst path that leads to it.
     fn branch_noise(&self, program: &Program, branch: &Branch) -> Vec<Noise> {
         let controls = self.controls();
-        let gadget_of = |&wire: &Wire| controls.gadgets[usize::from(program.gadget(wire))];
+        let gadget_of = |&wire: &Wire| self.gadget_of(program, wire);
         let gadgets: Vec<_> = branch.controls.iter().map(gadget_of).collect();
         let mut own_peak = 0.0f64;
         for (gadget, repeats) in gadgets.iter().zip(repeats(branch)) {
@@ -216,7 +244,7 @@ impl Account {
 
     /// Refuses a lookup that would break the failure bound.
     pub fn check_lookup(&self, program: &Program, sum: &Sum, bits: u32) -> Result<(), OverBudget> {
-        if self.has_derived(sum) {
+        if self.has_unusual_wire(program, sum) {
             return self.check_rotation(program, sum, bits, self.budget.lookup_variance);
         }
         let (weight, allowed) = (secret_weight(program, sum), self.budget.max_weight(bits));
@@ -234,6 +262,18 @@ impl Account {
     pub fn check_promote(&self, program: &Program, promote: &Promote) -> Result<(), OverBudget> {
         let added = self.promote_variance(promote);
         self.check_rotation(program, &promote.sum, promote.bits(), added)
+    }
+
+    /// The same for a scale of a wide sum that the client will read.
+    pub fn check_wide_output(&self, program: &Program, sum: &Sum) -> Result<(), OverBudget> {
+        self.check_rotation(program, sum, WIDE_OUTPUT_BITS, self.budget.lookup_variance)
+    }
+
+    /// A bound on the probability that the client misreads it.
+    pub fn wide_output_failure(&self, program: &Program, sum: &Sum) -> f64 {
+        let room = Noise::gaussian(self.budget.lookup_variance);
+        let noise = self.noise(program, sum).plus_independent(room);
+        noise.tail(margin(WIDE_OUTPUT_BITS))
     }
 
     fn promote_variance(&self, promote: &Promote) -> f64 {
@@ -294,8 +334,12 @@ impl Account {
                     self.check_lookup(program, &lookup.sum, bits)?;
                 }
                 Node::Promote(promote) => self.check_promote(program, promote)?,
-                Node::Pack(_) | Node::Branch(_) => {}
+                Node::Expand(_) | Node::Pack(_) | Node::Branch(_) => {}
             }
+        }
+        if program.has_wide_outputs {
+            let mut outputs = program.outputs.iter();
+            return outputs.try_for_each(|sum| self.check_wide_output(program, sum));
         }
         for family in self.doubtful_families(program, &program.outputs) {
             let bits: Vec<&Sum> = family.iter().map(|&bit| &program.outputs[bit]).collect();
@@ -315,7 +359,7 @@ impl Account {
         let mut families = Vec::new();
         let (mut derived, mut their_wires) = (Vec::new(), Vec::new());
         for (index, bit) in bits.iter().enumerate() {
-            if self.has_derived(bit) {
+            if self.has_unusual_wire(program, bit) {
                 derived.push(index);
                 their_wires.push(bit.wires().collect());
             } else if secret_weight(program, bit) > 1 {
@@ -373,39 +417,57 @@ fn secret_weight(program: &Program, sum: &Sum) -> u64 {
 /// For each of a branch's controls, the most times that one path through the steps uses it.
 fn repeats(branch: &Branch) -> Vec<u32> {
     // A stored branch could list one wire twice, so uses are gathered by wire.
-    let wire_of = |step: usize| {
-        let control = branch.steps[step].control?;
-        Some(branch.controls[control as usize])
-    };
-    let mut uses: FxHashMap<Wire, Vec<usize>> = FxHashMap::default();
-    for step in 0..branch.steps.len() {
-        if let Some(wire) = wire_of(step) {
-            uses.entry(wire).or_default().push(step);
+    let mut wires = Numbering::default();
+    let mut uses: Vec<Vec<usize>> = Vec::new();
+    let mut wire_of_step = Vec::with_capacity(branch.steps.len());
+    for (index, step) in branch.steps.iter().enumerate() {
+        let control = step.control.map(|at| branch.controls[at as usize]);
+        let wire = control.map(|control| wires.number(control) as usize);
+        if let Some(wire) = wire {
+            uses.resize(wires.values.len(), Vec::new());
+            uses[wire].push(index);
         }
+        wire_of_step.push(wire);
     }
+
+    let mut repeats: Vec<u32> = uses.iter().map(|uses| uses.len() as u32).collect();
     let mut visits_left = VISITS_PER_STEP * branch.steps.len();
-    let mut repeats = Vec::new();
-    for control in &branch.controls {
-        let Some(uses) = uses.get(control) else {
-            repeats.push(0);
-            continue;
-        };
+    let mut counts: Vec<[u32; CONTROLS_PER_VISIT]> = Vec::new();
+    for (group, uses) in uses.chunks(CONTROLS_PER_VISIT).enumerate() {
         // Paths follow the steps' order, so only those between the first use and the last matter.
-        let (first, last) = (uses[0], uses[uses.len() - 1]);
+        let first = uses[0][0];
+        let last = uses.iter().flatten().fold(first, |last, &at| last.max(at));
         if last - first > visits_left {
-            repeats.push(uses.len() as u32);
             continue;
         }
         visits_left -= last - first;
-        let mut counts: Vec<u32> = Vec::with_capacity(last - first + 1);
-        for step in first..=last {
-            let reads = branch.steps[step].reads().filter(|&read| read >= first);
-            let before = reads.map(|read| counts[read - first]).max().unwrap_or(0);
-            counts.push(before + u32::from(wire_of(step) == Some(*control)));
+        counts.clear();
+        let mut most = [0; CONTROLS_PER_VISIT];
+        for (step, wire) in branch
+            .steps
+            .iter()
+            .zip(&wire_of_step)
+            .take(last + 1)
+            .skip(first)
+        {
+            let mut count = [0; CONTROLS_PER_VISIT];
+            for read in step.reads().filter(|&read| read >= first) {
+                for (count, &before) in count.iter_mut().zip(&counts[read - first]) {
+                    *count = before.max(*count);
+                }
+            }
+            if let Some(wire) = wire.filter(|wire| wire / CONTROLS_PER_VISIT == group) {
+                let lane = wire % CONTROLS_PER_VISIT;
+                count[lane] += 1;
+                most[lane] = most[lane].max(count[lane]);
+            }
+            counts.push(count);
         }
-        repeats.push(counts.into_iter().max().unwrap_or(0));
+        repeats[group * CONTROLS_PER_VISIT..][..uses.len()].copy_from_slice(&most[..uses.len()]);
     }
-    repeats
+    let of_control = |&control: &Wire| repeats.get(wires.number(control) as usize).copied();
+    let each = branch.controls.iter().map(of_control);
+    each.map(Option::unwrap_or_default).collect()
 }
 
 fn root(parents: &mut [usize], mut item: usize) -> usize {

@@ -58,9 +58,12 @@ impl Builder {
         Self::with_inputs(budget, &vec![WireKind::Sample; inputs])
     }
 
-    /// The same with inputs that are samples or public.
+    /// The same with inputs that are samples, fresh or public.
     pub fn with_inputs(budget: Budget, inputs: &[WireKind]) -> Self {
-        assert!(inputs.iter().all(|kind| kind.is_point()), "inputs are bits");
+        assert!(
+            inputs.iter().all(|kind| kind.is_point()),
+            "inputs are points"
+        );
         let row_len = budget.controls.map_or(0, |controls| controls.row_len);
         Self {
             program: Program::empty(budget.unit_bits, row_len, inputs.to_vec()),
@@ -181,6 +184,33 @@ impl Builder {
         let as_bit = |sum| Bit::new(sum, budget.unit_bits);
         let bits: Vec<Bit> = output_bits.into_iter().map(as_bit).collect();
         self.program.outputs = self.settle(&bits)?;
+        self.pruned()
+    }
+
+    /// The outputs of a program of lookups alone, in this budget's encoding, on these bits.
+    pub fn inline(&mut self, program: &Program, inputs: &[Bit]) -> Result<Vec<Sum>, OverBudget> {
+        if program.needs_controls() || !program.is_on_bits() {
+            return Err(OverBudget::NO_CONTROLS);
+        }
+        let mut wires = Vec::with_capacity(program.wires());
+        for input in inputs {
+            wires.push(self.recode(&input.sum, input.bits, program.unit_bits)?);
+        }
+        for lookup in program.lookups() {
+            let table = &program.tables[lookup.table as usize];
+            wires.push(self.lookup(lookup.sum.substituted(&wires), table)?);
+        }
+        let mut outputs = Vec::new();
+        for sum in &program.outputs {
+            let bit = sum.substituted(&wires);
+            outputs.push(self.recode(&bit, program.unit_bits, self.budget().unit_bits)?);
+        }
+        Ok(outputs)
+    }
+
+    /// The program without the nodes that its outputs do not need.
+    pub(super) fn pruned(self) -> Result<Program, OverBudget> {
+        let budget = *self.budget();
         let used = used_nodes(&self.program);
         let program = self.program.reordered(used);
         // Gadgets have changed since the nodes were checked, so the account is drawn up afresh.
@@ -213,28 +243,15 @@ fn used_nodes(program: &Program) -> Vec<usize> {
 
 impl Program {
     /// The same function under another budget, its inputs and outputs recoded if they must be.
-    /// Only lookups can be carried over: a program with controls must fit as it is.
+    /// Only lookups can be carried over: a program with controls or wide sums must fit as it is.
     pub fn adapted(&self, budget: &Budget) -> Result<Self, OverBudget> {
         if self.fits(budget) {
             return Ok(self.clone());
         }
-        if self.needs_controls() {
-            return Err(OverBudget::NO_CONTROLS);
-        }
         let mut builder = Builder::with_inputs(*budget, self.input_kinds());
-        let mut wires = Vec::with_capacity(self.wires());
-        for input in 0..self.inputs as u32 {
-            wires.push(builder.recode(&Wire(input).into(), budget.unit_bits, self.unit_bits)?);
-        }
-        for lookup in self.lookups() {
-            let table = &self.tables[lookup.table as usize];
-            wires.push(builder.lookup(lookup.sum.substituted(&wires), table)?);
-        }
-        let mut outputs = Vec::new();
-        for sum in &self.outputs {
-            let bit = sum.substituted(&wires);
-            outputs.push(builder.recode(&bit, self.unit_bits, budget.unit_bits)?);
-        }
+        let as_bit = |input| Bit::new(Wire(input).into(), budget.unit_bits);
+        let inputs: Vec<Bit> = (0..self.inputs as u32).map(as_bit).collect();
+        let outputs = builder.inline(self, &inputs)?;
         builder.finish(outputs)
     }
 }

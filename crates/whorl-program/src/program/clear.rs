@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Branch, Extraction, Node, Program, Source};
+use super::{Branch, Extraction, Node, Program, Row, Source};
 use crate::sum::{Sum, Torus, torus};
 
 impl Program {
@@ -10,9 +10,13 @@ impl Program {
     ///
     /// The program must be whole: each of its rows comes from a [`Pack`](super::Pack).
     pub fn trace(&self, inputs: &[bool]) -> Vec<Torus> {
-        assert_eq!(inputs.len(), self.inputs, "one bit for each input");
         let encode = |&bit: &bool| torus(bit.into(), self.unit_bits);
-        let mut wires: Vec<Torus> = inputs.iter().map(encode).collect();
+        self.trace_points(inputs.iter().map(encode).collect())
+    }
+
+    /// Adds every other wire's value to the inputs'.
+    fn trace_points(&self, mut wires: Vec<Torus>) -> Vec<Torus> {
+        assert_eq!(wires.len(), self.inputs, "one value for each input");
         for node in &self.nodes {
             match node {
                 Node::Lookup(lookup) => {
@@ -23,10 +27,16 @@ impl Program {
                     let controls = promote.evaluate(promote.sum.evaluate(&wires));
                     wires.extend(controls.map(|is_set| torus(is_set.into(), 1)));
                 }
+                Node::Expand(expand) => {
+                    let points: Vec<Torus> =
+                        expand.sums.iter().map(|sum| sum.evaluate(&wires)).collect();
+                    let controls = expand.evaluate(&points).into_iter();
+                    wires.extend(controls.map(|is_set| torus(is_set.into(), 1)));
+                }
                 Node::Pack(_) => wires.push(0),
                 Node::Branch(branch) => {
-                    for &result in &branch.results {
-                        wires.push(self.follow(branch, result, &wires));
+                    for results in branch.results.chunk_by(|a, b| a.step == b.step) {
+                        wires.extend(self.follow(branch, results, &wires));
                     }
                 }
             }
@@ -34,14 +44,26 @@ impl Program {
         wires
     }
 
-    /// One result of a branch, found by following the selected rows back from it.
-    fn follow(&self, branch: &Branch, result: Extraction, wires: &[Torus]) -> Torus {
-        // The result is `total` plus these multiples of steps' coefficients. Only an addition makes
-        // more than one of them.
-        let start = (result.step, result.coefficient as usize);
-        let mut pending: BTreeMap<(u32, usize), Torus> = BTreeMap::from([(start, 1)]);
-        let mut total: Torus = 0;
-        while let Some(((step, coefficient), multiple)) = pending.pop_last() {
+    /// The results of a branch that come from one step, found by following the selected rows back from it.
+    fn follow(&self, branch: &Branch, results: &[Extraction], wires: &[Torus]) -> Vec<Torus> {
+        // The step's row is what `totals` has so far, plus these multiples of earlier steps' rows, each
+        // rotated. Only an addition makes more than one of them.
+        let mut pending: BTreeMap<(u32, u32), Torus> = BTreeMap::from([((results[0].step, 0), 1)]);
+        let mut totals: Vec<Torus> = vec![0; results.len()];
+        let full_turn = 2 * self.row_len as u32;
+        while let Some(((step, rotation), multiple)) = pending.pop_last() {
+            // Adds the multiple of X^rotation times the polynomial with these coefficients.
+            let mut add = |source, rotation, coefficient: &dyn Fn(usize) -> Torus| {
+                let moved = Row {
+                    rotation,
+                    ..Row::from(source)
+                };
+                for (total, result) in totals.iter_mut().zip(results) {
+                    let (sign, place, _) = moved.locate(result.coefficient as usize, self.row_len);
+                    let value = coefficient(place).wrapping_mul(sign as u32);
+                    *total = total.wrapping_add(value.wrapping_mul(multiple));
+                }
+            };
             let step = &branch.steps[step as usize];
             let rows = match step.control {
                 Some(control) => {
@@ -51,25 +73,37 @@ impl Program {
                 None => &step.rows,
             };
             for row in rows {
-                let (sign, place, constant) = row.locate(coefficient, self.row_len);
-                total = total.wrapping_add(constant.wrapping_mul(multiple));
-                let multiple = multiple.wrapping_mul(sign as u32);
-                let value = match row.source {
-                    Source::Clear(clear) => branch.clear[clear as usize].get(place),
+                if row.offset != 0 {
+                    let constant = |place| if place == 0 { row.offset } else { 0 };
+                    add(row.source, rotation, &constant);
+                }
+                let rotation = (rotation + row.rotation) % full_turn;
+                match row.source {
+                    Source::Clear(clear) => {
+                        let clear = &branch.clear[clear as usize];
+                        add(row.source, rotation, &|place| clear.get(place));
+                    }
                     Source::Wire(wire) => {
-                        let sum = self.pack_of(branch.rows[wire as usize]).at(place);
-                        sum.map_or(0, |sum| sum.evaluate(wires))
+                        let pack = self.pack_of(branch.rows[wire as usize]);
+                        let packed = |place| pack.at(place).map_or(0, |sum| sum.evaluate(wires));
+                        add(row.source, rotation, &packed);
                     }
                     Source::Step(earlier) => {
-                        let entry = pending.entry((earlier, place)).or_default();
+                        let entry = pending.entry((earlier, rotation)).or_default();
                         *entry = entry.wrapping_add(multiple);
-                        0
                     }
-                };
-                total = total.wrapping_add(value.wrapping_mul(multiple));
+                }
             }
         }
-        total
+        totals
+    }
+
+    /// Runs the program in the clear on each input's point, and gives each output's; `None` where it is not
+    /// [exact](Self::is_exact_on).
+    pub fn evaluate_points(&self, inputs: &[Torus]) -> Option<Vec<Torus>> {
+        let wires = self.trace_points(inputs.to_vec());
+        let outputs = self.outputs.iter().map(|sum| sum.evaluate(&wires));
+        self.is_exact(&wires).then(|| outputs.collect())
     }
 
     /// Runs the program in the clear.
@@ -83,19 +117,23 @@ impl Program {
         self.outputs.iter().map(is_set).collect()
     }
 
-    /// Whether, on these inputs, every bootstrap's sum lies on one of its slots and every output is a
-    /// bit. A sum off its slots would have less margin than the noise account gives it.
+    /// Whether, on these inputs, every bootstrap's sum has the whole margin that the noise account gives
+    /// it, and every output that should be a bit is one.
     pub fn is_exact_on(&self, inputs: &[bool]) -> bool {
         self.is_exact(&self.trace(inputs))
     }
 
     fn is_exact(&self, wires: &[Torus]) -> bool {
-        let is_on_slot = |node: &Node| {
-            self.rotation_of(node)
-                .is_none_or(|(sum, bits)| sum.evaluate(wires) << bits == 0)
+        let has_margin = |node: &Node| match node {
+            Node::Lookup(lookup) => {
+                self.tables[lookup.table as usize].is_sure_at(lookup.sum.evaluate(wires))
+            }
+            Node::Promote(promote) => promote.sum.evaluate(wires) << promote.bits() == 0,
+            Node::Expand(_) | Node::Pack(_) | Node::Branch(_) => true,
         };
         let is_bit = |sum: &Sum| sum.evaluate(wires) & !torus(1, self.unit_bits) == 0;
-        self.nodes.iter().all(is_on_slot) && self.outputs.iter().all(is_bit)
+        self.nodes.iter().all(has_margin)
+            && (self.has_wide_outputs || self.outputs.iter().all(is_bit))
     }
 
     /// The checks of a stored program that need no budget: it is whole, and exact on a few trial inputs.
@@ -103,10 +141,13 @@ impl Program {
         let trial = |period: usize| -> Vec<bool> {
             (0..self.inputs).map(|index| index % period == 1).collect()
         };
-        let has_quiet_outputs =
-            self.needs_controls() || self.outputs.iter().all(|sum| sum.squared_weight() <= 1);
+        // Of the trials, only the one of zeros is sure to be a value in every encoding.
+        let trials = if self.is_on_bits() { 3 } else { 1 };
+        let has_quiet_outputs = self.needs_controls()
+            || self.has_wide_outputs
+            || self.outputs.iter().all(|sum| sum.squared_weight() <= 1);
         self.is_whole()
             && has_quiet_outputs
-            && (1..=3).all(|period| self.is_exact_on(&trial(period)))
+            && (1..=trials).all(|period| self.is_exact_on(&trial(period)))
     }
 }

@@ -1,14 +1,17 @@
 //! The program graph that everything lowers to.
 //!
 //! A program is a list of nodes joined by wires. Most wires are *samples*: encrypted points of the torus,
-//! of which weighted sums are free. There are four kinds of node:
+//! of which weighted sums are free. There are five kinds of node:
 //!
 //! | Node | Reads | Gives | Time in g |
 //! |---|---|---|---|
 //! | [`Lookup`] | a sum | a fresh sample, through a small table | 1 |
 //! | [`Promote`] | a sum of one bit or two | a *control* for each | 2.7 |
+//! | [`Expand`] | fresh inputs | a control for each of one bit or two | 0.3 |
 //! | [`Pack`] | many sums | a *row*, which holds one in each coefficient | 0.01 a sum |
 //! | [`Branch`] | controls and rows | samples, through a network of CMux gates | 0.007 a gate |
+//!
+//! A [`WideSum`] is no node, but a sum at each of many scales.
 //!
 //! A [`Builder`] makes programs, and refuses any node that would break the failure bound.
 //!
@@ -39,13 +42,15 @@ mod rows;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod wide;
 
 pub use branch::{
     Branch, ClearRow, Extraction, Operand, Row, RowArithmetic, RowData, Source, Step,
 };
 pub use builder::{Bit, Builder, OverBudget};
 pub use controls::{Control, Digit};
-pub use node::{Lookup, Node, Pack, Promote, Table, WireKind};
+pub use node::{Expand, Lookup, Node, Pack, Promote, Table, WireKind};
+pub use wide::{WideInput, WideSum};
 
 use self::account::Account;
 use crate::budget::Budget;
@@ -61,7 +66,7 @@ const GADGETS: u8 = 3;
 /// Nodes in dependency order. The inputs are the first wires, and each node's outputs follow in turn.
 ///
 /// The inputs and outputs of a program that [fits](Self::fits) a budget are bits in its encoding, and
-/// the outputs are quiet enough to be another run's inputs.
+/// the outputs are quiet enough to be another run's inputs. Fresh inputs and wide outputs are the exceptions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Program {
     unit_bits: u32,
@@ -75,6 +80,7 @@ pub struct Program {
     /// Each node's first output.
     first_outputs: Vec<Wire>,
     outputs: Vec<Sum>,
+    has_wide_outputs: bool,
 }
 
 /// All that a [`Program`] is made of.
@@ -87,6 +93,7 @@ pub struct Parts {
     pub nodes: Vec<Node>,
     /// A control or a row is an output as the sum of itself alone.
     pub outputs: Vec<Sum>,
+    pub has_wide_outputs: bool,
 }
 
 /// How many operations of each kind one run takes.
@@ -96,7 +103,7 @@ pub struct Mix {
     pub lookups: usize,
     /// Circuit bootstraps.
     pub promotes: usize,
-    /// The controls that those make.
+    /// The controls that those make, or that fresh inputs give.
     pub controls: usize,
     pub cmux: usize,
     /// The samples that are packed into rows.
@@ -121,6 +128,7 @@ impl Program {
             nodes: Vec::new(),
             first_outputs: Vec::new(),
             outputs: Vec::new(),
+            has_wide_outputs: false,
         }
     }
 
@@ -130,7 +138,7 @@ impl Program {
         let (kind, count) = match &node {
             Node::Lookup(lookup) if self.is_public(&lookup.sum) => (WireKind::Public, 1),
             Node::Lookup(_) => (WireKind::Sample, 1),
-            Node::Promote(_) => (WireKind::Control, node.outputs()),
+            Node::Promote(_) | Node::Expand(_) => (WireKind::Control, node.outputs()),
             Node::Pack(_) => (WireKind::Row, 1),
             Node::Branch(branch) => (WireKind::Sample, branch.results.len()),
         };
@@ -166,6 +174,7 @@ impl Program {
             return None;
         }
         program.outputs = parts.outputs;
+        program.has_wide_outputs = parts.has_wide_outputs;
         Some(program)
     }
 
@@ -185,6 +194,17 @@ impl Program {
                 (lookup.table as usize) < self.tables.len() && !lookup.sum.terms().is_empty()
             }
             Node::Promote(promote) => promote.gadget < GADGETS,
+            Node::Expand(expand) => {
+                let is_fresh_wire = |sum: &Sum| match sum.terms() {
+                    &[(wire, 1)] => sum.constant() == 0 && all_are(&[wire], WireKind::Fresh),
+                    _ => false,
+                };
+                expand.gadget < GADGETS
+                    && self.row_len > 0
+                    && expand.levels() > 0
+                    && expand.levels() * node.outputs() == expand.sums.len()
+                    && expand.sums.iter().all(is_fresh_wire)
+            }
             Node::Pack(pack) => {
                 pack.stride.is_power_of_two()
                     && (1..=self.row_len / pack.stride).contains(&pack.sums.len())
@@ -264,6 +284,16 @@ impl Program {
         &self.outputs
     }
 
+    /// Whether the outputs are the scales of [`WideSum`]s, in place of bits.
+    pub fn has_wide_outputs(&self) -> bool {
+        self.has_wide_outputs
+    }
+
+    /// Whether every input and output is a bit in the budget's encoding.
+    pub fn is_on_bits(&self) -> bool {
+        !self.has_wide_outputs && !self.input_kinds().contains(&WireKind::Fresh)
+    }
+
     /// Whether it takes a key that can make controls.
     pub fn needs_controls(&self) -> bool {
         self.kinds.iter().any(|kind| !kind.is_point())
@@ -278,6 +308,7 @@ impl Program {
                     mix.promotes += 1;
                     mix.controls += node.outputs();
                 }
+                Node::Expand(_) => mix.controls += node.outputs(),
                 Node::Pack(pack) => mix.packed += pack.sums.len(),
                 Node::Branch(branch) => mix.cmux += branch.cmux(),
             }
@@ -290,7 +321,7 @@ impl Program {
         match node {
             Node::Lookup(lookup) => !self.is_public(&lookup.sum),
             Node::Promote(_) => true,
-            Node::Pack(_) | Node::Branch(_) => false,
+            Node::Expand(_) | Node::Pack(_) | Node::Branch(_) => false,
         }
     }
 
@@ -299,7 +330,7 @@ impl Program {
         match node {
             Node::Lookup(lookup) => Some((&lookup.sum, self.tables[lookup.table as usize].bits())),
             Node::Promote(promote) => Some((&promote.sum, promote.bits())),
-            Node::Pack(_) | Node::Branch(_) => None,
+            Node::Expand(_) | Node::Pack(_) | Node::Branch(_) => None,
         }
     }
 
@@ -335,6 +366,7 @@ impl Program {
     fn gadget(&self, control: Wire) -> u8 {
         match self.driver(control).map(|node| &self.nodes[node]) {
             Some(Node::Promote(promote)) => promote.gadget,
+            Some(Node::Expand(expand)) => expand.gadget,
             _ => 0,
         }
     }
@@ -347,6 +379,7 @@ impl Program {
             Node::Promote(promote) => {
                 costs.promote.batched + f64::from(promote.gadget) * costs.promote_per_gadget
             }
+            Node::Expand(expand) => costs.expand(expand.levels(), node.outputs(), self.row_len),
             Node::Pack(pack) => costs.pack_at(pack.sums.len(), pack.stride, self.row_len),
             Node::Branch(branch) => {
                 let cmux_under = |&control: &Wire| costs.cmux_with(self.gadget(control));
@@ -372,12 +405,14 @@ impl Program {
             && Account::of(self, budget).is_some_and(|account| account.check(self).is_ok())
     }
 
-    /// A bound on the probability that any bootstrap of one run fails, as a base-2 logarithm.
+    /// A bound on the probability that any bootstrap or wide output of one run fails, as a base-2 logarithm.
     pub fn log2_failure(&self, budget: &Budget) -> f64 {
         let Some(account) = Account::of(self, budget) else {
             return 0.0;
         };
         let each = self.nodes.iter().map(|node| account.failure(self, node));
+        let wide_outputs = self.outputs.iter().filter(|_| self.has_wide_outputs);
+        let each = each.chain(wide_outputs.map(|sum| account.wide_output_failure(self, sum)));
         each.sum::<f64>().clamp(f64::MIN_POSITIVE, 1.0).log2()
     }
 
@@ -409,6 +444,7 @@ impl Program {
         }
         let renumbered = |sum: &Sum| sum.renumbered(|wire| numbers[wire.index()]);
         reordered.outputs = self.outputs.iter().map(renumbered).collect();
+        reordered.has_wide_outputs = self.has_wide_outputs;
         reordered.tables = self.tables;
         if !reordered.needs_controls() {
             reordered.row_len = 0;

@@ -8,6 +8,8 @@ use crate::sum::{Sum, Torus, Wire, torus};
 pub enum WireKind {
     /// An encrypted point of the torus. Sums are made of these, and of public wires.
     Sample,
+    /// An input that comes straight from an encryption, so that it has next to no noise. It may hold any point.
+    Fresh,
     /// A point that the server knows. It has no noise, and a lookup of such points alone is free.
     Public,
     /// An encrypted bit in the form that selects between two rows.
@@ -19,7 +21,7 @@ pub enum WireKind {
 impl WireKind {
     /// Whether a sum may hold it.
     pub fn is_point(self) -> bool {
-        matches!(self, Self::Sample | Self::Public)
+        matches!(self, Self::Sample | Self::Fresh | Self::Public)
     }
 }
 
@@ -28,6 +30,7 @@ impl WireKind {
 pub enum Node {
     Lookup(Lookup),
     Promote(Promote),
+    Expand(Expand),
     Pack(Pack),
     Branch(Box<Branch>),
 }
@@ -39,7 +42,7 @@ impl Node {
             Self::Lookup(Lookup { sum, .. }) | Self::Promote(Promote { sum, .. }) => {
                 std::slice::from_ref(sum)
             }
-            Self::Pack(pack) => &pack.sums,
+            Self::Expand(Expand { sums, .. }) | Self::Pack(Pack { sums, .. }) => sums,
             Self::Branch(_) => &[],
         }
     }
@@ -59,6 +62,7 @@ impl Node {
         match self {
             Self::Lookup(_) | Self::Pack(_) => 1,
             Self::Promote(promote) => promote.bits() as usize,
+            Self::Expand(expand) => 1 + usize::from(expand.pair),
             Self::Branch(branch) => branch.results.len() + branch.kept.len(),
         }
     }
@@ -69,8 +73,8 @@ impl Node {
             Self::Lookup(Lookup { sum, .. }) | Self::Promote(Promote { sum, .. }) => {
                 *sum = sum.renumbered(&number);
             }
-            Self::Pack(pack) => {
-                for sum in &mut pack.sums {
+            Self::Expand(Expand { sums, .. }) | Self::Pack(Pack { sums, .. }) => {
+                for sum in sums {
                     *sum = sum.renumbered(&number);
                 }
             }
@@ -83,7 +87,7 @@ impl Node {
     }
 }
 
-/// One bootstrap. The sum always lies exactly on a slot of the table, noise aside.
+/// One bootstrap. Noise aside, the sum always lies where the table is [sure](Table::is_sure_at).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lookup {
     pub sum: Sum,
@@ -113,6 +117,30 @@ impl Promote {
         let x = nearest >> 31 == 1;
         let y = nearest >> 30 & 1 == 1;
         [x, x != y].into_iter().take(self.bits() as usize)
+    }
+}
+
+/// Makes controls of one bit or two without a rotation, from fresh inputs that hold each bit at every level
+/// of the gadget.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Expand {
+    /// Each is one fresh wire: the levels of one bit, and then those of the other.
+    pub sums: Vec<Sum>,
+    pub pair: bool,
+    /// An index into [`Controls::gadgets`](crate::budget::Controls::gadgets).
+    pub gadget: u8,
+}
+
+impl Expand {
+    /// The sums that each bit has.
+    pub fn levels(&self) -> usize {
+        self.sums.len() / (1 + usize::from(self.pair))
+    }
+
+    /// The controls' values, given the sums'.
+    pub fn evaluate(&self, points: &[Torus]) -> Vec<bool> {
+        let first_levels = points.iter().step_by(self.levels());
+        first_levels.map(|&point| point != 0).collect()
     }
 }
 
@@ -156,6 +184,13 @@ impl Table {
     /// The values on the lower half of the torus.
     pub fn entries(&self) -> &[Torus] {
         &self.entries
+    }
+
+    /// Whether `point` has a slot's whole margin: it lies on a slot, or between two with the same value.
+    pub fn is_sure_at(&self, point: Torus) -> bool {
+        let slot_width = torus(1, self.bits());
+        let below = point & !(slot_width - 1);
+        point == below || self.evaluate(below) == self.evaluate(below.wrapping_add(slot_width))
     }
 
     /// The value at the slot nearest to `point`.

@@ -38,6 +38,7 @@ impl Program {
         }
         let renumbered = |sum: &Sum| sum.renumbered(|wire| numbers[wire.index()]);
         cut.outputs = self.outputs.iter().map(renumbered).collect();
+        cut.has_wide_outputs = self.has_wide_outputs;
         cut.tables = self.tables.clone();
         let order = lazy_order(&cut);
         Cow::Owned(cut.reordered(order))

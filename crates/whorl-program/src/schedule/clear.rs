@@ -48,6 +48,10 @@ impl Clear {
                 .evaluate(points[0])
                 .map(ClearWire::Control)
                 .collect(),
+            Node::Expand(expand) => {
+                let bits = expand.evaluate(&points).into_iter();
+                bits.map(ClearWire::Control).collect()
+            }
             Node::Pack(pack) => {
                 let mut row = vec![0; row_len];
                 for (index, point) in points.into_iter().enumerate() {

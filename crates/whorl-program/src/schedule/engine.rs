@@ -41,15 +41,17 @@ pub enum Operation {
     /// A lookup of public wires, which needs no key.
     PublicLookup,
     Promote,
+    Expand,
     Pack,
     Branch,
 }
 
 impl Operation {
-    pub(super) const ALL: [Self; 5] = [
+    pub(super) const ALL: [Self; 6] = [
         Self::Lookup,
         Self::PublicLookup,
         Self::Promote,
+        Self::Expand,
         Self::Pack,
         Self::Branch,
     ];
@@ -59,6 +61,7 @@ impl Operation {
             Node::Lookup(lookup) if program.is_public(&lookup.sum) => Self::PublicLookup,
             Node::Lookup(_) => Self::Lookup,
             Node::Promote(_) => Self::Promote,
+            Node::Expand(_) => Self::Expand,
             Node::Pack(_) => Self::Pack,
             Node::Branch(_) => Self::Branch,
         }
@@ -69,7 +72,7 @@ impl Operation {
         match self {
             Self::Lookup => Some(costs.lookup),
             Self::Promote => Some(costs.promote),
-            Self::PublicLookup | Self::Pack | Self::Branch => None,
+            Self::PublicLookup | Self::Expand | Self::Pack | Self::Branch => None,
         }
     }
 

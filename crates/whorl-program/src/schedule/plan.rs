@@ -143,7 +143,7 @@ impl Plan {
     /// About how many samples' memory a wire takes.
     pub fn size(&self, wire: usize) -> usize {
         match self.kinds[wire] {
-            WireKind::Sample | WireKind::Public => 1,
+            WireKind::Sample | WireKind::Fresh | WireKind::Public => 1,
             WireKind::Row => 4,
             WireKind::Control => 36,
         }

@@ -83,6 +83,21 @@ impl ControlKey {
                 }
             }
         }
+        self.switch_up(&interleaved, scratch)
+    }
+
+    /// The row whose constant term is the wire, with next to no added noise. Its other terms are arbitrary.
+    pub(super) fn lift_alone(&self, wire: &Lwe, scratch: &mut Scratch) -> Row {
+        let embedded = self.merging.embed(wire);
+        let mut spread = Buffer::zeroed(embedded.len() * self.ratio());
+        for (place, &fraction) in spread.iter_mut().step_by(self.ratio()).zip(embedded.iter()) {
+            *place = fraction;
+        }
+        self.switch_up(&spread, scratch)
+    }
+
+    /// From a sample under the ring key with X^r in place of X, to the control key.
+    fn switch_up(&self, interleaved: &[f64], scratch: &mut Scratch) -> Row {
         let (masks, body) = interleaved.split_at(interleaved.len() - self.set.polynomial_size);
         let mut row = Row::zero(&self.lift.ring);
         row.clear_bits = None;

@@ -1,4 +1,4 @@
-//! The circuit bootstrap: from a wire to one or two controls.
+//! The circuit bootstrap: from a wire to one or two controls. Fresh inputs take only its second half.
 
 use std::time::Instant;
 
@@ -105,18 +105,58 @@ impl ControlKey {
         accumulator: &[f64],
         scratch: &mut Scratch,
     ) -> Vec<Control> {
-        let gadget = promotion.gadget;
+        let (gadget, ring) = (promotion.gadget, &self.rotator.ring);
+        let count = promotion.digit.bits();
+        self.assemble(gadget, count, scratch, |level, [first, second], scratch| {
+            let moved_down = Term::new(accumulator, 1.0, -(level as i64));
+            combine(ring.backend(), ring.size(), 0.0, first, moved_down);
+            self.trace.trace_pair(first, second, scratch);
+            for body_row in [first, second] {
+                let constant = &mut body_row[ring.glwe_len() - ring.size()];
+                *constant = modulo_one(*constant + half_weight(gadget, level).to_fraction());
+            }
+        })
+    }
+
+    /// Controls of one bit or two by no rotation. Each bit comes as one fresh wire for each level of the gadget,
+    /// which holds the bit times that level's weight. So a lift and a trace make each body row.
+    pub fn expand(
+        &self,
+        workspace: &mut Workspace,
+        bits: &[&[Lwe]],
+        gadget: Gadget,
+    ) -> Vec<Control> {
+        let scratch = &mut workspace.scratch;
+        self.assemble(
+            gadget,
+            bits.len(),
+            scratch,
+            |level, [first, second], scratch| {
+                first.copy_from_slice(&self.lift_alone(&bits[0][level], scratch).fractions);
+                if let Some(other) = bits.get(1) {
+                    let lifted = self.lift_alone(&other[level], scratch);
+                    self.trace.merge_pair(first, &lifted.fractions, scratch);
+                }
+                self.trace.trace_pair(first, second, scratch);
+            },
+        )
+    }
+
+    /// One control or two, from the body rows that `write_body_rows` gives for each level.
+    fn assemble(
+        &self,
+        gadget: Gadget,
+        count: usize,
+        scratch: &mut Scratch,
+        mut write_body_rows: impl FnMut(usize, [&mut [f64]; 2], &mut Scratch),
+    ) -> Vec<Control> {
         let ring = self.control_ring(gadget);
-        let (size, glwe_len) = (ring.size(), ring.glwe_len());
-        let mut ggsws = vec![Buffer::zeroed(ring.ggsw_len()); promotion.digit.bits()];
+        let glwe_len = ring.glwe_len();
+        let mut ggsws = vec![Buffer::zeroed(ring.ggsw_len()); count];
         let [mut first, mut second] = [(); 2].map(|()| Buffer::zeroed(glwe_len));
         for level in 0..gadget.levels {
-            let moved_down = Term::new(accumulator, 1.0, -(level as i64));
-            combine(ring.backend(), size, 0.0, &mut first, moved_down);
-            self.trace.trace_pair(&mut first, &mut second, scratch);
-            for (ggsw, body_row) in ggsws.iter_mut().zip([&mut first, &mut second]) {
-                let constant = &mut body_row[glwe_len - size];
-                *constant = modulo_one(*constant + half_weight(gadget, level).to_fraction());
+            write_body_rows(level, [&mut first, &mut second], scratch);
+            for (ggsw, body_row) in ggsws.iter_mut().zip([&first, &second]) {
                 let mask_rows = self.mask_rows(body_row, scratch);
                 let rows = mask_rows.chunks_exact(glwe_len).chain([&body_row[..]]);
                 for (column, row) in rows.enumerate() {

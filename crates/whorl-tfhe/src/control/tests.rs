@@ -1,6 +1,7 @@
 use whorl_math::random::{SecretRng, Source};
 use whorl_math::torus::Word;
 use whorl_params::control::{ControlSet, GADGETS};
+use whorl_params::noise::public_encryption;
 use whorl_params::{Gadget, presets};
 
 use super::*;
@@ -251,4 +252,48 @@ fn the_default_keys_look_up_a_table_with_the_modelled_noise() {
     let lifted = keys.key.lift(&mut keys.workspace, &placed);
     let ratio = keys.check(&lifted, &table[0]) / noise.lift;
     assert!((0.8..1.25).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn fresh_inputs_become_controls_with_the_modelled_noise() {
+    let mut keys = Keys::new("gate", Backend::detect());
+    let (set, gadget) = (keys.secret.literal().clone(), GADGETS[1]);
+    let noise = keys.key.set().noise();
+    let public = crate::PublicKey::generate(&keys.secret, &mut keys.rng);
+    let words = [keys.random_quarters(1024), keys.random_quarters(1024)];
+    let levels =
+        |bit: u32| (1..=gadget.levels as u32).map(move |l| bit << (32 - l * gadget.base_log));
+
+    // Two encrypted rows with next to no noise, so that a CMux between them shows only its own.
+    let one = keys.encrypt(&levels(1).collect::<Vec<_>>());
+    let one = &keys.key.expand(&mut keys.workspace, &[&one], gadget)[0];
+    let zero = keys.key.clear_row(&[]);
+    let rows = words.each_ref().map(|words| {
+        let clear = keys.key.clear_row(words);
+        keys.cmux(one, &clear, &zero)
+    });
+
+    for (by_public_key, input_variance) in [(false, 0.0), (true, public_encryption(&set))] {
+        let mut measured = 0.0;
+        let pairs = [[0, 1], [1, 0], [1, 1], [0, 0]].repeat(16);
+        for pair in &pairs {
+            let points: Vec<u32> = pair.iter().flat_map(|&bit| levels(bit)).collect();
+            let wires = match by_public_key {
+                true => keys
+                    .server
+                    .unpack(&public.encrypt(&set, &points, &mut keys.rng)),
+                false => keys.encrypt(&points),
+            };
+            let bits: Vec<&[Lwe]> = wires.chunks(gadget.levels).collect();
+            let controls = keys.key.expand(&mut keys.workspace, &bits, gadget);
+            for (control, &bit) in controls.iter().zip(pair) {
+                let chosen = keys.cmux(control, &rows[1], &rows[0]);
+                measured += keys.check(&chosen, &words[bit as usize]);
+            }
+        }
+        // The rounding passes only under the half of the controls that are set.
+        let cmux = noise.fresh_cmux(gadget, input_variance);
+        let ratio = measured / (2 * pairs.len()) as f64 / (cmux.rounding / 2.0 + cmux.control);
+        assert!((0.6..1.1).contains(&ratio), "{by_public_key}: {ratio}");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod engine;
+mod fresh;
 mod inputs;
 pub(crate) mod joint;
 mod public;
@@ -28,6 +29,7 @@ use crate::identity::{KeyIdentity, encrypting, identified};
 use crate::options::Options;
 use crate::parameter_set::Params;
 use crate::port::{Port, Type};
+use crate::program::unit;
 use crate::value::Value;
 
 /// Makes a new secret key, and the server key that computes on its ciphertexts.
@@ -46,7 +48,8 @@ identified!(Params => SecretKey, PublicKey, ServerKey);
 encrypting!(Params, "secret key or a public key", {
     /// Encrypts one value, which must fit its type.
     pub fn encrypt(&self, value: impl Into<Value>, ty: Type) -> Result<Ciphertext> {
-        let bits = self.encrypt_bits(&value.into().to_bits(ty)?, &mut system_rng()?);
+        let points = ty.points(value.into().to_bits(ty)?, unit(self.params()));
+        let bits = self.encrypt_points(&points, &mut system_rng()?);
         Ok(Ciphertext::new(self.identity(), ty, bits))
     }
 
@@ -56,7 +59,7 @@ encrypting!(Params, "secret key or a public key", {
         let mut rng = system_rng()?;
         let mut encrypted = Vec::with_capacity(ports.len());
         for (port, value) in ports.iter().zip(values) {
-            let bits = self.encrypt_bits(&port.bits(value)?, &mut rng);
+            let bits = self.encrypt_points(&port.points(value, unit(self.params()))?, &mut rng);
             encrypted.push(Ciphertext::new(self.identity(), port.ty(), bits));
         }
         // The ports may be another circuit's outputs, whose bounds say nothing about these values.
@@ -84,10 +87,10 @@ impl EncryptionKey {
         matches!(self.0, Either::Public(_))
     }
 
-    pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
+    pub(crate) fn encrypt_points(&self, points: &[u32], rng: &mut SecretRng) -> Bits {
         match &self.0 {
-            Either::Secret(key) => key.encrypt_bits(bits, rng),
-            Either::Public(key) => key.encrypt_bits(bits, rng),
+            Either::Secret(key) => key.encrypt_points(points, rng),
+            Either::Public(key) => key.encrypt_points(points, rng),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whorl_math::random::SecretRng;
 use whorl_tfhe as tfhe;
 
-use crate::ciphertext::{Bits, encode};
+use crate::ciphertext::Bits;
 use crate::error::Result;
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::KeyIdentity;
@@ -33,12 +33,8 @@ impl PublicKey {
         &self.inner
     }
 
-    pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
-        Bits::Packed(self.inner.encrypt(
-            self.identity.literal(),
-            &encode(bits, &self.identity.params),
-            rng,
-        ))
+    pub(crate) fn encrypt_points(&self, points: &[u32], rng: &mut SecretRng) -> Bits {
+        Bits::Packed(self.inner.encrypt(self.identity.literal(), points, rng))
     }
 }
 

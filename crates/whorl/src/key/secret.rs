@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use whorl_math::random::SecretRng;
 use whorl_params::Order;
+use whorl_program::port::Encoding;
 use whorl_tfhe::packing::PackedWires;
 use whorl_tfhe::{self as tfhe, SeededLwes};
 use zeroize::Zeroizing;
 
 use super::{PublicKey, ServerKey};
-use crate::ciphertext::{Bits, Ciphertext, Ciphertexts, decode, encode};
+use crate::ciphertext::{Bits, Ciphertext, Ciphertexts, decode};
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, system_rng};
 use crate::options::Options;
 use crate::parameter_set::Params;
+use crate::port::Type;
 use crate::value::Value;
 
 /// The key that encrypts and decrypts. It never goes to the server, and is wiped when its last clone is dropped.
@@ -75,10 +77,7 @@ impl SecretKey {
         ciphertext
             .identity()
             .check("the ciphertext", &self.identity, "the secret key")?;
-        Ok(Value::from_bits(
-            &self.decrypt_bits(ciphertext.bits())?,
-            ciphertext.ty(),
-        ))
+        self.decrypt_value(ciphertext.bits(), ciphertext.ty())
     }
 
     /// Decrypts one value for each of [`Ciphertexts::ports`].
@@ -101,14 +100,34 @@ impl SecretKey {
         &self.inner
     }
 
-    pub(crate) fn encrypt_bits(&self, bits: &[bool], rng: &mut SecretRng) -> Bits {
+    pub(crate) fn encrypt_points(&self, points: &[u32], rng: &mut SecretRng) -> Bits {
         let (key, log2_sigma) = self.encrypting_key();
-        let messages = encode(bits, &self.identity.params);
-        Bits::Seeded(SeededLwes::encrypt(key, log2_sigma, &messages, rng))
+        Bits::Seeded(SeededLwes::encrypt(key, log2_sigma, points, rng))
+    }
+
+    /// The caller has checked that the bits are this key's.
+    pub(crate) fn decrypt_value(&self, bits: &Bits, ty: Type) -> Result<Value> {
+        if ty.encoding() == Encoding::Bits {
+            return Ok(Value::from_bits(&self.decrypt_bits(bits)?, ty));
+        }
+        let (phases, _) = self.noisy_points(bits)?;
+        let Some(bits) = ty.encoding().decode(&phases) else {
+            bail!(
+                Noise,
+                "the ciphertext does not decrypt to a number: it was altered, or a key or the server was not what it claimed"
+            );
+        };
+        Ok(Value::from_bits(&bits, ty))
     }
 
     /// The caller has checked that the bits are this key's.
     pub(crate) fn decrypt_bits(&self, bits: &Bits) -> Result<Vec<bool>> {
+        let (phases, variance) = self.noisy_points(bits)?;
+        decode(&phases, &self.identity.params, variance)
+    }
+
+    /// Each wire's phase, and the most variance that its noise has if it is a plain bit.
+    fn noisy_points(&self, bits: &Bits) -> Result<(Zeroizing<Vec<u32>>, f64)> {
         let params = &self.identity.params;
         let mut variance = params.inner().wire_variance();
         let phases = Zeroizing::new(match bits {
@@ -128,7 +147,7 @@ impl SecretKey {
             }
             Bits::Member(..) => bail!(KeyMismatch, "the ciphertext is under a joint key"),
         });
-        decode(&phases, params, variance)
+        Ok((phases, variance))
     }
 
     fn phases(&self, packed: &PackedWires) -> Vec<u32> {

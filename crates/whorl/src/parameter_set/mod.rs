@@ -91,12 +91,16 @@ impl Params {
 
     /// The noise account under which no lookup fails more often than the set's stated bound.
     pub(crate) fn budget(&self) -> Budget {
-        Budget::new(
+        let mut budget = Budget::new(
             self.0.table_bits,
             self.0.wire_variance(),
             self.0.lookup_variance(),
             self.0.variance_per_squared_margin(),
-        )
+        );
+        if let Some(variance) = self.0.fresh_variance() {
+            budget.fresh_variance = variance;
+        }
+        budget
     }
 }
 

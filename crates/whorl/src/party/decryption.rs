@@ -10,6 +10,7 @@ use super::keygen::Party;
 use super::message::{Body, DecryptionShare, Message, Subject, Words, one_each, round};
 use super::opening::{OpeningReader, batch_size, received, with_randomness};
 use super::result::{ResultRows, hexadecimal};
+use crate::ciphertext::encode;
 use crate::ciphertext::{Ciphertext, Ciphertexts};
 use crate::error::{Result, bail};
 use crate::identity::system_rng;
@@ -143,7 +144,7 @@ fn addressed(words: &[u64], key: &PublicKey) -> Result<Vec<Ciphertext>> {
         ciphertexts.push(Ciphertext::new(
             key.identity(),
             ty,
-            key.encrypt_bits(&bits, &mut rng),
+            key.encrypt_points(&encode(&bits, key.params()), &mut rng),
         ));
     }
     Ok(ciphertexts)

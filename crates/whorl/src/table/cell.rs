@@ -58,7 +58,7 @@ impl Cell {
     /// The caller has checked that the cell is this key's.
     pub fn decrypt(&self, key: &SecretKey, ty: Type) -> Result<Value> {
         let Self::Shrunk(bytes) = self else {
-            return Ok(Value::from_bits(&key.decrypt_bits(&*self.full()?)?, ty));
+            return key.decrypt_value(&*self.full()?, ty);
         };
         let Some(bits) = rounded::decrypt(bytes, key.inner(), unit(key.params())) else {
             bail!(

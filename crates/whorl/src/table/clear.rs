@@ -13,6 +13,7 @@ use crate::identity::system_rng;
 use crate::key::{EncryptionKey, SecretKey};
 use crate::options::Options;
 use crate::port::Port;
+use crate::program::unit;
 use crate::value::Value;
 
 /// Rows are encrypted in groups of this many times N bits, so that few shared masks are partly used.
@@ -45,10 +46,10 @@ impl Table {
         let rows_at_once = (bits_at_once / Port::total_width(columns)).max(1);
         loop {
             options.report("rows encrypted", spool.rows(), total)?;
-            let mut values = Zeroizing::new(Vec::new());
+            let mut values = Vec::new();
             for (index, row) in (spool.rows()..).zip(rows.by_ref().take(rows_at_once)) {
-                let bits = bits_of_row(columns, &row?);
-                values.extend(bits.map_err(|e| e.at(format_args!("the row at index {index}")))?);
+                let points = points_of_row(columns, &row?, unit(&owner.params));
+                values.extend(points.map_err(|e| e.at(format_args!("the row at index {index}")))?);
             }
             if values.is_empty() {
                 break;
@@ -89,14 +90,19 @@ impl SecretKey {
     }
 }
 
-fn bits_of_row(columns: &[Port], row: &[Value]) -> Result<Vec<Vec<bool>>> {
+/// The points of one value's wires.
+type Points = Zeroizing<Vec<u32>>;
+
+fn points_of_row(columns: &[Port], row: &[Value], unit: u32) -> Result<Vec<Points>> {
     Port::check_count(columns, row.len())?;
     let cells = columns.iter().zip(row);
-    cells.map(|(port, value)| port.bits(value)).collect()
+    cells
+        .map(|(port, value)| port.points(value, unit))
+        .collect()
 }
 
-/// One cell for each of `values`, given as bits. Under a public key, as many as fit share one sample.
-fn encrypt_cells(key: &EncryptionKey, mut values: &[Vec<bool>], rng: &mut SecretRng) -> Vec<Cell> {
+/// One cell for each of `values`. Under a public key, as many as fit share one sample.
+fn encrypt_cells(key: &EncryptionKey, mut values: &[Points], rng: &mut SecretRng) -> Vec<Cell> {
     let polynomial_size = key.owner().literal().polynomial_size;
     let mut cells = Vec::with_capacity(values.len());
     while let Some(first) = values.first() {
@@ -110,9 +116,11 @@ fn encrypt_cells(key: &EncryptionKey, mut values: &[Vec<bool>], rng: &mut Secret
             count += 1;
         }
         let (group, rest) = values.split_at(count);
-        match key.encrypt_bits(&Zeroizing::new(group.concat()), rng) {
+        let mut points = Zeroizing::new(Vec::with_capacity(bits));
+        points.extend(group.iter().flat_map(|value| value.iter()));
+        match key.encrypt_points(&points, rng) {
             Bits::Packed(sample) if count > 1 => {
-                for slice in GlweSlice::split(sample, group.iter().map(Vec::len)) {
+                for slice in GlweSlice::split(sample, group.iter().map(|value| value.len())) {
                     cells.push(Cell::Shared {
                         slice,
                         polynomial_size,

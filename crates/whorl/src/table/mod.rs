@@ -25,7 +25,7 @@ pub mod cluster;
 mod codec;
 mod columns;
 mod combiner;
-mod csv;
+pub(crate) mod csv;
 mod destination;
 mod fold;
 mod job;

@@ -40,7 +40,14 @@ impl Table {
             if rows.is_empty() {
                 return to.deliver(spool.finish()?, options);
             }
-            round_cells(&mut rows, server, options)?;
+            // A model's scores are not bits, and have no noise to spare for rounding.
+            if self
+                .columns()
+                .iter()
+                .all(|port| port.ty() == port.ty().plain())
+            {
+                round_cells(&mut rows, server, options)?;
+            }
             for row in &rows {
                 spool.push(row)?;
             }

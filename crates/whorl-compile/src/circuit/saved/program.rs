@@ -4,8 +4,8 @@
 
 use whorl_program::budget::{Budget, ControlGadget, Controls};
 use whorl_program::program::{
-    Branch, ClearRow, Extraction, Lookup, Node, Pack, Parts, Program, Promote, Row, Source, Step,
-    Table, WireKind,
+    Branch, ClearRow, Expand, Extraction, Lookup, Node, Pack, Parts, Program, Promote, Row, Source,
+    Step, Table, WireKind,
 };
 use whorl_program::sum::{Sum, Torus, Wire};
 
@@ -15,6 +15,10 @@ const LOOKUP: u8 = 0;
 const PROMOTE: u8 = 1;
 const PACK: u8 = 2;
 const BRANCH: u8 = 3;
+const EXPAND: u8 = 4;
+
+/// An input's kind is saved as its place here.
+const INPUT_KINDS: [WireKind; 3] = [WireKind::Sample, WireKind::Public, WireKind::Fresh];
 
 impl Writer {
     /// Torus points have their set bits at the top, so they are short when reversed.
@@ -40,13 +44,16 @@ impl Writer {
         self.variance(budget.wire_variance);
         self.variance(budget.lookup_variance);
         self.variance(budget.variance_per_squared_margin);
+        self.variance(budget.fresh_variance);
         self.list(budget.controls.as_slice(), |out, controls| {
             out.size(controls.row_len);
             out.list(&controls.gadgets, |out, gadget| {
+                out.number(gadget.base_log);
                 out.number(gadget.levels);
                 out.variance(gadget.promote_variance);
                 out.variance(gadget.cmux_gaussian);
                 out.variance(gadget.cmux_product);
+                out.variance(gadget.fresh_cmux_product);
             });
             out.variance(controls.pack_variance);
             out.variance(controls.bridge_variance);
@@ -60,8 +67,10 @@ impl Writer {
         });
         self.size(program.row_len());
         for &kind in program.input_kinds() {
-            self.number(kind == WireKind::Public);
+            let place = INPUT_KINDS.iter().position(|&known| known == kind);
+            self.size(place.expect("a circuit's inputs are points"));
         }
+        self.number(program.has_wide_outputs());
         self.list(program.nodes(), Self::node);
         self.list(program.outputs(), Self::sum);
     }
@@ -78,6 +87,12 @@ impl Writer {
                 self.sum(&promote.sum);
                 self.number(promote.pair);
                 self.number(promote.gadget);
+            }
+            Node::Expand(expand) => {
+                self.number(EXPAND);
+                self.list(&expand.sums, Self::sum);
+                self.number(expand.pair);
+                self.number(expand.gadget);
             }
             Node::Pack(pack) => {
                 self.number(PACK);
@@ -149,14 +164,20 @@ impl Reader<'_> {
             self.variance()?,
             self.variance()?,
         );
-        if format > 1 && self.flag()? {
+        if format == 1 {
+            return Ok(budget);
+        }
+        budget.fresh_variance = self.variance()?;
+        if self.flag()? {
             let row_len = self.number()?;
             let gadgets = self.list(|from| {
                 Ok(ControlGadget {
+                    base_log: from.number()?,
                     levels: from.number()?,
                     promote_variance: from.variance()?,
                     cmux_gaussian: from.variance()?,
                     cmux_product: from.variance()?,
+                    fresh_cmux_product: from.variance()?,
                 })
             })?;
             budget.controls = Some(Controls {
@@ -186,10 +207,11 @@ impl Reader<'_> {
         } else {
             parts.row_len = self.number()?;
             for kind in &mut parts.inputs {
-                if self.flag()? {
-                    *kind = WireKind::Public;
-                }
+                *kind = *INPUT_KINDS
+                    .get(self.number::<usize>()?)
+                    .ok_or(OUT_OF_RANGE)?;
             }
+            parts.has_wide_outputs = self.flag()?;
             parts.nodes = self.list(Self::node)?;
         }
         parts.outputs = self.list(Self::sum)?;
@@ -222,6 +244,11 @@ impl Reader<'_> {
             LOOKUP => self.lookup()?,
             PROMOTE => Node::Promote(Promote {
                 sum: self.sum()?,
+                pair: self.flag()?,
+                gadget: self.number()?,
+            }),
+            EXPAND => Node::Expand(Expand {
+                sums: self.list(Self::sum)?,
                 pair: self.flag()?,
                 gadget: self.number()?,
             }),

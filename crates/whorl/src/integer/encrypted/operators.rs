@@ -144,7 +144,7 @@ impl<T: PlainInteger> Encrypted<T> {
     /// How many bits are set.
     #[must_use]
     pub fn count_ones(&self) -> Encrypted<u32> {
-        let bit = |place| ((self >> place) & T::ONE).cast::<u32>();
+        let bit = |place: u32| ((self >> place) & T::ONE).cast::<u32>();
         (0..T::TYPE.width()).map(bit).sum()
     }
 

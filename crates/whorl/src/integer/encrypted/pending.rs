@@ -20,7 +20,7 @@ pub struct Node(Mutex<State>);
 
 #[derive(Clone)]
 enum State {
-    Ready(Ciphertext),
+    Ready(Box<Ciphertext>),
     Pending(Call<Arc<Node>>),
 }
 
@@ -35,7 +35,7 @@ struct Call<A> {
 
 impl Node {
     pub(super) fn ready(ciphertext: Ciphertext) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State::Ready(ciphertext))))
+        Arc::new(Self(Mutex::new(State::Ready(ciphertext.into()))))
     }
 
     pub(super) fn pending(
@@ -54,7 +54,7 @@ impl Node {
 
     pub(super) fn ciphertext(&self) -> Option<Ciphertext> {
         match &*self.state() {
-            State::Ready(ciphertext) => Some(ciphertext.clone()),
+            State::Ready(ciphertext) => Some(Ciphertext::clone(ciphertext)),
             State::Pending(_) => None,
         }
     }
@@ -93,7 +93,7 @@ pub(super) struct Listing {
 }
 
 enum Step {
-    Input(Ciphertext),
+    Input(Box<Ciphertext>),
     Call(Call<usize>),
 }
 
@@ -236,7 +236,8 @@ impl Evaluator {
         let outputs = server.run(&program, &inputs, options)?;
         for (node, output) in wanted.iter().zip(outputs.values()) {
             // The graph behind the node is dropped after the lock is released.
-            let _finished = std::mem::replace(&mut *node.state(), State::Ready(output.clone()));
+            let _finished =
+                std::mem::replace(&mut *node.state(), State::Ready(output.clone().into()));
         }
         Ok(())
     }

@@ -12,8 +12,9 @@ use whorl_tfhe::Lwe;
 
 use super::{Engine, Pool, TorusEngine, TorusWire, schedule_error};
 use crate::ciphertext::Bits;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::identity::system_rng;
+use crate::key::fresh::check_encodings;
 use crate::key::input_wires;
 use crate::options::Options;
 use crate::port::Port;
@@ -80,6 +81,7 @@ impl<'a> Run<'a> {
         place: &[u8],
         reporting: &Options,
     ) -> Result<RowInputs<TorusWire>> {
+        check_encodings(self.program, values)?;
         let Engine { key, params, .. } = self.engine;
         let mut by_port = Vec::with_capacity(values.len());
         for (value, port) in values.iter().zip(self.program.inputs()) {
@@ -96,6 +98,12 @@ impl<'a> Run<'a> {
 
         // The account takes inputs to be independent, but the noise of copies adds before it is squared.
         let mut stale = find_copies(&wires);
+        if !stale.is_empty() && !self.program.inner().is_on_bits() {
+            bail!(
+                Value,
+                "one ciphertext is given for two of a model's ports; encrypt each value by itself"
+            );
+        }
         // Packing adds noise and hides copies, so no wire may be packed twice without a bootstrap between.
         let passing = self.passing_inputs.iter().copied();
         stale.extend(passing.filter(|&input| !is_fresh[input] && !wires[input].is_trivial()));

@@ -146,6 +146,7 @@ fn the_planned_noise_covers_results_that_are_fully_correlated() {
         tables: Vec::new(),
         nodes: built.nodes().to_vec(),
         outputs: sums,
+        has_wide_outputs: false,
     });
     let port = |name, width| Arc::from([Port::new(name, Type::unsigned(width)).unwrap()]);
     let raw = Program::new(raw.unwrap(), server.params(), port("x", 2), port("y", 1024));

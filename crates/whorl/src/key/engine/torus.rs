@@ -73,7 +73,7 @@ impl schedule::Engine for TorusEngine {
         match batch.operation {
             Operation::Lookup => self.look_up(&mut scratch.workspace, batch),
             Operation::Promote => self.promote(&mut scratch.workspace, batch),
-            Operation::PublicLookup | Operation::Pack | Operation::Branch => {
+            Operation::PublicLookup | Operation::Expand | Operation::Pack | Operation::Branch => {
                 let mut outputs = Vec::new();
                 for task in &batch.tasks {
                     outputs.extend(self.run_alone(scratch, task)?);
@@ -157,6 +157,14 @@ impl TorusEngine {
                 Ok(vec![TorusWire::Sample(wire)])
             }
             Node::Lookup(_) => Err("a public input was given encrypted".into()),
+            Node::Expand(expand) => {
+                let bits: Vec<&[Lwe]> = points.chunks(expand.levels()).collect();
+                let gadget = GADGETS[usize::from(expand.gadget)];
+                let controls = self
+                    .control_key()?
+                    .expand(&mut scratch.workspace, &bits, gadget);
+                Ok(controls.into_iter().map(TorusWire::Control).collect())
+            }
             Node::Pack(pack) => {
                 let places: Vec<_> = (0..).step_by(pack.stride).zip(&points).collect();
                 let row = self.control_key()?.lift(&mut scratch.workspace, &places);

@@ -10,7 +10,7 @@ use super::source::CsvSource;
 use crate::error::{Result, bail};
 
 /// Titles and blank rows may push the header down as far as this.
-const MAX_HEADER_ROW: u64 = 100;
+pub(super) const MAX_HEADER_ROW: u64 = 100;
 pub(super) const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 pub(super) struct HeaderRow {

@@ -8,11 +8,12 @@ mod list;
 mod number;
 mod records;
 mod rows;
+pub(crate) mod sheet;
 mod source;
 #[cfg(test)]
 mod tests;
 mod totals;
-mod write;
+pub(crate) mod write;
 
 use std::io::Read;
 use std::path::Path;
@@ -289,7 +290,10 @@ impl Csv {
         let read = || {
             let holds = Holds::of(port.ty());
             let cell = record.cell(place);
-            let value = number::literal(cell, holds, self.mark, self.header.separator)?.parse()?;
+            let value = match holds {
+                Holds::Text => port.ty().parse_value(cell)?,
+                _ => number::literal(cell, holds, self.mark, self.header.separator)?.parse()?,
+            };
             port.check(&value).map(|()| value)
         };
         read().map_err(|error| {

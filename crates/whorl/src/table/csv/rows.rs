@@ -46,6 +46,7 @@ pub(super) struct RowCursor {
     width: usize,
     named_width: usize,
     first_length: Option<usize>,
+    keeps_gaps: bool,
     /// Rows so far whose cells are all empty, which is how a missing row is written. Those after the last
     /// row of data do not count.
     pub(super) gaps: RowNumbers,
@@ -72,9 +73,16 @@ impl RowCursor {
             width: names.len(),
             named_width: last_name.map_or(0, |place| place + 1),
             first_length: None,
+            keeps_gaps: false,
             gaps: RowNumbers::default(),
             short_rows: RowNumbers::default(),
         })
+    }
+
+    /// Gives rows whose cells are all empty too, for a reader to which an empty cell is a value.
+    pub(super) fn keeping_gaps(mut self) -> Self {
+        self.keeps_gaps = true;
+        self
     }
 
     /// The next row of data, once it is sure that its cells stand under their names.
@@ -84,7 +92,10 @@ impl RowCursor {
             // In a file of one column, `""` is how programs write a missing value.
             let is_missing_value = self.width == 1 && record.starts_with_quote;
             if record.filled_cells().next().is_none() && !is_missing_value {
-                if record.len() >= self.width {
+                if record.len() >= self.width && self.keeps_gaps {
+                    self.gaps.push(record.number);
+                    return Ok(Some(record));
+                } else if record.len() >= self.width {
                     let gaps = with_gaps.get_or_insert_with(|| self.gaps.clone());
                     gaps.push(record.number);
                 }
@@ -137,7 +148,7 @@ impl RowCursor {
 }
 
 /// A comment, the fence of a Markdown block, or the mark with which DOS ends a file.
-fn is_comment(record: &Record) -> bool {
+pub(super) fn is_comment(record: &Record) -> bool {
     let mut filled = record.filled_cells();
     match (filled.next(), filled.next()) {
         (Some(only), None) => only.starts_with("# ") || only == "```" || only == "\x1a",

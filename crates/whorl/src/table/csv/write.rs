@@ -17,12 +17,22 @@ pub fn csv_row(values: &[Value]) -> String {
     line(values.iter().map(Value::to_string))
 }
 
-fn line(cells: impl Iterator<Item = String>) -> String {
+/// The same for a row of these columns, any of which may hold text.
+pub fn csv_row_of(columns: &[Port], values: &[Value]) -> String {
+    let cell = |(port, value): (&Port, &Value)| match port.ty().text_bytes() {
+        Some(_) => text_cell(&port.ty().format_value(value)),
+        None => value.to_string(),
+    };
+    line(columns.iter().zip(values).map(cell))
+}
+
+/// Cells that are ready to be written, as one line.
+pub fn line(cells: impl Iterator<Item = String>) -> String {
     cells.collect::<Vec<_>>().join(",") + "\n"
 }
 
 /// Text as a cell that no spreadsheet takes for a formula or a date, or robs of its leading zeros.
-pub(super) fn text_cell(text: &str) -> String {
+pub fn text_cell(text: &str) -> String {
     let is_control = |c: char| c.is_control() && !c.is_ascii_whitespace();
     let text = text.replace(is_control, "\u{fffd}");
     let mut cell = String::new();
