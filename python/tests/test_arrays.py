@@ -25,14 +25,21 @@ def sample(type, rng):
     item = type.item
     least = -(1 << item.width - 1) if item.signed else 0
     greatest = least + (1 << item.width) - 1
-    choices = [rng.choice([least, greatest, 0, *(rng.randint(least, greatest) for _ in "1234")]) for _ in range(math.prod(type.shape))]
+    choices = [
+        rng.choice([least, greatest, 0, *(rng.randint(least, greatest) for _ in "1234")])
+        for _ in range(math.prod(type.shape))
+    ]
     units = np.array(choices).reshape(type.shape)
     return units / 2**item.fraction_bits if item.fraction_bits else units
 
 
 def assert_same(found, expected, tolerance=0.0, what=""):
     assert np.shape(found) == np.shape(expected), what
-    assert np.all(np.abs(np.asarray(found, float) - np.asarray(expected, float)) <= tolerance), (what, found, expected)
+    assert np.all(np.abs(np.asarray(found, float) - np.asarray(expected, float)) <= tolerance), (
+        what,
+        found,
+        expected,
+    )
     if np.ndim(expected):
         assert (found.dtype == bool) == (expected.dtype == bool), what
 
@@ -80,7 +87,9 @@ def random_program(seed):
         weights = [rng.randint(-3, 3) / 2 if has_fractions else rng.randint(-3, 3) for _ in range(3)]
         names = {"a": a, "b": b, "c": rng.choice([-2, 1, 3]), "w": f"np.array({weights})"}
         names["k"] = rng.randrange(-1, max(np.ndim(values[a]), 1))
-        text = re.sub(r"\b[abcwk]\b", lambda found, names=names: str(names[found[0]]), rng.choice(steps).strip())
+        text = re.sub(
+            r"\b[abcwk]\b", lambda found, names=names: str(names[found[0]]), rng.choice(steps).strip()
+        )
         try:
             with np.errstate(all="ignore"):
                 value = eval(text, {"np": np}, values) if np.ndim(values[a]) else None
@@ -112,7 +121,7 @@ def test_rounded_results_are_within_their_last_bit():
     weights = np.random.default_rng(0).normal(size=(2, 3)).tolist()
     expressions = f"""x.mean(); y.mean(axis=0); x / 3; x * 1.19; x * 0.0001234; y + 0.3; np.array({weights}) @ x
         x / (y + 0.0625)[0]; 1 / (x + 1); y.var(); y.std(1, ddof=1); np.linalg.norm(x); (y - y.mean()) * 0.5
-        x > 2.5; x <= 0.001; x == 0.5; y % 0.75; y // 0.75; np.clip(y, 0.1, np.inf); (x + 1) ** -1; x ** 0.5"""
+        x > 2.5; x <= 0.001; x == 0.5; y % 0.75; y // 0.75; np.clip(y, 0.1, np.inf); (x + 1.0) ** -1; x ** 0.5"""
     types = array(uint(5), 3), array(fixed(5, 3), (2, 3))
     assert_agree([each.strip() for each in re.split("[;\n]", expressions)], types, tolerance=2**-8)
 
@@ -139,7 +148,9 @@ def test_functions_of_fixed_point_values(expression, type):
         # Small values are as likely as large ones.
         x = sample(array(whorl.Type(rng.randint(2, type.width), type.signed, type.fraction_bits), 1), rng)
         expected = function(x)
-        assert_same(circuit.simulate(x), expected, 2.0 ** -max(type.fraction_bits, 8) * max(1, abs(expected[0])))
+        assert_same(
+            circuit.simulate(x), expected, 2.0 ** -max(type.fraction_bits, 8) * max(1, abs(expected[0]))
+        )
 
 
 def test_inputs_that_a_function_has_no_value_for_get_a_warning():
@@ -202,7 +213,16 @@ def test_arrays_mix_with_single_values_and_whorl_s_functions():
         ]
 
     found = built(mixed, array(u8, 2), u8, u8[2]).simulate([200, 101], 150, [255, 4])
-    wanted = [30000, 15150], [300, 450], [200, 101], [5, 6], [200, 150], [227.5, 52.5], [301, 200, 4, 30.1], [0, 1]
+    wanted = (
+        [30000, 15150],
+        [300, 450],
+        [200, 101],
+        [5, 6],
+        [200, 150],
+        [227.5, 52.5],
+        [301, 200, 4, 30.1],
+        [0, 1],
+    )
     for each, expected in zip(found, wanted, strict=True):
         assert np.allclose(each, expected, rtol=0, atol=2**-9)
 
@@ -227,7 +247,9 @@ def test_encryption_gives_what_simulate_gives(toy, tmp_path):
     assert_scores(secret.decrypt(scores.run(server, scores.encrypt(secret, X, m=M.tolist()))))
     x, m = secret.encrypt(X, array(uint(3), 3)), secret.public_key().encrypt(M, array(sint(3), (2, 3)))
     m.save(tmp_path / "m.ct")
-    result = pickle.loads(pickle.dumps(scores)).run(server, pickle.loads(pickle.dumps(x)), whorl.Array.load(tmp_path / "m.ct"))
+    result = pickle.loads(pickle.dumps(scores)).run(
+        server, pickle.loads(pickle.dumps(x)), whorl.Array.load(tmp_path / "m.ct")
+    )
     assert_scores(secret.decrypt(result))
     assert secret.decrypt(m.T[::-1]).tolist() == M.T[::-1].tolist() and secret.decrypt(m[1, 0]) == 3
 

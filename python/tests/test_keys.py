@@ -119,7 +119,7 @@ def test_a_run_releases_the_gil(gate: Keys) -> None:
     secret, server = gate
     inputs, program = [product.encrypt(secret, 3, 4)._handle], product._fixed().program(None, 1)
     # With no callback, the run executes no Python code that could hand the GIL over.
-    options = whorl._native.Options(1, None, False, None)
+    options = whorl._native.Options(1, None, False, None, False, False)
     thread = threading.Thread(target=server._handle.run, args=(program, inputs, options))
     thread.start()
     turns = 0

@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from sklearn import datasets, ensemble, impute, linear_model, neighbors, neural_network, preprocessing, svm, tree
+from sklearn import (
+    datasets,
+    ensemble,
+    impute,
+    linear_model,
+    neighbors,
+    neural_network,
+    preprocessing,
+    svm,
+    tree,
+)
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -43,7 +53,7 @@ def split(name, **keywords):
 def fit(kind, name, X, y):
     classifier, regressor, is_scaled = MODELS[kind]
     model = (regressor if name == "diabetes" else classifier)()
-    settings = {"random_state": 0, "n_jobs": 1} | ({} if IS_LONG else SMALLER)
+    settings = {"random_state": 0} | ({} if IS_LONG else SMALLER)
     settings |= {"max_iter": 10} if kind == "histogram" and not IS_LONG else {}
     model.set_params(**{key: value for key, value in settings.items() if key in model.get_params()})
     if kind == "lightgbm":
@@ -72,7 +82,9 @@ def test_models_agree_with_the_float_ones_and_encryption_with_simulation(kind, n
         assert abs(model.simulate(held, output="probabilities") - fitted.predict_proba(held)).mean() < 0.01
     print(f"{name} {kind} {figure:.4f}", model.report.bootstraps, f"{model.report.seconds:.3f}")
     assert model.report.agreement >= 0.98
-    assert (encrypted(model, gate, held[:2], output="scores") == model.simulate(held[:2], output="scores")).all()
+    assert (
+        encrypted(model, gate, held[:2], output="scores") == model.simulate(held[:2], output="scores")
+    ).all()
 
 
 @pytest.mark.parametrize(
@@ -81,13 +93,19 @@ def test_models_agree_with_the_float_ones_and_encryption_with_simulation(kind, n
         neural_network.MLPClassifier((12, 8), activation=activation, random_state=0, max_iter=400)
         for activation in ("relu", "tanh", "logistic", "identity")
     ]
-    + [svm.LinearSVC(), linear_model.RidgeClassifier(), linear_model.SGDClassifier("log_loss", random_state=0)]
+    + [
+        svm.LinearSVC(),
+        linear_model.RidgeClassifier(),
+        linear_model.SGDClassifier("log_loss", random_state=0),
+    ]
     + [xgboost.XGBClassifier(n_estimators=5), ensemble.ExtraTreesClassifier(10, random_state=0)],
     ids=lambda model: type(model).__name__ + getattr(model, "activation", ""),
 )
 def test_other_models_after_other_scalers_with_named_classes(fitted):
     X, held, y, _ = split("wine")
-    labels = y if isinstance(fitted, xgboost.XGBClassifier) else np.array(["barolo", "=grignolino", "barbera"])[y]
+    labels = (
+        y if isinstance(fitted, xgboost.XGBClassifier) else np.array(["barolo", "=grignolino", "barbera"])[y]
+    )
     fitted = make_pipeline(preprocessing.MinMaxScaler(), preprocessing.RobustScaler(), fitted).fit(X, labels)
     assert (ml.compile(fitted, X).simulate(held) == fitted.predict(held)).mean() >= 0.97
 
@@ -135,11 +153,18 @@ def test_missing_values_go_where_the_float_model_sends_them(gate):
     X, held, y, _ = split("breast_cancer")
     for rows in (X, held):
         rows[np.random.default_rng(1).random(rows.shape) < 0.2] = np.nan
-    imputing = make_pipeline(preprocessing.StandardScaler(), impute.SimpleImputer(), linear_model.LogisticRegression())
-    for fitted in [imputing.fit(X, y), *(fit(kind, "", X, y) for kind in ("forest", "histogram", "xgboost", "lightgbm"))]:
+    imputing = make_pipeline(
+        preprocessing.StandardScaler(), impute.SimpleImputer(), linear_model.LogisticRegression()
+    )
+    for fitted in [
+        imputing.fit(X, y),
+        *(fit(kind, "", X, y) for kind in ("forest", "histogram", "xgboost", "lightgbm")),
+    ]:
         model = ml.compile(fitted, X)
         assert abs(model.simulate(held, output="probabilities") - fitted.predict_proba(held)).mean() < 0.003
-    assert (encrypted(model, gate, held[:2], output="scores") == model.simulate(held[:2], output="scores")).all()
+    assert (
+        encrypted(model, gate, held[:2], output="scores") == model.simulate(held[:2], output="scores")
+    ).all()
 
 
 @pytest.fixture(scope="module")
@@ -164,8 +189,14 @@ def test_bad_input_is_refused_by_name(named):
     X, y = held.values, fitted.predict(held)
     for call, cause in [
         (lambda: ml.compile(linear_model.Ridge(), X), "Ridge is not fitted"),
-        (lambda: ml.compile(neighbors.KNeighborsClassifier().fit(X, y), X), "KNeighborsClassifier is not supported"),
-        (lambda: ml.compile(make_pipeline(preprocessing.Normalizer(), svm.LinearSVC()).fit(X, y), X), "Normalizer"),
+        (
+            lambda: ml.compile(neighbors.KNeighborsClassifier().fit(X, y), X),
+            "KNeighborsClassifier is not supported",
+        ),
+        (
+            lambda: ml.compile(make_pipeline(preprocessing.Normalizer(), svm.LinearSVC()).fit(X, y), X),
+            "Normalizer",
+        ),
         (lambda: ml.compile(len, X), "not supported"),
         (lambda: ml.compile(fitted, X[:, 1:]), "12 features, and the model takes 13"),
         (lambda: ml.compile(fitted, held.assign(ash=np.nan)), "'ash'"),
@@ -235,5 +266,5 @@ def test_the_command_runs_a_saved_model_on_a_csv_file(named, gate, python, tmp_p
     (tmp_path / "out.csv").write_text(printed)
     found = pd.read_csv("out.csv")
     assert found.prediction.tolist() == [label.replace("=", "'=") for label in fitted.predict(held)]
-    assert abs(found.iloc[:, 1:].values - fitted.predict_proba(held)).max() < 0.05
+    assert abs(found.iloc[:, 1:].values - fitted.predict_proba(held)).mean() < 0.01
     assert (ml.load("wine").simulate("rows.csv") == fitted.predict(held)).all()

@@ -69,7 +69,7 @@ def test_a_group_plays_all_the_parties() -> None:
     ("call", "cause"),
     [
         (lambda: party.Party("north", NAMES, "toy-multikey"), "not secure"),
-        (lambda: party.Party("north", "north"), "in a list"),
+        (lambda: party.Party("north", "north"), "must be a list"),
         (lambda: party.Party("\ud800", NAMES), "cannot name a party"),
         (lambda: party.Party("north", NAMES, "multikey2"), "no room for west"),
         (lambda: party.Party("north", NAMES).commit([b"hello"]), "must be a Message"),

@@ -125,7 +125,7 @@ class Circuit:
         else:
             lowering, values = self._bind(args, kwargs)
             named = [
-                (name, _ciphertext(name, type, value)._as_argument(server, type)._handle)
+                (name, server._admitted(_ciphertext(name, type, value))._as_argument(server, type)._handle)
                 for name, type, value in values
             ]
             inputs = [_native.Ciphertexts(named)] if named else []
@@ -217,7 +217,9 @@ class Circuit:
         names = [*shapes, *(f"argument {place + 1}" for place in range(len(shapes), len(args)))][: len(args)]
         given = {**dict(zip(names, args, strict=True)), **kwargs}
         if self._signature:
-            lists = {name: given[name] for name in given if isinstance(shapes.get(name), ListType | ArrayType)}
+            lists = {
+                name: given[name] for name in given if isinstance(shapes.get(name), ListType | ArrayType)
+            }
         else:
             lists = {name: value for name, value in given.items() if names_of(value) is None}
         given.update(aligned(lists, strict=False))

@@ -9,7 +9,7 @@ from . import _native
 from ._containers import is_container, items, scalar
 from ._errors import Error, Misuse, Path, checked, instance, path_text, whole
 from ._options import ProgressSetting, options
-from ._stored import Keyed
+from ._stored import Keyed, Secret
 
 __all__ = ["Ciphertext", "PublicKey", "SecretKey", "ServerKey", "SwitchKey", "keygen"]
 
@@ -292,7 +292,7 @@ class PublicKey(_EncryptionKey):
     _handle: _native.bgv.PublicKey
 
 
-class SecretKey(_EncryptionKey):
+class SecretKey(_EncryptionKey, Secret):
     """Encrypts and decrypts. Its files are readable by their owner alone; a pickle holds it in the clear."""
 
     _native_class = _native.bgv.SecretKey
@@ -329,11 +329,6 @@ class SecretKey(_EncryptionKey):
     def public_key(self) -> PublicKey:
         """Makes a public key."""
         return PublicKey._wrap(self._handle.public_key())
-
-    @checked
-    def save(self, path: Path, *, replace: bool = False) -> None:
-        """Writes a file, atomically. It replaces a secret key, and so loses its data, only if told to."""
-        (self._handle.replace if replace else self._handle.save)(path_text(path))
 
 
 class ServerKey(_Packed):

@@ -95,7 +95,13 @@ class ServedCircuit:
 
     @checked
     def call(
-        self, secret: SecretKey, server: ServerKey, /, *args: Any, progress: ProgressSetting = None, **kwargs: Any
+        self,
+        secret: SecretKey,
+        server: ServerKey,
+        /,
+        *args: Any,
+        progress: ProgressSetting = None,
+        **kwargs: Any,
     ) -> Any:
         """Encrypts, runs on the server and decrypts. It gives one number, or a tuple of them."""
         instance(secret, SecretKey, "the first argument of call")
@@ -107,7 +113,9 @@ class ServedCircuit:
     def encrypt(self, key: EncryptionKey, /, *args: Any, **kwargs: Any) -> Ciphertexts:
         """Encrypts all the arguments, each under its type, with a secret or public key."""
         if not isinstance(key, EncryptionKey):
-            raise Misuse(f"the first argument of encrypt must be a secret or public key, not {described(key)}")
+            raise Misuse(
+                f"the first argument of encrypt must be a secret or public key, not {described(key)}"
+            )
         types = self.inputs
         given = by_port(list(types), args, kwargs)
         texts = []
@@ -119,16 +127,22 @@ class ServedCircuit:
         return Ciphertexts._wrap(self._handle.encrypt(key._handle, texts))
 
     @checked
-    def run(self, server: ServerKey, /, *inputs: Ciphertexts, progress: ProgressSetting = None) -> Ciphertexts:
+    def run(
+        self, server: ServerKey, /, *inputs: Ciphertexts, progress: ProgressSetting = None
+    ) -> Ciphertexts:
         """Runs on inputs that together supply the ports. Ctrl-C stops the run on the server too."""
         settings = options(progress=progress)
-        return Ciphertexts._wrap(self._client._handle.run(self.name, _handles(inputs), _upload(server), settings))
+        return Ciphertexts._wrap(
+            self._client._handle.run(self.name, _handles(inputs), _upload(server), settings)
+        )
 
     @checked
     def submit(self, server: ServerKey, /, *inputs: Ciphertexts, progress: ProgressSetting = None) -> "Job":
         """Like `run`, but returns once the server has the job, which goes on without this process."""
         settings = options(progress=progress)
-        return self._client.job(self._client._handle.submit(self.name, _handles(inputs), _upload(server), settings))
+        return self._client.job(
+            self._client._handle.submit(self.name, _handles(inputs), _upload(server), settings)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._client.circuit, (self.name,)

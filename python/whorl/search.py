@@ -10,7 +10,7 @@ from ._containers import by_index, items, scalar
 from ._errors import Error, Misuse, Path, checked, instance, path_text, whole
 from ._keys import SecretKey, ServerKey
 from ._options import ProgressSetting, options
-from ._stored import Keyed, Stored
+from ._stored import Keyed, Secret, Stored
 from ._types import Type
 
 __all__ = [
@@ -141,7 +141,7 @@ class SwitchKey(Stored):
         return server.attach(_one_or_tuple(list(named.values())))
 
 
-class SearchKey(Keyed):
+class SearchKey(Keyed, Secret):
     """Encrypts texts and indices, and decrypts answers. A pickle holds it in the clear."""
 
     _native_class = _native.search.SearchKey
@@ -194,11 +194,6 @@ class SearchKey(Keyed):
         """The key that switches answers to `target`, which can then also uncover this key."""
         handle = instance(target, SecretKey, "the target")._handle
         return SwitchKey._wrap(self._handle.switch_key(handle, options(insecure=insecure)))
-
-    @checked
-    def save(self, path: Path, *, replace: bool = False) -> None:
-        """Writes a file that only its owner can read. It replaces a secret key only if told to."""
-        (self._handle.replace if replace else self._handle.save)(path_text(path))
 
 
 @checked

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Of a rounded result, such as the mean of integers.
 LEAST_FRACTION_BITS = 8
 
-_INDEXED_NAME = re.compile(r"(.*?)((?:\[\d+\])*)")
+_INDEXED_NAME = re.compile(r"(.*?)((?:\[\d+\])*)\Z", re.S)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ class Array(Encrypted, Shaped):
     _kind: Kind
 
     def __init__(self, *args: object, **kwargs: object) -> None:
-        raise Misuse("an Array is an argument of type whorl.array(...), or comes from key.encrypt(x, that type)")
+        raise Misuse(
+            "an Array is an argument of type whorl.array(...), or comes from key.encrypt(x, that type)"
+        )
 
     @classmethod
     def _of(cls, items: Any, kind: Kind) -> "Array":
@@ -151,7 +153,7 @@ class Array(Encrypted, Shaped):
         """Reads what `save` or the command line wrote. If the file has several arrays, give one's `name`."""
         arrays: dict[str, dict[tuple[int, ...], Ciphertext]] = {}
         for label, ciphertext in Ciphertexts.load(path).items():
-            stem, indexes = _INDEXED_NAME.findall(label)[0] if label.endswith("]") else (label, "")
+            stem, indexes = _INDEXED_NAME.findall(label)[0]
             arrays.setdefault(stem, {})[tuple(map(int, re.findall(r"\d+", indexes)))] = ciphertext
         name = next(iter(arrays)) if name is None and len(arrays) == 1 else name
         if name not in arrays:
@@ -167,7 +169,9 @@ class Array(Encrypted, Shaped):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:  # type: ignore[override]
         if "out" in keywords:
             keywords["out"] = keywords["out"][0]
-        return call(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}", *inputs, **keywords)
+        return call(
+            ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}", *inputs, **keywords
+        )
 
     def __array_function__(
         self, function: Any, _: object, args: Sequence[Any], keywords: Mapping[str, Any]
@@ -205,7 +209,9 @@ class Array(Encrypted, Shaped):
         call("assignment", self, index, value)
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise _NoSuchAttribute(f"an encrypted array has no {name}: docs/arrays.md lists what it has", "Circuit")
+        raise _NoSuchAttribute(
+            f"an encrypted array has no {name}: docs/arrays.md lists what it has", "Circuit"
+        )
 
     def __eq__(self, other: object) -> Any:
         return NotImplemented if other is None else call("equal", self, other)
@@ -303,7 +309,9 @@ def computed(function: Callable[..., Any], *operands: Any) -> Any:
     finally:
         current_trace.reset(token)
     server = attached_key([ciphertext for _, ciphertext in inputs])
-    types = mapped(lambda name, item: Type(*trace.output(name, traced_operand(trace, item))), result, "result")
+    types = mapped(
+        lambda name, item: Type(*trace.output(name, traced_operand(trace, item))), result, "result"
+    )
     program = Lowering(trace, types, False).program(server._handle.params(), None)
     named = _native.Ciphertexts([(name, ciphertext._handle) for name, ciphertext in inputs])
     outputs = server._handle.run(program, [named], options()).values()

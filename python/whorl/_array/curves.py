@@ -62,7 +62,9 @@ class Evaluation:
             return (self._curve.wide or _interpolated)(self._curve, moved(count, -fraction), bits)
         key = (least, greatest, fraction, bits)
         if key not in self._tables:
-            inputs = (math.ldexp(min(max(each, first), last), -fraction) for each in range(least, greatest + 1))
+            inputs = (
+                math.ldexp(min(max(each, first), last), -fraction) for each in range(least, greatest + 1)
+            )
             self._tables[key] = [round(math.ldexp(self._curve.function(each), bits)) for each in inputs]
         return moved(read_table(self._tables[key], least, count), -bits)
 
@@ -104,7 +106,9 @@ def _interpolated(curve: Curve, value: Any, bits: int) -> Any:
         heights = [height(row << low_bits) for row in range(first, last + 2)]
         middles = (height((row + 0.5) * (1 << low_bits)) for row in range(first, last + 1))
         pieces = zip(heights, heights[1:], middles, strict=False)
-        if low_bits and any(abs((a + b) / 2 - middle) > max(1, abs(middle) / 2 ** (bits + spare)) for a, b, middle in pieces):
+        if low_bits and any(
+            abs((a + b) / 2 - middle) > max(1, abs(middle) / 2 ** (bits + spare)) for a, b, middle in pieces
+        ):
             continue
         starts = [round(each) for each in heights]
         row = count >> low_bits
@@ -152,7 +156,12 @@ def _square_root(_: Curve, value: Any, bits: int) -> Any:
 
 def _exponential(name: str, function: Callable[[float], float], doubling: float) -> Curve:
     """`doubling` is the step that doubles the function."""
-    return Curve(name, function, greatest=_MAX_EXPONENT * doubling, flat=lambda bits: (-(bits + 2) * doubling, math.inf))
+    return Curve(
+        name,
+        function,
+        greatest=_MAX_EXPONENT * doubling,
+        flat=lambda bits: (-(bits + 2) * doubling, math.inf),
+    )
 
 
 def _tanh_is_flat(bits: int) -> tuple[float, float]:

@@ -62,7 +62,9 @@ def _power(base: Any, exponent: Any) -> Array:
 
     def power(value: Any, times: Any, *, bits: int) -> Any:
         if times.denominator > 2:
-            raise Error(f"an exponent must be whole or a half, not {float(times):g}: use whorl.apply", "Circuit")
+            raise Error(
+                f"an exponent must be whole or a half, not {float(times):g}: use whorl.apply", "Circuit"
+            )
         result = numbers.exact(value) ** abs(times.numerator)
         result = root(result, bits=bits) if times.denominator == 2 else result
         return numbers.divide(1, result, bits=bits) if times < 0 else result

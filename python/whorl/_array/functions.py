@@ -38,7 +38,9 @@ def call(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
             raise
         raise type(failure)(f"{shown}: {failure}", failure.kind) from None
     except (ValueError, IndexError, TypeError) as failure:
-        raise (Misuse if isinstance(failure, TypeError) else Error)(f"{shown}: {failure}", "Circuit") from None
+        raise (Misuse if isinstance(failure, TypeError) else Error)(
+            f"{shown}: {failure}", "Circuit"
+        ) from None
 
 
 def _call(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -66,7 +68,9 @@ def _call(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     return out
 
 
-def _bound(function: Callable[..., Any], args: Sequence[Any], keywords: Mapping[str, Any]) -> Callable[[], Any]:
+def _bound(
+    function: Callable[..., Any], args: Sequence[Any], keywords: Mapping[str, Any]
+) -> Callable[[], Any]:
     """The call, unless it has an argument that the function lacks here."""
     unknown = [name for name in keywords if name not in inspect.signature(function).parameters]
     if unknown:
@@ -154,7 +158,9 @@ def apply_to_each(operation: "Operation", operands: Sequence[Any]) -> list[Any]:
     for values in zip(*results.flat, strict=True):
         type: Type = values[0].type
         is_cast = not values[0]._term.is_exact
-        precision = type.fraction_bits if is_cast else items.kind_of(*(operands[at] for at in places)).precision
+        precision = (
+            type.fraction_bits if is_cast else items.kind_of(*(operands[at] for at in places)).precision
+        )
         arrays.append(Array._of(items.objects(values, results.shape), Kind(precision)))
     return arrays
 

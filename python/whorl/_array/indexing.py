@@ -128,7 +128,8 @@ def _written(array: Array, index: Any, value: Any) -> Array:
         new = np.broadcast_to(new, array.shape[1:])
     else:
         raise Misuse(
-            "x[mask] takes one value and a mask of the array's shape, and x[i] one index: use np.where", "Circuit"
+            "x[mask] takes one value and a mask of the array's shape, and x[i] one index: use np.where",
+            "Circuit",
         )
     is_chosen = is_chosen.reshape(is_chosen.shape + (1,) * (array.ndim - is_chosen.ndim))
     chosen = items.each(lambda *sides: numbers.select(*sides, bits=kind.bits), is_chosen, new, array._items)

@@ -24,7 +24,9 @@ def clear_array(values: list[Any], shape: Sequence[int], is_bool: bool) -> Any:
     """Of bool, int64 or float64 if that holds every value, and otherwise of Python's own numbers."""
     dtype: Any = object
     if all(isinstance(value, int) for value in values):
-        dtype = bool if is_bool else np.int64 if all(-(2**63) <= value < 2**63 for value in values) else object
+        dtype = (
+            bool if is_bool else np.int64 if all(-(2**63) <= value < 2**63 for value in values) else object
+        )
     elif all(isinstance(value, int | float | Fraction) for value in values):
         dtype = float if all(abs(value) < 2**1023 and float(value) == value for value in values) else object
     return objects(values, shape).astype(dtype)
@@ -83,7 +85,9 @@ def _kind(value: Any) -> Kind:
 
 def check_size(shape: Sequence[int]) -> None:
     if math.prod(shape) > MAX_LENGTH:
-        raise Error(f"the shape {tuple(shape)} has more than {MAX_LENGTH:,} items, which is the limit", "Limit")
+        raise Error(
+            f"the shape {tuple(shape)} has more than {MAX_LENGTH:,} items, which is the limit", "Limit"
+        )
 
 
 def each(function: Callable[..., Any], *arrays: Any) -> Any:

@@ -101,7 +101,9 @@ def _extreme(name: str) -> Callable[..., Array]:
 
 def _position(comparison: str) -> Callable[..., Array]:
     def function(a: Any, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        return _reduce(lambda values, bits: numbers.position_of_extreme(comparison, values), a, axis, keepdims)
+        return _reduce(
+            lambda values, bits: numbers.position_of_extreme(comparison, values), a, axis, keepdims
+        )
 
     return function
 
@@ -166,7 +168,9 @@ def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
 def _products(a: Any, b: Any, rows: Any, columns: Any) -> Array:
     """The dot products of lists from `a` and from `b`, whose arrays are broadcast together."""
     kind = items.kind_of(a, b)
-    results = Array._of(items.each(functools.partial(numbers.dot, bits=kind.bits), rows, columns), Kind(kind.precision))
+    results = Array._of(
+        items.each(functools.partial(numbers.dot, bits=kind.bits), rows, columns), Kind(kind.precision)
+    )
     return results != 0 if kind.is_bool else results
 
 

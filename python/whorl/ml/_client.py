@@ -46,7 +46,9 @@ class ClientPart(Stored):
     ) -> Table:
         """Quantises and encrypts rows, with a secret or public key."""
         if not isinstance(key, EncryptionKey):
-            raise Misuse(f"the first argument of encrypt must be a secret or public key, not {described(key)}")
+            raise Misuse(
+                f"the first argument of encrypt must be a secret or public key, not {described(key)}"
+            )
         if out is not None and _rows.is_path(rows):
             _native.check_output(path_text(out), [path_text(rows)])
         settings = options(progress=progress)
@@ -86,7 +88,9 @@ class ClientPart(Stored):
     def _rows(self, rows: Any) -> list[list[float]]:
         if _rows.is_path(rows):
             return self._handle.read_csv(path_text(rows), None, options(progress=False))
-        listed: list[list[float]] = matrix(rows, self.features, self._handle.has_feature_names(), "X").tolist()
+        listed: list[list[float]] = matrix(
+            rows, self.features, self._handle.has_feature_names(), "X"
+        ).tolist()
         return listed
 
     def _array(self, predictions: "list[_Prediction]", output: Output) -> Any:

@@ -156,7 +156,9 @@ def _default_bits(model: Any) -> int:
 
 def _check_calibration(estimator: Estimator, rows: Any, has_trees: bool) -> None:
     if len(rows) < 2:
-        raise Error("the calibration data needs at least two rows, and is best all that the model was fitted on")
+        raise Error(
+            "the calibration data needs at least two rows, and is best all that the model was fitted on"
+        )
     is_refused = np.isinf(rows)
     if not (has_trees and _trees.takes_missing(estimator)):
         is_refused |= np.isnan(estimator.filled(rows))
@@ -172,7 +174,11 @@ def _as_json(quantised: Quantised, estimator: Estimator, reveal: str) -> str:
     labels = [] if quantised.classes is None else np.asarray(quantised.classes).tolist()
     if not all(isinstance(label, bool | int | float | str) for label in labels) or len(labels) == 1:
         raise Error("a classifier needs two or more classes, which are numbers or strings", "Circuit")
-    readout = {"labels": labels, "scales": quantised.scales if reveal == "scores" else [], "link": quantised.link}
+    readout = {
+        "labels": labels,
+        "scales": quantised.scales if reveal == "scores" else [],
+        "origins": quantised.origins, "link": quantised.link,
+    }
     client = {"features": quantised.features, "is_named": estimator.is_named, "readout": readout}
     return json.dumps({"model": quantised.model, "reveal": reveal, "client": client})
 
@@ -193,8 +199,8 @@ def _report(model: Model, estimator: Estimator, rows: Any, bits: int) -> Report:
     elif np.allclose(found, wanted, rtol=1e-6, atol=0):
         agreement = 1.0
     else:
-        spread = ((wanted - wanted.mean(axis=0)) ** 2).sum()
-        agreement = 1 - ((found - wanted) ** 2).sum() / spread if spread else 0.0
+        spread = np.maximum(wanted.var(axis=0), np.finfo(np.float32).tiny)
+        agreement = 1 - np.max(((found - wanted) ** 2).mean(axis=0) / spread)
     stats = model.server.plan(threads=1)
     sizes = model.client._handle.bytes_each_way()
     return Report(bits, len(rows), float(agreement), stats.bootstraps, stats.seconds(1), *sizes)

@@ -142,7 +142,9 @@ def _link(estimator: Estimator, rows: Any, scores: Any, classes: Any) -> str:
             candidates = {name: each / each.sum(axis=1, keepdims=True) for name, each in weights.items()}
         else:
             return "identity"
-    errors = {name: np.nan_to_num(abs(found - wanted).mean(), nan=np.inf) for name, found in candidates.items()}
+    errors = {
+        name: np.nan_to_num(abs(found - wanted).mean(), nan=np.inf) for name, found in candidates.items()
+    }
     best = min(errors, key=errors.__getitem__)
     # A model that was fitted on single-precision numbers answers in them.
     if errors[best] <= 1e-4 * (abs(wanted).mean() or 1.0):
@@ -165,13 +167,18 @@ def quantise(estimator: Estimator, rows: Any, bits: int) -> Quantised:
     inputs = _Inputs(estimator.transformed(lows), estimator.scale * steps, estimator.transformed(rows))
     hidden = []
     for weights, biases in layers[:-1]:
-        each = [_hidden(inputs, *neuron, model.activation, bits) for neuron in zip(weights.T, biases, strict=True)]
+        each = [
+            _hidden(inputs, *neuron, model.activation, bits) for neuron in zip(weights.T, biases, strict=True)
+        ]
         neurons, lows, steps = zip(*each, strict=True)
         hidden.append(neurons)
         values = _ACTIVATIONS[model.activation](inputs.values @ weights + biases)
         inputs = _Inputs(np.array(lows), np.array(steps), values)
 
     weights, biases = layers[-1]
+    scores = inputs.values @ weights + biases
+    origins = scores.mean(axis=0) * (classes is None)
+    biases = biases - origins
     scales = _output_scales(inputs, weights, biases, bits, is_first=not hidden)
     if classes is not None:
         scales[:] = scales.min()
@@ -180,6 +187,6 @@ def quantise(estimator: Estimator, rows: Any, bits: int) -> Quantised:
         grid.described(name, missing_rule(estimator, place))
         for place, (name, grid) in enumerate(zip(estimator.names, grids, strict=True))
     ]
-    link = _link(estimator, rows, inputs.values @ weights + biases, classes)
+    link = _link(estimator, rows, scores, classes)
     network = {"input_bits": bits, "hidden": hidden, "outputs": outputs}
-    return Quantised({"network": network}, features, (1 / scales).tolist(), link, classes)
+    return Quantised({"network": network}, features, (1 / scales).tolist(), origins.tolist(), link, classes)

@@ -15,6 +15,8 @@ class Quantised:
     features: list[dict[str, Any]]
     # What one unit of each score is worth.
     scales: list[float]
+    # What each score counts from.
+    origins: list[float]
     link: str
     # None for a regression.
     classes: Any

@@ -127,7 +127,9 @@ def _features(estimator: Estimator, rows: Any, bits: int) -> list[_Feature]:
     is_coded = takes_missing(estimator)
     has_doubles = library_of(model) == "lightgbm" or _family(model) == "HistGradientBoosting"
     features = []
-    for column, scale, offset in zip(estimator.filled(rows).T, estimator.scale, estimator.offset, strict=True):
+    for column, scale, offset in zip(
+        estimator.filled(rows).T, estimator.scale, estimator.offset, strict=True
+    ):
         column = column[~np.isnan(column)]
         grid = quantile_grid(column, 2**bits - 1 - is_coded)
         # A threshold cuts through one code, which then goes the way of its commonest calibration value.
@@ -160,7 +162,9 @@ def _tree(nodes: list[Node], features: list[_Feature]) -> _Tree:
         feature = node["split_feature_id"]
         children = {"left": places[node["left_child"]], "right": places[node["right_child"]]}
         splits.append({"feature": feature, **features[feature].test(node), **children})
-    return _Tree(splits, np.array([leaf["leaf_value"] for leaf in leaves], dtype=float).reshape(len(leaves), -1))
+    return _Tree(
+        splits, np.array([leaf["leaf_value"] for leaf in leaves], dtype=float).reshape(len(leaves), -1)
+    )
 
 
 def _ensembles(read: dict[str, Any], features: list[_Feature]) -> list[tuple[Any, list[_Tree]]]:
@@ -171,7 +175,10 @@ def _ensembles(read: dict[str, Any], features: list[_Feature]) -> list[tuple[Any
         ensembles = [(start, trees)]
     else:
         # There are several targets or several classes, never both.
-        places = [max(target, 0) + max(label, 0) for target, label in zip(read["target_id"], read["class_id"], strict=True)]
+        places = [
+            max(target, 0) + max(label, 0)
+            for target, label in zip(read["target_id"], read["class_id"], strict=True)
+        ]
         ensembles = [
             (start[[score]], [tree for tree, place in zip(trees, places, strict=True) if place == score])
             for score in range(len(start))
@@ -200,7 +207,9 @@ def _link(model: Any, read: dict[str, Any], is_classifier: bool) -> tuple[str, f
 
 
 def quantise(estimator: Estimator, rows: Any, bits: int) -> Quantised:
-    read = json.loads(as_treelite(estimator.model).dump_as_json(pretty_print=False))
+    text = as_treelite(estimator.model).dump_as_json(pretty_print=False)
+    # A split that parts missing values from all others has an infinite threshold, which Treelite leaves blank.
+    read = json.loads(text.replace('"threshold":,', '"threshold":Infinity,'))
     if any(tree["has_categorical_split"] for tree in read["trees"]):
         raise unsupported(estimator.model, " with categorical splits")
     classes = _classes(estimator, read)
@@ -218,12 +227,18 @@ def quantise(estimator: Estimator, rows: Any, bits: int) -> Quantised:
     model = {
         "feature_bits": [feature.width for feature in features],
         "ensembles": [
-            {"start": units(start), "trees": [{"splits": tree.splits, "leaves": units(tree.leaves)} for tree in trees]}
+            {
+                "start": units(start),
+                "trees": [{"splits": tree.splits, "leaves": units(tree.leaves)} for tree in trees],
+            }
             for start, trees in ensembles
         ],
     }
     described = []
     for place, (name, feature) in enumerate(zip(estimator.names, features, strict=True)):
-        rule = {"coded": 2 ** (feature.width - 1)} if feature.takes_missing else missing_rule(estimator, place)
+        rule = (
+            {"coded": 2 ** (feature.width - 1)} if feature.takes_missing else missing_rule(estimator, place)
+        )
         described.append(feature.grid.described(name, rule))
-    return Quantised({"trees": model}, described, [unit * factor] * len(read["base_scores"]), link, classes)
+    scores = len(read["base_scores"])
+    return Quantised({"trees": model}, described, [unit * factor] * scores, [0.0] * scores, link, classes)

@@ -71,8 +71,9 @@ impl Circuit {
     /// keeps it, and a netlist's is the default.
     pub fn form(&self) -> Form {
         match self.inner().body() {
-            Body::Program(_) => Form::SignedDigits,
-            Body::Logic { .. } => Form::TwosComplement,
+            // A model is a program too, but not one on bits.
+            Body::Program(program) if program.is_on_bits() => Form::SignedDigits,
+            Body::Program(_) | Body::Logic { .. } => Form::TwosComplement,
         }
     }
 }

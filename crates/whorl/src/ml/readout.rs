@@ -50,6 +50,8 @@ pub(super) struct Readout {
     pub labels: Vec<Label>,
     /// What one unit of each score is worth. Empty if the one output is the class.
     scales: Vec<f64>,
+    /// What each score counts from. A regression's mean could otherwise take most of its bits.
+    origins: Vec<f64>,
     link: Link,
 }
 
@@ -74,7 +76,7 @@ impl Readout {
             return outputs == 1 && labels > 0;
         }
         let has_labels = labels == 0 || labels == scores.max(2);
-        scores == outputs && has_labels && self.scales.iter().all(|&scale| scale > 0.0)
+        scores == outputs && self.origins.len() == scores && has_labels && self.scales.iter().all(|&scale| scale > 0.0)
     }
 
     pub fn has_probabilities(&self) -> bool {
@@ -83,8 +85,8 @@ impl Readout {
 
     pub fn read(&self, outputs: &[Value]) -> Result<Prediction> {
         let outputs: Vec<i64> = outputs.iter().map(i64::try_from).collect::<Result<_>>()?;
-        let scaled = |(&units, scale): (&i64, &f64)| units as f64 * scale;
-        let scores: Vec<f64> = outputs.iter().zip(&self.scales).map(scaled).collect();
+        let score = |at: usize| self.origins[at] + outputs[at] as f64 * self.scales[at];
+        let scores: Vec<f64> = (0..self.scales.len()).map(score).collect();
         if self.labels.is_empty() {
             return Ok(Prediction {
                 class: None,

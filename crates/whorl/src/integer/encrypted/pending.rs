@@ -132,7 +132,7 @@ impl Listing {
         let mut inputs = Vec::new();
         for step in &self.steps {
             if let Step::Input(ciphertext) = step {
-                inputs.push(ciphertext);
+                inputs.push(&**ciphertext);
             }
         }
         inputs
