@@ -189,7 +189,7 @@ fn one_long_circuit_killed_three_times_ends_right() {
 fn a_full_disk_leaves_the_earlier_result_whole() {
     let sandbox = with_table(300);
     sandbox.write("out.ct", "an earlier result");
-    let script = format!("trap '' XFSZ; ulimit -f 2048; exec \"$0\" {RUN} --checkpoint-every 0.01");
+    let script = format!("trap '' XFSZ; ulimit -f 16; exec \"$0\" {RUN} --checkpoint-every 0.01");
     let mut shell = std::process::Command::new("sh");
     let output = shell
         .args(["-c", &script, crate::sandbox::WHORL])

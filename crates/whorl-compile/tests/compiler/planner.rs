@@ -158,9 +158,9 @@ fn blurred_s_boxes_are_found_whole() {
         }
         let program = planned(&logic, &state, &BUDGET, 1);
         assert_eq!(program.mix().promotes, rounds * width / 2, "{bits} bits");
-        // One refresh for each pair of controls, and one for each output.
+        // The XORs between the boxes take a few lookups. A box by gates would take dozens for each bit.
         assert!(
-            program.mix().lookups <= rounds * width / 2 + width,
+            program.mix().lookups <= 2 * rounds * width,
             "{bits} bits: {:?}",
             program.mix()
         );

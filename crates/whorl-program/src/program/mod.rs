@@ -296,7 +296,9 @@ impl Program {
 
     /// Whether it takes a key that can make controls.
     pub fn needs_controls(&self) -> bool {
-        self.kinds.iter().any(|kind| !kind.is_point())
+        // A branch of public rows alone reads no control, but its results still cross the bridge.
+        let is_branch = |node: &Node| matches!(node, Node::Branch(_));
+        self.kinds.iter().any(|kind| !kind.is_point()) || self.nodes.iter().any(is_branch)
     }
 
     pub fn mix(&self) -> Mix {

@@ -612,9 +612,11 @@ fn own_input_noise(params: &Params, bits: u32) -> (f64, f64) {
         rotated += square(terms.fold(wire.body, u32::wrapping_add));
     }
     let count = f64::from(bits);
+    // The mask is zero at the other members' steps, which so add no noise. The account charges for them all.
+    let own_steps = 1.0 / params.parties() as f64;
     (
         fresh / count / (2.0 * set.lwe_log2_sigma).exp2(),
-        rotated / count / set.noise().rotation,
+        rotated / count / (own_steps * set.noise().rotation),
     )
 }
 

@@ -24,15 +24,7 @@ const CHECK_ROUNDS: u64 = 16;
 /// What [`restructure`] makes of the logic, and what ABC makes of it.
 pub fn alternatives(logic: &Logic, outputs: &[Signal]) -> Vec<(Logic, Vec<Signal>)> {
     let mut versions = restructure::alternatives(logic, outputs);
-    if let Some((logic, outputs)) = rewrite(logic, outputs) {
-        // ABC knows only ANDs, so its XORs and majorities have to be found again.
-        if std::env::var_os("X1").is_some() {
-            versions.extend(restructure::alternatives(&logic, &outputs));
-        }
-        if std::env::var_os("X2").is_none() {
-            versions.push((logic, outputs));
-        }
-    }
+    versions.extend(rewrite(logic, outputs));
     versions
 }
 
