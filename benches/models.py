@@ -14,16 +14,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from operations import gate_seconds
 from sklearn import datasets, ensemble, linear_model, neural_network, tree
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from unit import in_gates, secret, server
 
-import whorl
 from whorl import ml
 
-ROUNDS = 5
 PEER_TURNS = 3
 PLOTTED_BITS = [3, 4, 5, 6, 8, 10, 12]
 
@@ -35,8 +33,6 @@ MODELS: dict[str, tuple[Callable[..., Any], Any]] = {
     "forest": (DIGITS, ensemble.RandomForestClassifier(100, max_depth=6, random_state=0)),
     "mlp": (DIGITS, neural_network.MLPClassifier((32,), max_iter=300, random_state=0)),
 }
-
-secret, server = whorl.keygen()
 
 
 class Trial:
@@ -58,21 +54,17 @@ class Trial:
         assert self.model.decrypt(secret, result) == self.model.simulate(self.held[row])
         return seconds
 
-    def median_seconds(self, rounds: int = ROUNDS) -> float:
-        return statistics.median(map(self.seconds, range(rounds)))
-
 
 def costs() -> None:
-    gate = gate_seconds()
     print("| Model | Agreement | ms | g | g for the class alone | Bytes up | Bytes down |\n" + "|---" * 7 + "|")
     for name in MODELS:
         trial = Trial(name)
-        seconds, for_class = trial.median_seconds(), Trial(name, reveal="class").median_seconds(3)
+        seconds, gates = in_gates(trial.seconds, 5)
+        _, for_class = in_gates(Trial(name, reveal="class").seconds, 3)
         report = trial.model.report
         assert report is not None
-        times = f"{seconds * 1e3:,.1f} | {seconds / gate:,.1f} | {for_class / gate:,.0f}"
+        times = f"{seconds * 1e3:,.1f} | {gates:,.1f} | {for_class:,.0f}"
         print(f"| {name} | {trial.agreement:.1%} | {times} | {report.bytes_to_server:,} | {report.bytes_to_client:,} |")
-    print(f"\ng was {gate * 1e3:.3f} ms at the start, and {gate_seconds() * 1e3:.3f} ms at the end.")
 
 
 def plot(path: str) -> None:
@@ -80,11 +72,10 @@ def plot(path: str) -> None:
 
     pyplot.rcParams["svg.fonttype"] = "none"
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
-    gate = gate_seconds()
     for name in ("logistic", "boosting", "forest", "mlp"):
         trials = [Trial(name, bits=bits) for bits in PLOTTED_BITS]
         left.plot(PLOTTED_BITS, [100 * trial.agreement for trial in trials], "o-", label=name)
-        right.semilogy(PLOTTED_BITS, [trial.median_seconds(1) / gate for trial in trials], "o-")
+        right.semilogy(PLOTTED_BITS, [in_gates(trial.seconds, 1)[1] for trial in trials], "o-")
     left.set(xlabel="bits", ylabel="held-back rows with the float class, %", ylim=(85, 100.5))
     right.set(xlabel="bits", ylabel="one prediction on one thread, g")
     left.legend()

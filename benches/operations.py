@@ -2,16 +2,14 @@
 
 Usage: operations.py [--gates] [WORK | NETLIST]...
 
-Without arguments it runs all of WORKS. Each result is checked against plain Python, and a netlist's against its
-run by gates. `--gates` also times the works by gates, under a small server key; the large ones then take minutes.
+Without arguments it runs all of WORKS. Each result is checked against plain Python, and a
+netlist's against its simulation. With `--gates` they run under a small server key, and the large ones take
+minutes.
 """
 
-import json
 import random
 import re
 import runpy
-import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -19,10 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unit import in_gates, secret, server, small
+
 import whorl
 from whorl import u8, u32, u64
 
-ROUNDS = 5
 TABLES_IN_A_RUN = 8
 PATTERN = r"[a-z0-9._]+@[a-z0-9]+\.(com|org|net)"
 TEXT_BYTES = 400
@@ -118,44 +117,33 @@ WORKS: dict[str, Callable[[], Work]] = {
 
 def netlist(path: str) -> Work:
     circuit = whorl.load(path)
-    return Work(circuit, [numbers.getrandbits(type.width) for type in circuit.inputs.values()], None)
+    arguments = [numbers.getrandbits(type.width) for type in circuit.inputs.values()]
+    return Work(circuit, arguments, circuit.simulate(*arguments))
 
 
-def gate_seconds() -> float:
-    output = subprocess.check_output([sys.executable, "-m", "whorl", "bench", "--json"])
-    return float(json.loads(output)["batched_ms"]) / 1e3
-
-
-def timed(work: Work, secret: whorl.SecretKey, server: whorl.ServerKey) -> tuple[float, Any]:
-    """The median seconds of one operation, and the result. The first run plans, and prepares the key."""
+def timed(work: Work, key: whorl.ServerKey) -> tuple[float, float]:
+    """The seconds and the gates' times that one operation takes."""
     inputs = work.circuit.encrypt(secret, *work.arguments)
-    result = secret.decrypt(work.circuit.run(server, inputs, threads=1, progress=False))
-    times: list[float] = []
-    while len(times) < ROUNDS and sum(times) < 2:
+
+    def run(_: int) -> float:
         start = time.perf_counter()
-        outputs = work.circuit.run(server, inputs, threads=1, progress=False)
-        times.append(time.perf_counter() - start)
-        assert secret.decrypt(outputs) == result
-    return statistics.median(times) / work.count, result
+        outputs = work.circuit.run(key, inputs, threads=1, progress=False)
+        seconds = time.perf_counter() - start
+        assert secret.decrypt(outputs) == work.expected
+        return seconds
+
+    # The first run plans, and prepares the key.
+    run(0)
+    seconds, gates = in_gates(run)
+    return seconds / work.count, gates / work.count
 
 
-def main(names: list[str], by_gates: bool) -> None:
-    secret, server = whorl.keygen()
-    small = secret.server_key(small=True)
-    before = gate_seconds()
-    print("| Work | ms | g | g by gates |\n|---|---|---|---|")
+def main(names: list[str], key: whorl.ServerKey) -> None:
+    print("| Work | ms | g |\n|---|---|---|")
     for name in names:
-        work = WORKS[name]() if name in WORKS else netlist(name)
-        seconds, result = timed(work, secret, server)
-        gates = ""
-        if by_gates or work.expected is None:
-            gates_seconds, gates_result = timed(work, secret, small)
-            assert gates_result == result, name
-            gates = f"{gates_seconds / before:,.1f}"
-        assert work.expected is None or result == work.expected, name
-        print(f"| {Path(name).name} | {seconds * 1e3:,.1f} | {seconds / before:,.1f} | {gates} |", flush=True)
-    print(f"\ng was {before * 1e3:.3f} ms at the start, and {gate_seconds() * 1e3:.3f} ms at the end.")
+        seconds, gates = timed(WORKS[name]() if name in WORKS else netlist(name), key)
+        print(f"| {Path(name).name} | {seconds * 1e3:,.1f} | {gates:,.1f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--gates"] or list(WORKS), "--gates" in sys.argv)
+    main([name for name in sys.argv[1:] if name != "--gates"] or list(WORKS), small if "--gates" in sys.argv else server)

@@ -89,7 +89,12 @@ export class Client {
     const hash = await this.upload(key, options);
 
     options.onSend?.({ kind: "ciphertext", bytes: body.length });
-    let job = await this.#json<Job>("POST", `circuits/${encodeURIComponent(name)}/jobs?key=${hash}`, options, body);
+    let job = await this.#json<Job>(
+      "POST",
+      `circuits/${encodeURIComponent(name)}/jobs?key=${hash}`,
+      options,
+      body,
+    );
     const path = `jobs/${encodeURIComponent(job.id)}`;
     try {
       while (job.state === "queued" || job.state === "running") {
@@ -113,7 +118,8 @@ export class Client {
       return hash;
     }
     const body = key.toBytes();
-    const report = (done: number) => options.onProgress?.({ stage: "uploading the key", done, total: body.length });
+    const report = (done: number) =>
+      options.onProgress?.({ stage: "uploading the key", done, total: body.length });
     options.onSend?.({ kind: "server key", bytes: body.length });
     report(0);
     accepted(await this.#send("PUT", `keys/${hash}`, options, body, report));

@@ -172,7 +172,9 @@ export class ServerKey extends Key {
     }
     this.#hash ??= crypto.subtle
       .digest("SHA-256", this.#file)
-      .then((hash) => Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, "0")).join(""));
+      .then((hash) =>
+        Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, "0")).join(""),
+      );
     return this.#hash;
   }
 }
