@@ -56,7 +56,9 @@ class Trial:
 
 
 def costs() -> None:
-    print("| Model | Agreement | ms | g | g for the class alone | Bytes up | Bytes down |\n" + "|---" * 7 + "|")
+    print(
+        "| Model | Agreement | ms | g | g for the class alone | Bytes up | Bytes down |\n" + "|---" * 7 + "|"
+    )
     for name in MODELS:
         trial = Trial(name)
         seconds, gates = in_gates(trial.seconds, 5)
@@ -64,7 +66,9 @@ def costs() -> None:
         report = trial.model.report
         assert report is not None
         times = f"{seconds * 1e3:,.1f} | {gates:,.1f} | {for_class:,.0f}"
-        print(f"| {name} | {trial.agreement:.1%} | {times} | {report.bytes_to_server:,} | {report.bytes_to_client:,} |")
+        print(
+            f"| {name} | {trial.agreement:.1%} | {times} | {report.bytes_to_server:,} | {report.bytes_to_client:,} |"
+        )
 
 
 def plot(path: str) -> None:

@@ -146,4 +146,7 @@ def main(names: list[str], key: whorl.ServerKey) -> None:
 
 
 if __name__ == "__main__":
-    main([name for name in sys.argv[1:] if name != "--gates"] or list(WORKS), small if "--gates" in sys.argv else server)
+    main(
+        [name for name in sys.argv[1:] if name != "--gates"] or list(WORKS),
+        small if "--gates" in sys.argv else server,
+    )

@@ -40,5 +40,8 @@ def in_gates(work: Callable[[int], float], most_turns: int = 9) -> tuple[float, 
     while len(times) < most_turns and sum(times) < ENOUGH_SECONDS:
         times.append(work(len(times)))
         gates.append(_gate_seconds())
-    ratios = [2 * seconds / (before + after) for seconds, before, after in zip(times, gates, gates[1:], strict=False)]
+    ratios = [
+        2 * seconds / (before + after)
+        for seconds, before, after in zip(times, gates, gates[1:], strict=False)
+    ]
     return statistics.median(times), statistics.median(ratios)

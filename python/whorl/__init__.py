@@ -1,6 +1,6 @@
 """Fully homomorphic encryption: run functions on data that the server cannot read."""
 
-from . import bgv, party, search, sequential, table
+from . import bgv, party, query, search, sequential, slots, table
 from ._array import Array, apply, array
 from ._ciphertext import Ciphertext, Ciphertexts
 from ._circuit import Circuit, Stats, circuit
@@ -71,12 +71,14 @@ __all__ = [
     "overflowing_mul",
     "overflowing_sub",
     "party",
+    "query",
     "round",
     "search",
     "select",
     "sequential",
     "signum",
     "sint",
+    "slots",
     "square",
     "sum",
     "table",

@@ -17,9 +17,9 @@ from distributed import Client, Future, WorkerPlugin, get_worker
 from distributed import TimeoutError as NotYet
 from distributed.scheduler import heartbeat_interval
 
-from . import _native
+from . import _native, bgv
 from ._errors import Error, Misuse, described
-from ._keys import ServerKey
+from ._stored import Keyed
 
 _POLL_SECONDS = 0.25
 _CENSUS_SECONDS = 1.0
@@ -57,16 +57,18 @@ def _shared(name: str) -> _Shared | None:
     return plugin if isinstance(plugin, _Shared) else None
 
 
-def _run_chunk(key_name: str, circuit_name: str, chunk: bytes) -> bytes | str:
+def _run_chunk(key_name: str, circuit_name: str, in_slots: bool, chunk: bytes) -> bytes | str:
     """The chunk's results, or else the address of this worker, which lacks what it needs."""
     key, circuit = _shared(key_name), _shared(circuit_name)
     if key is None or circuit is None:
         return str(get_worker().address)
+    key_class = _native.bgv.ServerKey if in_slots else _native.ServerKey
+    worker_class = _native.slots.Worker if in_slots else _native.table.Worker
     with key.lock:
         if key.unpacked is None:
-            key.unpacked = _native.ServerKey.from_bytes(key.data)
+            key.unpacked = key_class.from_bytes(key.data)
         if circuit.unpacked is None:
-            circuit.unpacked = _native.table.Worker(key.unpacked, circuit.data)
+            circuit.unpacked = worker_class(key.unpacked, circuit.data)
     result: bytes = circuit.unpacked.run(chunk)
     return result
 
@@ -91,7 +93,7 @@ class _Task:
 class Cluster:
     """One call's use of a client."""
 
-    def __init__(self, client: Client, server: ServerKey) -> None:
+    def __init__(self, client: Client, server: Keyed) -> None:
         self._client = client
         self._server = server
         self._key_name = _key_name(server.key_id)
@@ -145,7 +147,7 @@ class Cluster:
 
     def _submitted(self, chunk: bytes) -> Future:
         # The chunk is part of the task, so the scheduler can give it out again if its worker dies.
-        task = _run_chunk, self._key_name, self._circuit_name, chunk
+        task = _run_chunk, self._key_name, self._circuit_name, isinstance(self._server, bgv.ServerKey), chunk
         return self._client.submit(*task, key=f"whorl-{uuid.uuid4().hex}", workers=self._allowed)
 
     def _take_census(self) -> None:
@@ -216,11 +218,11 @@ def _check(client: Client) -> None:
         raise Error(f"the Dask client is {client.status}; connect a new one", "Io")
 
 
-def connect(client: Client, server: ServerKey) -> contextlib.closing[Cluster]:
+def connect(client: Client, server: Keyed) -> contextlib.closing[Cluster]:
     _check(client)
     return contextlib.closing(Cluster(client, server))
 
 
-def forget(client: Client, server: ServerKey) -> None:
+def forget(client: Client, server: Keyed) -> None:
     _check(client)
     Cluster(client, server).forget_key()

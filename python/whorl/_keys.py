@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from . import _native
+from . import _native, bgv
 from ._array import ArrayType
 from ._ciphertext import Ciphertext, Ciphertexts
-from ._errors import Path, checked, instance, path_text
+from ._errors import Misuse, Path, checked, instance, path_text
 from ._function import matched
 from ._options import ProgressSetting, options
 from ._stored import Keyed, Secret, seed_bytes
@@ -124,11 +124,18 @@ def keygen(
     threads: int | None = None,
     progress: ProgressSetting = None,
     memory_limit: int | None = None,
-) -> tuple[SecretKey, ServerKey]:
+) -> tuple[Any, Any]:
     """Makes a secret key and its server key, for a preset's name or a parameter file.
 
-    A `small` server key runs every circuit by gates alone, and does not pack results.
+    A `small` server key runs every circuit by gates alone, and does not pack results. The name of a BGV
+    preset, such as "slots", gives the keys of `whorl.bgv`.
     """
+    if _native.bgv.is_preset(path_text(params)):
+        if small:
+            raise Misuse("a BGV server key has one size, so small does not apply")
+        return bgv.keygen(
+            params, insecure=insecure, threads=threads, progress=progress, memory_limit=memory_limit
+        )
     settings = options(
         threads=threads, progress=progress, insecure=insecure, memory_limit=memory_limit, small_key=small
     )

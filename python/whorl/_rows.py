@@ -25,6 +25,15 @@ def is_path(data: Any) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def has_decimal_comma(decimal: str | None, separator: str | None) -> bool | None:
+    """Checks a CSV file's settings. None leaves the decimal mark to the file."""
+    if decimal not in (None, ".", ",", "point", "comma"):
+        raise Misuse('decimal must be "." or ","')
+    if separator is not None and not (isinstance(separator, str) and len(separator) == 1):
+        raise Misuse('separator must be one character, such as ";"')
+    return None if decimal is None else decimal in (",", "comma")
+
+
 def batches(
     data: Any,
     columns: _native.table.Columns,
@@ -38,12 +47,8 @@ def batches(
 
     `paired` says that the columns will stand beside those of other owners.
     """
-    if decimal not in (None, ".", ",", "point", "comma"):
-        raise Misuse('decimal must be "." or ","')
-    if separator is not None and not (isinstance(separator, str) and len(separator) == 1):
-        raise Misuse('separator must be one character, such as ";"')
+    comma = has_decimal_comma(decimal, separator)
     if is_path(data):
-        comma = None if decimal is None else decimal in (",", "comma")
         try:
             csv = columns.read_csv(path_text(data), comma, separator, paired, settings)
         except Error as failure:

@@ -14,6 +14,7 @@ from ._stored import Keyed, Secret
 __all__ = ["Ciphertext", "PublicKey", "SecretKey", "ServerKey", "SwitchKey", "keygen"]
 
 _LARGEST_STEP = (1 << 63) - 1
+_MAX_VALUES = 1 << 22
 
 
 class _Packed(Keyed):
@@ -29,7 +30,7 @@ class _Packed(Keyed):
 
     @property
     def slots(self) -> int:
-        """The most values that a ciphertext holds."""
+        """The values that one ciphertext holds. A longer vector takes several."""
         return math.prod(self.slot_shape)
 
     def _integer(self, value: Any, what: str, modulus: int) -> int:
@@ -37,14 +38,7 @@ class _Packed(Keyed):
 
     def _elements(self, values: Any) -> list[list[int]]:
         """The coordinates of each slot, from 0 up."""
-        try:
-            listed = items(values, "the vector", limit=self.slots, flat=True)
-        except Error as failure:
-            if failure.kind != "Limit":
-                raise
-            raise Error(
-                f"the values do not fit in the {self.slots} slots of {self.params!r}: split them"
-            ) from None
+        listed = items(values, "the vector", limit=_MAX_VALUES, flat=True)
         modulus = self.modulus
         degree = self._handle.params().slot_degree()
         elements = []
@@ -63,7 +57,8 @@ class _Packed(Keyed):
 
 class Ciphertext(_Packed):
     """An encrypted vector. Once attached to a server key it has `+`, `-`, `*` and `**`, value by value,
-    with another ciphertext, an integer, or a list or array of equal length; `@` is the dot product.
+    with another ciphertext, an integer, or a list or array of equal length; `@` is the dot product,
+    or the product with a clear matrix.
 
     An operation first recrypts its operands if their noise calls for it, or else refuses.
     """
@@ -150,7 +145,8 @@ class Ciphertext(_Packed):
     def __matmul__(self, other: Any) -> "Ciphertext":
         return self.dot(other)
 
-    __rmatmul__ = __matmul__
+    def __rmatmul__(self, other: Any) -> "Ciphertext":
+        return self._product(other, on_the_left=True)
 
     def _unsupported(self, *_: object) -> NoReturn:
         raise Misuse("BGV has only +, -, *, ** and @; for division, bits and comparisons use whorl.circuit")
@@ -198,12 +194,29 @@ class Ciphertext(_Packed):
 
     @checked
     def dot(self, other: Any) -> "Ciphertext":
-        """The sum of the products with another vector, encrypted or clear, at every position."""
+        """The sum of the products with another vector, at every position; or the product with a clear matrix."""
+        return self._product(other, on_the_left=False)
+
+    def _product(self, other: Any, *, on_the_left: bool) -> "Ciphertext":
         if not isinstance(other, Ciphertext):
-            other = items(other, "the other vector", flat=True)
-            if any(map(is_container, other)):
-                raise Misuse("a dot product needs a vector, not a matrix: take its rows one at a time")
-        return self._binary("*", other).sum()
+            other = items(other, "the other vector", limit=_MAX_VALUES, flat=True)
+        if isinstance(other, Ciphertext) or not any(map(is_container, other)):
+            return self._binary("*", other).sum()
+        modulus = self.modulus
+        rows = [
+            [
+                self._integer(value, "a value of the matrix", modulus) % modulus
+                for value in items(row, "a row of the matrix")
+            ]
+            for row in other
+        ]
+        if len(set(map(len, rows))) > 1:
+            raise Error("the rows of the matrix differ in length")
+        if not on_the_left:
+            if len(rows) != len(self):
+                raise Error(f"the matrix has {len(rows)} rows, and the vector before it {len(self)} values")
+            rows = [list(column) for column in zip(*rows, strict=True)]
+        return self._with(self._key().transform(self._handle, rows, self._settings))
 
     @checked
     def rotate(self, steps: int, *, dimension: int | None = None) -> "Ciphertext":
@@ -231,11 +244,11 @@ def _either_side(
     return lambda a, b: method(a, b) if isinstance(a, Ciphertext) else reflected(b, a)
 
 
-def _numpy_dot(a: Any, b: Any) -> Ciphertext:
-    """With a number on one side, `numpy.dot` multiplies."""
+def _numpy_dot(a: Any, b: Any, along_rows: bool = False) -> Ciphertext:
+    """With a number on one side, `numpy.dot` multiplies. `numpy.inner` always goes along a matrix's rows."""
     x, other = (a, b) if isinstance(a, Ciphertext) else (b, a)
     return (
-        Ciphertext.dot(x, other)
+        x._product(other, on_the_left=along_rows or x is b)
         if isinstance(other, Ciphertext) or is_container(other)
         else x._binary("*", other)
     )
@@ -251,8 +264,8 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     "negative": Ciphertext.__neg__,
     "positive": Ciphertext.__pos__,
     "square": lambda x: x * x,
-    "dot": _numpy_dot,
-    "inner": _numpy_dot,
+    "dot": lambda a, b: _numpy_dot(a, b),
+    "inner": lambda a, b: _numpy_dot(a, b, True),
     "sum": lambda a: a.sum(),
     "roll": lambda a, shift: Ciphertext.rotate(instance(a, Ciphertext, "what is rolled"), shift),
 }
@@ -275,7 +288,7 @@ class _EncryptionKey(_Packed):
 
     @checked
     def encrypt(self, values: Any) -> Ciphertext:
-        """Encrypts up to `slots` integers below `modulus`; -k stands for `modulus - k`. A list in place of
+        """Encrypts integers below `modulus`; -k stands for `modulus - k`. A list in place of
         an integer is an element of the slots' Galois ring, as its coefficients from the constant up."""
         return Ciphertext._wrap(self._handle.encrypt(self._elements(values)))
 
@@ -383,9 +396,13 @@ class SwitchKey(_Packed):
         return self._handle.old_key_id()
 
     @checked
-    def apply(self, ciphertext: Ciphertext, *, threads: int | None = None) -> Ciphertext:
-        """The same values under the new key."""
-        handle = instance(ciphertext, Ciphertext, "what is moved")._handle
+    def apply(self, data: Any, *, out: Path | None = None, threads: int | None = None) -> Any:
+        """A `Ciphertext` or a `whorl.slots.Table` under the new key. A table goes to the file `out`, if one is given."""
+        if hasattr(data, "_switched"):
+            return data._switched(self, out, options(threads=threads))
+        if out is not None:
+            raise Misuse("out is for a table; save a ciphertext with its own save")
+        handle = instance(data, Ciphertext, "what is moved")._handle
         return Ciphertext._wrap(self._handle.apply(handle, options(threads=threads)))
 
 

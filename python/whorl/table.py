@@ -1,41 +1,31 @@
 """Whole tables: one circuit on every row, folds over the rows, checkpoints and Dask clusters."""
 
-import contextlib
-import importlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from types import ModuleType
-from typing import Any, Literal, TextIO
+from typing import Any, Literal
 
-from . import _containers, _native, _rows
+from . import _containers, _native, _rows, bgv, slots
 from ._ciphertext import Ciphertexts
 from ._circuit import Circuit
 from ._errors import Error, Misuse, Path, checked, described, instance, path_text, whole
 from ._keys import EncryptionKey, SecretKey, ServerKey
 from ._options import ProgressSetting, options
-from ._stored import Keyed
+from ._tabular import Tabular, by_column, cluster_of, dask, destination
 from ._types import Type
 
 __all__ = ["Table", "encrypt", "forget_key", "join_columns", "join_rows", "run", "simulate"]
 
-_MAX_SECONDS = 1e9
-# Earlier releases install a plugin afresh each time it is registered, or cannot register one at all.
-_LEAST_DASK = [2024, 2]
-
 _DecimalMark = Literal[".", ",", "point", "comma"]
 
 
-class Table(Keyed):
+class Table(Tabular):
     """Encrypted rows in named columns. They stay in a file, so a table may be larger than memory.
 
     Iterating gives each row as `Ciphertexts`.
     """
 
     _native_class = _native.table.Table
+    _secret_class = SecretKey
     _handle: _native.table.Table
-
-    def __len__(self) -> int:
-        return self._handle.rows()
 
     def __iter__(self) -> Iterator[Ciphertexts]:
         return map(Ciphertexts._wrap, iter(self._handle.iter().next, None))
@@ -43,11 +33,6 @@ class Table(Keyed):
     def __repr__(self) -> str:
         columns = ", ".join(f"{name}: {type}" for name, type in self.columns.items())
         return f"<Table of {len(self)} rows ({columns}) of key {self.key_id} ({self.params})>"
-
-    @property
-    def columns(self) -> dict[str, Type]:
-        """The type of each column, in order."""
-        return dict(_rows.typed(self._handle.columns()))
 
     def select(self, *names: str) -> "Table":
         """The columns of these names, in this order."""
@@ -99,11 +84,11 @@ class Table(Keyed):
             fold = "associative", how._native_circuit(1)
         else:
             fold = "in order", how._native_circuit(1 if repeatable else threads)
-        to = _destination(out, checkpoint, checkpoint_every, shrink)
+        to = destination(out, checkpoint, checkpoint_every, shrink)
         settings = options(
             threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable
         )
-        with _cluster(client, server) as cluster:
+        with cluster_of(client, server) as cluster:
             return Table._wrap(self._handle.fold(fold, server._handle, cluster, to, settings))
 
     @checked
@@ -119,44 +104,12 @@ class Table(Keyed):
         """A table that can only be joined and decrypted: several times smaller, unless it was packed."""
         key = instance(server, ServerKey, "the argument of shrink")._handle
         settings = options(threads=threads, progress=progress, memory_limit=memory_limit)
-        return Table._wrap(self._handle.shrink(key, _destination(out), settings))
-
-    @checked
-    def decrypt(self, secret: SecretKey) -> dict[str, list[Any]]:
-        """The numbers in each column."""
-        rows = self._clear_rows(secret)
-        return _by_column(self.columns, iter(lambda: rows.take(_rows.BATCH_ROWS), []))
-
-    @checked
-    def to_numpy(self, secret: SecretKey) -> Any:
-        """Decrypts to a structured array. Numbers too wide for NumPy's types stay Python's."""
-        numpy, types = _optional("numpy", "numpy"), self.columns
-        array = numpy.empty(len(self), dtype=[(name, _dtype(type)) for name, type in types.items()])
-        for name, values in self.decrypt(secret).items():
-            array[name] = values
-        return array
-
-    @checked
-    def to_pandas(self, secret: SecretKey) -> Any:
-        """Decrypts to a data frame."""
-        return _optional("pandas", "pandas").DataFrame(self.to_numpy(secret))
-
-    @checked
-    def to_csv(self, secret: SecretKey, file: TextIO) -> None:
-        """Decrypts to an open text file, a few rows at a time."""
-        if not hasattr(file, "write"):
-            raise Misuse(f'to_csv writes to an open file, as from open(path, "w"), not {described(file)}')
-        rows = self._clear_rows(secret)
-        file.write(self._handle.csv_header())
-        file.writelines(iter(lambda: rows.take_csv(self._handle, _rows.BATCH_ROWS), ""))
-
-    def _clear_rows(self, secret: SecretKey) -> _native.table.Rows:
-        return self._handle.decrypt(instance(secret, SecretKey, "the key that decrypts")._handle)
+        return Table._wrap(self._handle.shrink(key, destination(out), settings))
 
 
 @checked
 def encrypt(
-    key: EncryptionKey,
+    key: EncryptionKey | bgv.SecretKey | bgv.PublicKey,
     types: Circuit | Mapping[str, Type],
     data: Any,
     *,
@@ -165,30 +118,33 @@ def encrypt(
     separator: str | None = None,
     out: Path | None = None,
     progress: ProgressSetting = None,
-) -> Table:
+) -> Any:
     """Encrypts one column for each of a circuit's inputs, or for each entry of `{name: type}`.
 
     `data` is a CSV file's path, a pandas frame, a dict of columns, a NumPy array or any iterable of rows.
     Named columns are matched by name, and others in order. `columns` leaves the rest to other owners.
+    It gives a `Table` or, under a BGV key, a `whorl.slots.Table`.
     """
-    if not isinstance(key, EncryptionKey):
+    if not isinstance(key, EncryptionKey | bgv.SecretKey | bgv.PublicKey):
         raise Misuse(f"the first argument of encrypt must be a secret or public key, not {described(key)}")
     every = _columns(types, None)
     wanted = every if columns is None else _only(every, columns)
     if out is not None and _rows.is_path(data):
         _native.check_output(path_text(out), [path_text(data)])
-    to = _destination(out)
+    to = destination(out)
     settings = options(progress=progress)
     paired = len(wanted.ports()) < len(every.ports())
     batches = _rows.batches(data, wanted, decimal, settings, separator=separator, paired=paired)
+    if not isinstance(key, EncryptionKey):
+        return slots.Table._wrap(_native.slots.Table.encrypt(key._handle, wanted, batches, to, settings))
     return Table._wrap(_native.table.Table.encrypt(key._handle, wanted, batches, to, settings))
 
 
 @checked
 def run(
     circuit: Circuit,
-    server: ServerKey,
-    *inputs: Table | Ciphertexts,
+    server: ServerKey | bgv.ServerKey,
+    *inputs: Table | Ciphertexts | slots.Table,
     client: Any = None,
     out: Path | None = None,
     checkpoint: Path | None = None,
@@ -198,7 +154,7 @@ def run(
     progress: ProgressSetting = None,
     memory_limit: int | None = None,
     repeatable: bool = False,
-) -> Table:
+) -> Any:
     """Runs a circuit on every row: on this machine's threads, or on the workers of a Dask `client`.
 
     Tables with the same columns follow one another, and others stand side by side. `Ciphertexts` are the
@@ -207,14 +163,20 @@ def run(
     same bytes for the same inputs and key, on any number of threads.
     """
     instance(circuit, Circuit, "the first argument of run")
+    to = destination(out, checkpoint, checkpoint_every, shrink)
+    settings = options(threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable)
+    if isinstance(server, bgv.ServerKey):
+        native, handles = circuit._fixed().circuit(1), slots._handles(inputs)
+        with cluster_of(client, server) as cluster:
+            return slots.Table._wrap(
+                _native.slots.Table.run(native, handles, server._handle, cluster, to, settings)
+            )
     instance(server, ServerKey, "the second argument of run")
     tables = _tables(inputs)
-    to = _destination(out, checkpoint, checkpoint_every, shrink)
-    settings = options(threads=threads, progress=progress, memory_limit=memory_limit, repeatable=repeatable)
     rows = max(table.rows() for table in tables)
     share = 1 if client is not None or repeatable else _native.table.threads_for_each_row(rows, settings)
     program = circuit._fixed().program(server._handle.params(), share)
-    with _cluster(client, server) as cluster:
+    with cluster_of(client, server) as cluster:
         return Table._wrap(_native.table.Table.run(program, tables, server._handle, cluster, to, settings))
 
 
@@ -234,11 +196,13 @@ def simulate(
             except Error as failure:
                 raise Error(f"the row at index {index}: {failure}", failure.kind) from None
 
-    return _by_column(circuit.outputs, results())
+    return by_column(circuit.outputs, results())
 
 
-def join_rows(*tables: Table) -> Table:
-    """The rows of each table in turn. All must have the same columns, in any order."""
+def join_rows(*tables: Table | slots.Table) -> Any:
+    """The rows of each table in turn. All must have the same columns: in any order, except in slots."""
+    if tables and isinstance(tables[0], slots.Table):
+        return slots.Table._wrap(_native.slots.Table.join(slots._handles(tables)))
     return Table._wrap(_native.table.Table.join(_tables(tables), True))
 
 
@@ -248,12 +212,14 @@ def join_columns(*tables: Table | Ciphertexts) -> Table:
 
 
 @checked
-def forget_key(client: Any, server: ServerKey) -> None:
+def forget_key(client: Any, server: ServerKey | bgv.ServerKey) -> None:
     """Frees a server key on a Dask cluster, which otherwise keeps it for later calls."""
-    _dask().forget(client, instance(server, ServerKey, "the second argument of forget_key"))
+    if not isinstance(server, bgv.ServerKey):
+        instance(server, ServerKey, "the second argument of forget_key")
+    dask().forget(client, server)
 
 
-def _tables(inputs: Sequence[Table | Ciphertexts]) -> list[_native.table.Table]:
+def _tables(inputs: Sequence[object]) -> list[_native.table.Table]:
     if not inputs:
         raise Misuse("at least one table is needed")
     return [
@@ -284,54 +250,3 @@ def _only(columns: _native.table.Columns, labels: Sequence[str]) -> _native.tabl
     if any(len(places) != 1 for places in found):
         raise Error(f"columns must be a list of some of these names: {', '.join(names)}")
     return columns.only([places[0] for places in found])
-
-
-def _destination(
-    out: Path | None, checkpoint: Path | None = None, seconds: float = 30, shrink: bool = False
-) -> _native.table.Destination:
-    if not isinstance(seconds, int | float) or not 0 <= seconds <= _MAX_SECONDS:
-        raise Misuse("checkpoint_every must be a number of seconds")
-
-    def text(path: Path | None) -> str | None:
-        return None if path is None else path_text(path)
-
-    milliseconds = round(seconds * 1000)
-    return _native.table.Destination(text(out), text(checkpoint), milliseconds, bool(shrink))
-
-
-def _by_column(types: dict[str, Type], batches: Iterator[list[list[str]]]) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {name: [] for name in types}
-    for batch in batches:
-        for place, (name, type) in enumerate(types.items()):
-            columns[name].extend(type._number(row[place]) for row in batch)
-    return columns
-
-
-def _dtype(type: Type) -> str:
-    """Narrow integers are widened, so that arithmetic on the results does not wrap."""
-    if type.fraction_bits:
-        return "float64" if isinstance(type._number("0"), float) else "object"
-    if type.width > 64 or isinstance(type._number("0"), str):
-        return "object"
-    return "uint64" if type.width == 64 and not type.signed else "int64"
-
-
-def _optional(module: str, package: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise Error(f"this needs {module}: pip install '{package}'", "Io") from None
-
-
-def _dask() -> Any:
-    version = _optional("distributed", "whorl-fhe[dask]").__version__
-    if [int(number) for number in re.findall(r"\d+", version)[:2]] < _LEAST_DASK:
-        least = ".".join(map(str, _LEAST_DASK))
-        raise Error(
-            f"this needs Dask {least} or later, not {version}: pip install -U 'whorl-fhe[dask]'", "Io"
-        )
-    return importlib.import_module("._dask", __package__)
-
-
-def _cluster(client: Any, server: ServerKey) -> contextlib.AbstractContextManager[Any]:
-    return contextlib.nullcontext() if client is None else _dask().connect(client, server)

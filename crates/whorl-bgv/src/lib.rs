@@ -1,17 +1,22 @@
 //! The BGV scheme for whorl: cyclotomic rings, packed slots and recryption.
 //!
 //! The layers run one way: `params` fixes every size, `algebra` has rings and slots without secrets,
-//! `scheme` encrypts and evaluates, `recrypt` refreshes, and `server` decides when to.
+//! `scheme` encrypts and evaluates, `recrypt` refreshes, `server` decides when to, and `engine` runs whole programs
+//! with a row in each slot.
 
 mod algebra;
+mod engine;
 mod params;
 mod recrypt;
 mod scheme;
 mod server;
 
+pub use engine::{Chunk, Goal, Ladder, Packer};
 pub use params::{Dimension, Exponents, Literal, Params, Range, Recryption, Sizes, presets};
 pub use recrypt::{Recryptor, Slots};
-pub use scheme::{Ciphertext, Context, Evaluator, Input, PublicKey, Rekey, SecretKey, ServerKey};
+pub use scheme::{
+    Ciphertext, Context, Evaluator, Input, PublicKey, Rekey, SecretKey, ServerKey, Wear,
+};
 pub use server::{Computation, Recryptable, Server};
 
 /// Why a request was refused.

@@ -72,19 +72,28 @@ impl Computation<'_> {
         operands: [&Recryptable; N],
         operation: impl Fn(Evaluator, [&Ciphertext; N]) -> Ciphertext,
     ) -> Result<Ciphertext, Error> {
+        self.run_on_all(&operands, |evaluator, best| {
+            operation(evaluator, std::array::from_fn(|index| best[index]))
+        })
+    }
+
+    /// The same for any number of operands.
+    pub fn run_on_all(
+        &self,
+        operands: &[&Recryptable],
+        operation: impl Fn(Evaluator, &[&Ciphertext]) -> Ciphertext,
+    ) -> Result<Ciphertext, Error> {
         let context = self.context;
         let reserve = context.params().recryption_reserve();
         loop {
             if !(self.progress)("operations", 0, 0) {
                 return Err(Error::Cancelled);
             }
-            let result = operation(
-                self.evaluator(),
-                operands.map(|operand| operand.best(context)),
-            );
+            let best: Vec<_> = operands.iter().map(|x| x.best(context)).collect();
+            let result = operation(self.evaluator(), &best);
             let capacity = context.capacity(&result);
             if reserve.is_some_and(|reserve| capacity < reserve)
-                && let Some(operand) = self.noisiest_stale(&operands)
+                && let Some(operand) = self.noisiest_stale(operands)
             {
                 self.refresh(operand)?;
             } else if capacity >= Context::LEAST_CAPACITY {

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 use whorl::frontend::{InputFile, is_under_own_key};
 use whorl::party::Party;
+use whorl::query::Response;
 use whorl::table::Table;
 use whorl::{Ciphertexts, SecretKey};
 
 use crate::failure::{Failure, Outcome};
 use crate::report::note_constants;
+use crate::slots;
 use crate::table::print_rows;
 use crate::ui::Ui;
 use crate::values::Format;
@@ -29,13 +31,22 @@ pub struct Args {
     /// Print CSV: a header of the names, then the rows in decimal. A table always prints so
     #[arg(long, conflicts_with_all = ["packed", "hex"])]
     csv: bool,
+    /// For a query's result: the schema with the labels that were withheld from the server
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     let input = InputFile::open(&args.file)?;
-    let key = load_key(InputFile::open(&args.key)?, &input)?;
+    let key = InputFile::open(&args.key)?;
+    if input.info().is_some_and(Response::is_kind_of) {
+        return crate::query::decrypt(input, key, args.schema.as_deref(), ui);
+    } else if input.info().is_some_and(slots::holds_rows) {
+        return slots::decrypt(input, key, ui);
+    }
+    let key = load_key(key, &input)?;
     if args.csv || input.info().is_some_and(Table::is_kind_of) {
         if args.packed {
             return Err(Failure::usage(

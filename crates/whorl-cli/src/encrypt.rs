@@ -8,7 +8,9 @@ use whorl::Port;
 use whorl::frontend::{InputFile, load_encryption_key};
 
 use crate::failure::{Failure, Outcome};
+use crate::key::is_bgv;
 use crate::public::PublicArgs;
+use crate::slots;
 use crate::source::CircuitArgs;
 use crate::table;
 use crate::ui::Ui;
@@ -61,7 +63,14 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             "encrypt the values that are held into a file of their own, and choose the stimulus's inputs with --columns",
         ));
     }
-    let key = load_encryption_key(InputFile::open(&args.key)?)?;
+    let key = InputFile::open(&args.key)?;
+    if is_bgv(&key) {
+        let rows = args
+            .csv
+            .open_inputs(slots::needed(&args.csv)?, &circuit, &args.columns, ui)?;
+        return slots::encrypt(rows, key, &args.out, ui);
+    }
+    let key = load_encryption_key(key)?;
     if !key.params().is_secure() {
         ui.note(format_args!(
             "warning: the parameters of {} are not secure",

@@ -7,6 +7,7 @@ use crate::failure::{Failure, Outcome};
 use crate::public::{Public, PublicArgs};
 use crate::report::{Report, timed_run, timed_simulation};
 use crate::sequential::{self, StimulusArgs};
+use crate::slots;
 use crate::source::CircuitArgs;
 use crate::table;
 use crate::throwaway::{KeyArgs, Keys};
@@ -36,6 +37,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
+    if let Some(params) = args.keys.for_slots()? {
+        slots::refuse_cycles(args.cycles.is_given())?;
+        let circuit = args.circuit.load(ui)?;
+        let circuit = args.public.resolve(&circuit)?.fold_all(&circuit)?;
+        let rows = args
+            .csv
+            .open_inputs(slots::needed(&args.csv)?, &circuit, &[], ui)?;
+        return slots::eval(&circuit, rows, &params, args.clear, ui);
+    }
     let (params, parties) = args.keys.resolve()?;
     let circuit = args.circuit.load(ui)?;
     let public = args.public.resolve(&circuit)?;

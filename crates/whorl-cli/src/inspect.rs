@@ -11,6 +11,7 @@ use crate::failure::{Failure, Outcome};
 use crate::public::PublicArgs;
 use crate::report::fingerprint_of_file;
 use crate::sequential::StimulusArgs;
+use crate::slots;
 use crate::source::CircuitFlags;
 use crate::throwaway::{KeyArgs, Keys};
 use crate::ui::{Ui, columns, duration, size};
@@ -32,6 +33,9 @@ pub struct Args {
     /// Base a circuit's time estimate on bootstraps timed here, with a throwaway key
     #[arg(long)]
     measure: bool,
+    /// Compare the engines for a table of this many rows
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
+    rows: Option<u64>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
@@ -39,9 +43,19 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     if input.info().is_some_and(|info| info.kind() != "circuit") {
         return describe_file(input, &args.file, ui);
     }
-    let (params, parties) = args.keys.resolve()?;
     let mut circuit = args.circuit.load_input(input, &args.file, ui)?;
     let public = args.public.resolve(&circuit)?;
+    let in_slots = args.keys.for_slots()?;
+    if args.rows.is_some() || in_slots.is_some() {
+        slots::refuse_cycles(args.cycles.is_given())?;
+        let (by_gates, in_slots) = match in_slots {
+            Some(params) => (Params::default(), params),
+            None => (args.keys.resolve()?.0, whorl::bgv::Params::preset("slots")?),
+        };
+        let rows = args.rows.unwrap_or(in_slots.slots() as u64);
+        return slots::compare(&public.fold_all(&circuit)?, rows, &by_gates, &in_slots, ui);
+    }
+    let (params, parties) = args.keys.resolve()?;
     let mut stimulus = None;
     if args.cycles.is_given() {
         let start = args.cycles.start(&circuit, &args.circuit, &public);

@@ -69,6 +69,17 @@ pub struct SizeArg {
     pub small: bool,
 }
 
+impl SizeArg {
+    pub fn refuse_for_bgv(&self) -> Outcome {
+        match self.small {
+            true => Err(Failure::usage(
+                "a BGV server key has one size, so --small does not apply",
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
 /// A secret key of a scheme that has a server key.
 pub enum AnySecretKey {
     Torus(Box<SecretKey>),
@@ -106,12 +117,10 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
             let options = ui.options().small_key(size.small);
             match &secret {
                 AnySecretKey::Torus(key) => key.server_key(&options)?.save(&out)?,
-                AnySecretKey::Slots(_) if size.small => {
-                    return Err(Failure::usage(
-                        "a BGV server key has one size, so --small does not apply",
-                    ));
+                AnySecretKey::Slots(key) => {
+                    size.refuse_for_bgv()?;
+                    key.server_key(&options)?.save(&out)?;
                 }
-                AnySecretKey::Slots(key) => key.server_key(&options)?.save(&out)?,
             }
             let id = secret.key_id().to_string();
             written(

@@ -29,6 +29,10 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
         seed,
         size,
     } = args;
+    if let Some(params) = params.for_slots() {
+        size.refuse_for_bgv()?;
+        return crate::bgv::keygen(&params, seed.read()?.as_deref(), &directory, ui);
+    }
     let params = params.or_default()?;
     directory.check(&THREE_KEYS)?;
     let options = ui.options().small_key(size.small);

@@ -19,12 +19,14 @@ mod params;
 mod party;
 mod passphrase;
 mod public;
+mod query;
 mod rekey;
 mod report;
 mod run;
 mod search;
 mod sequential;
 mod serve;
+mod slots;
 mod source;
 mod table;
 mod throwaway;
@@ -68,6 +70,7 @@ enum Command {
     Bench(bench::Args),
     Params(params::Args),
     Table(table::Args),
+    Query(query::Args),
     Model(model::Args),
     #[command(visible_alias = "search")]
     Match(search::Args),
@@ -93,6 +96,7 @@ impl Command {
             Self::Bench(args) => bench::run(args, ui),
             Self::Params(args) => params::run(args, ui),
             Self::Table(args) => table::run(args, ui),
+            Self::Query(args) => query::run(args, ui),
             Self::Model(args) => model::run(args, ui),
             Self::Match(args) => search::run(args, ui),
             Self::Party(args) => party::run(args, ui),

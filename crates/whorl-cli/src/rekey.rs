@@ -6,7 +6,7 @@ use serde_json::json;
 use whorl::frontend::InputFile;
 use whorl::rekey::SwitchKey;
 use whorl::table::{Destination, Table};
-use whorl::{Ciphertexts, KeyId, PublicKey, bgv};
+use whorl::{Ciphertexts, KeyId, PublicKey, bgv, slots};
 
 use crate::failure::Outcome;
 use crate::key::{AnySecretKey, is_bgv};
@@ -89,8 +89,16 @@ fn apply(input: &Path, key: &Path, out: &Path, ui: &Ui) -> Outcome<(KeyId, KeyId
     let input = InputFile::open(input)?;
     if is_bgv(&key) {
         let key = bgv::SwitchKey::from_input(key)?;
-        key.apply(&bgv::Ciphertext::from_input(input)?, &options)?
-            .save(out)?;
+        if input.info().is_some_and(slots::Table::is_kind_of) {
+            key.apply_table(
+                &slots::Table::from_input(input)?,
+                &Destination::file(out),
+                &options,
+            )?;
+        } else {
+            key.apply(&bgv::Ciphertext::from_input(input)?, &options)?
+                .save(out)?;
+        }
         return Ok((key.old_key_id(), key.key_id()));
     }
     let key = SwitchKey::from_input(key)?;

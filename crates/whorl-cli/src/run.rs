@@ -7,9 +7,11 @@ use whorl::table::Table;
 use whorl::{Ciphertexts, ServerKey};
 
 use crate::failure::Outcome;
+use crate::key::is_bgv;
 use crate::public::PublicArgs;
 use crate::report::timed_run;
 use crate::sequential::{self, StateArgs, StimulusArgs};
+use crate::slots;
 use crate::source::CircuitArgs;
 use crate::table;
 use crate::ui::Ui;
@@ -40,8 +42,19 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     let circuit = args.circuit.load(ui)?;
-    let key = ServerKey::load(&args.key)?;
+    let key = InputFile::open(&args.key)?;
     let public = args.public.resolve(&circuit)?;
+    if is_bgv(&key) {
+        slots::refuse_cycles(args.cycles.is_given() || args.state.is_given())?;
+        return slots::run(
+            &public.fold_all(&circuit)?,
+            &args.inputs,
+            key,
+            (&args.out, &args.table),
+            ui,
+        );
+    }
+    let key = ServerKey::from_input(key)?;
     let mut files = Vec::new();
     for path in &args.inputs {
         files.push(InputFile::open(path)?);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use whorl::frontend::InputFile;
-use whorl::{Circuit, Params};
+use whorl::{Circuit, Params, bgv};
 
 use crate::failure::{Failure, Outcome};
 use crate::ui::Ui;
@@ -111,6 +111,11 @@ pub struct ParamsArg {
 impl ParamsArg {
     pub fn given(&self) -> Outcome<Option<Params>> {
         Ok(self.params.as_ref().map(Params::find).transpose()?)
+    }
+
+    /// The set, if it is a BGV preset, under which a table has a row in each slot.
+    pub fn for_slots(&self) -> Option<bgv::Params> {
+        bgv::Params::preset(self.params.as_ref()?.to_str()?).ok()
     }
 
     pub fn or_default(&self) -> Outcome<Params> {

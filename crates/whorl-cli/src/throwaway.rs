@@ -3,7 +3,7 @@
 use whorl::party::{Group, preset_for};
 use whorl::{Ciphertexts, EncryptionKey, Options, Params, SecretKey, ServerKey, Value};
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::source::ParamsArg;
 
 #[derive(clap::Args)]
@@ -16,6 +16,16 @@ pub struct KeyArgs {
 }
 
 impl KeyArgs {
+    /// The parameters, if they are the slot engine's.
+    pub fn for_slots(&self) -> Outcome<Option<whorl::bgv::Params>> {
+        match (self.params.for_slots(), self.parties) {
+            (Some(_), Some(_)) => Err(Failure::usage(
+                "slots have no joint keys; leave out --params or --parties",
+            )),
+            (params, _) => Ok(params),
+        }
+    }
+
     /// The parameters, and the number of parties unless there is one ordinary key.
     pub fn resolve(&self) -> Outcome<(Params, Option<usize>)> {
         let asked = self.parties.map(usize::from);

@@ -14,4 +14,5 @@ pub mod operations;
 pub mod plan;
 pub mod reduce;
 pub mod restructure;
+pub mod slots;
 pub mod text;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here is cryptography, and nothing here knows where a program came from.
 
+pub mod arithmetic;
 pub mod budget;
 pub mod cancel;
 pub mod cost;

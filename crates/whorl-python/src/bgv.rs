@@ -10,6 +10,7 @@ use crate::convert::OrRaise;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(keygen, module)?)?;
+    module.add_function(wrap_pyfunction!(is_preset, module)?)?;
     module.add_class::<Params>()?;
     module.add_class::<SecretKey>()?;
     module.add_class::<PublicKey>()?;
@@ -19,7 +20,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyclass(frozen, module = "whorl._native.bgv")]
-struct Params(bgv::Params);
+pub struct Params(pub bgv::Params);
 
 #[pymethods]
 impl Params {
@@ -54,6 +55,11 @@ impl Params {
     fn shape(&self) -> Vec<usize> {
         self.0.shape()
     }
+}
+
+#[pyfunction]
+fn is_preset(name: &str) -> bool {
+    bgv::Params::preset(name).is_ok()
 }
 
 #[pyfunction]
@@ -119,6 +125,21 @@ key_class!(SwitchKey(bgv::SwitchKey) {
 });
 
 #[derive(FromPyObject)]
+pub enum AnyKey<'py> {
+    Secret(PyRef<'py, SecretKey>),
+    Public(PyRef<'py, PublicKey>),
+}
+
+impl From<AnyKey<'_>> for bgv::EncryptionKey {
+    fn from(key: AnyKey<'_>) -> Self {
+        match key {
+            AnyKey::Secret(key) => (&key.0).into(),
+            AnyKey::Public(key) => (&key.0).into(),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
 enum Right<'py> {
     Encrypted(PyRef<'py, Ciphertext>),
     Scalar(i64),
@@ -156,6 +177,10 @@ key_class!(ServerKey(bgv::ServerKey) {
 
     fn frobenius(&self, py: Python<'_>, x: &Ciphertext, times: i64, options: &Options) -> PyResult<Ciphertext> {
         self.compute(py, x, options, |x| x.frobenius(times))
+    }
+
+    fn transform(&self, py: Python<'_>, x: &Ciphertext, rows: Vec<Vec<u64>>, options: &Options) -> PyResult<Ciphertext> {
+        self.compute(py, x, options, |x| x.transform(&rows))
     }
 
     fn sum(&self, py: Python<'_>, x: &Ciphertext, options: &Options) -> PyResult<Ciphertext> {

@@ -9,9 +9,11 @@ mod keys;
 mod ml;
 mod names;
 mod party;
+mod query;
 mod rekey;
 mod search;
 mod sequential;
+mod slots;
 mod table;
 mod trace;
 
@@ -42,8 +44,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("integer", trace::register),
         ("ml", ml::register),
         ("party", party::register),
+        ("query", query::register),
         ("search", search::register),
         ("sequential", sequential::register),
+        ("slots", slots::register),
         ("table", table::register),
     ];
     for (name, register) in features {

@@ -42,7 +42,7 @@ pub fn csv_format(comma: Option<bool>, separator: Option<char>) -> CsvFormat {
 
 /// The first exception that Python code raised under a native call, to be raised in place of its result.
 #[derive(Default)]
-struct Raised(Mutex<Option<PyErr>>);
+pub struct Raised(Mutex<Option<PyErr>>);
 
 impl Raised {
     fn call<T>(&self, call: impl FnOnce(Python<'_>) -> PyResult<T>) -> whorl::Result<T> {
@@ -55,7 +55,18 @@ impl Raised {
         })
     }
 
-    fn or<T>(self, result: PyResult<T>) -> PyResult<T> {
+    /// The rows of `batches`, which gives a list of them at each call, and an empty one at the end.
+    pub fn rows(&self, batches: &Py<PyAny>) -> impl Iterator<Item = whorl::Result<Vec<Value>>> {
+        let next_batch = || match self.call(|py| batches.call0(py)?.extract::<Vec<Vec<String>>>(py))
+        {
+            Ok(batch) if batch.is_empty() => None,
+            Ok(batch) => Some(batch.iter().map(|row| values_from(row)).collect()),
+            Err(error) => Some(vec![Err(error)]),
+        };
+        std::iter::from_fn(next_batch).flatten()
+    }
+
+    pub fn or<T>(self, result: PyResult<T>) -> PyResult<T> {
         self.0
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
@@ -64,7 +75,7 @@ impl Raised {
 }
 
 #[pyclass(frozen, module = "whorl._native")]
-struct Columns(Vec<Port>);
+pub struct Columns(pub Vec<Port>);
 
 #[pymethods]
 impl Columns {
@@ -82,6 +93,10 @@ impl Columns {
 
     fn ports(&self) -> Vec<(String, TypeTuple)> {
         port_tuples(&self.0)
+    }
+
+    fn csv_header(&self) -> String {
+        table::csv_header(&self.0)
     }
 
     fn only(&self, places: Vec<usize>) -> Self {
@@ -113,10 +128,10 @@ impl Columns {
 
 /// Clear rows, which Python takes a batch at a time.
 #[pyclass(frozen, module = "whorl._native")]
-struct Rows(Mutex<Box<dyn Iterator<Item = whorl::Result<Vec<Value>>> + Send>>);
+pub struct Rows(Mutex<Box<dyn Iterator<Item = whorl::Result<Vec<Value>>> + Send>>);
 
 impl Rows {
-    fn new(rows: impl Iterator<Item = whorl::Result<Vec<Value>>> + Send + 'static) -> Self {
+    pub fn new(rows: impl Iterator<Item = whorl::Result<Vec<Value>>> + Send + 'static) -> Self {
         Self(Mutex::new(Box::new(rows)))
     }
 
@@ -142,12 +157,12 @@ impl Rows {
         })
     }
 
-    fn take_csv(&self, py: Python<'_>, of: &Table, count: usize) -> PyResult<String> {
+    fn take_csv(&self, py: Python<'_>, of: &Columns, count: usize) -> PyResult<String> {
         released(py, || {
             Ok(self
                 .batch(count)?
                 .iter()
-                .map(|row| whorl::frontend::csv_row_of(of.0.columns(), row))
+                .map(|row| whorl::frontend::csv_row_of(&of.0, row))
                 .collect())
         })
     }
@@ -192,7 +207,7 @@ impl Destination {
 }
 
 /// A `whorl._dask.Cluster`.
-struct Remote<'a>(&'a Py<PyAny>, &'a Raised);
+pub struct Remote<'a>(pub &'a Py<PyAny>, pub &'a Raised);
 
 impl cluster::Cluster for Remote<'_> {
     fn start(&mut self, circuit: &[u8]) -> whorl::Result<()> {
@@ -227,6 +242,26 @@ impl cluster::Cluster for Remote<'_> {
 #[pyclass(frozen, module = "whorl._native")]
 pub struct Table(pub table::Table);
 
+/// `how` is a built-in fold's name, or a circuit under the name "in order" or "associative".
+pub fn fold_from(how: (String, Option<Py<Circuit>>)) -> PyResult<Fold> {
+    let fold = match (how.0.as_str(), how.1.map(|circuit| circuit.get().0.clone())) {
+        ("associative", Some(circuit)) => Fold::Associative(circuit),
+        (_, Some(circuit)) => Fold::InOrder(circuit),
+        ("sum", None) => Fold::Sum,
+        ("count", None) => Fold::Count,
+        ("min", None) => Fold::Min,
+        ("max", None) => Fold::Max,
+        (name, None) => {
+            let cure = r#"give "sum", "count", "min", "max" or a circuit"#;
+            return Err(crate::convert::error(
+                "Value",
+                format_args!("no fold is called {name:?}: {cure}"),
+            ));
+        }
+    };
+    Ok(fold)
+}
+
 fn inner(tables: &[Py<Table>]) -> Vec<table::Table> {
     tables.iter().map(|table| table.get().0.clone()).collect()
 }
@@ -248,7 +283,6 @@ impl Table {
         Self((&values.0).into())
     }
 
-    /// `batches` gives a list of rows at each call, and an empty one at the end.
     #[staticmethod]
     fn encrypt(
         py: Python<'_>,
@@ -260,20 +294,8 @@ impl Table {
     ) -> PyResult<Self> {
         let key: EncryptionKey = key.into();
         let raised = Raised::default();
-        let next_batch =
-            || match raised.call(|py| batches.call0(py)?.extract::<Vec<Vec<String>>>(py)) {
-                Ok(batch) if batch.is_empty() => None,
-                Ok(batch) => Some(batch.iter().map(|row| values_from(row)).collect()),
-                Err(error) => Some(vec![Err(error)]),
-            };
         let result = options.run(py, |options| {
-            table::Table::encrypt(
-                &key,
-                &columns.0,
-                std::iter::from_fn(next_batch).flatten(),
-                &to.0,
-                options,
-            )
+            table::Table::encrypt(&key, &columns.0, raised.rows(&batches), &to.0, options)
         });
         raised.or(result).map(Self)
     }
@@ -318,7 +340,6 @@ impl Table {
         raised.or(result).map(Self)
     }
 
-    /// `how` is a built-in fold's name, or a circuit under the name "in order" or "associative".
     fn fold(
         &self,
         py: Python<'_>,
@@ -328,21 +349,7 @@ impl Table {
         to: &Destination,
         options: &Options,
     ) -> PyResult<Self> {
-        let fold = match (how.0.as_str(), how.1.map(|circuit| circuit.get().0.clone())) {
-            ("associative", Some(circuit)) => Fold::Associative(circuit),
-            (_, Some(circuit)) => Fold::InOrder(circuit),
-            ("sum", None) => Fold::Sum,
-            ("count", None) => Fold::Count,
-            ("min", None) => Fold::Min,
-            ("max", None) => Fold::Max,
-            (name, None) => {
-                let cure = r#"give "sum", "count", "min", "max" or a circuit"#;
-                return Err(crate::convert::error(
-                    "Value",
-                    format_args!("no fold is called {name:?}: {cure}"),
-                ));
-            }
-        };
+        let fold = fold_from(how)?;
         let raised = Raised::default();
         let result = options.run(py, |options| match &remote {
             Some(remote) => cluster::fold(
@@ -416,10 +423,6 @@ impl Table {
         port_tuples(self.0.columns())
     }
 
-    fn csv_header(&self) -> String {
-        table::csv_header(self.0.columns())
-    }
-
     fn key_id(&self) -> String {
         self.0.key_id().to_string()
     }
@@ -456,6 +459,6 @@ impl Worker {
 }
 
 /// Dask, not whorl, keeps a worker's memory limit.
-fn one_thread() -> whorl::Options {
+pub fn one_thread() -> whorl::Options {
     whorl::Options::new().threads(1).memory_limit(u64::MAX)
 }

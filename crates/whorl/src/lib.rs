@@ -27,13 +27,15 @@
 //! | `yosys` | Verilog and ABC's rewriting. Without it, no other program is ever started |
 //! | `tables` | Tables, CSV, models and sequential runs |
 //! | `bgv` | The BGV scheme |
+//! | `slots` | Tables with a row in each BGV slot, and SQL |
 //! | `search` | Patterns over encrypted text |
+//! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
 //! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
 
 #![warn(missing_docs)]
 // The shared plumbing serves every feature, so a smaller build leaves some of it unused.
 #![cfg_attr(
-    not(all(feature = "tables", feature = "bgv", feature = "search")),
+    not(all(feature = "slots", feature = "search")),
     allow(dead_code, unused_imports)
 )]
 
@@ -48,11 +50,15 @@ pub mod ml;
 pub mod params;
 pub mod party;
 pub mod primitives;
+#[cfg(feature = "slots")]
+pub mod query;
 pub mod rekey;
 #[cfg(feature = "search")]
 pub mod search;
 #[cfg(feature = "tables")]
 pub mod sequential;
+#[cfg(feature = "slots")]
+pub mod slots;
 #[cfg(feature = "tables")]
 pub mod table;
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from typing_extensions import Self
 
@@ -8,8 +8,10 @@ from . import client as client
 from . import integer as integer
 from . import ml as ml
 from . import party as party
+from . import query as query
 from . import search as search
 from . import sequential as sequential
+from . import slots as slots
 from . import table as table
 
 _T = TypeVar("_T")

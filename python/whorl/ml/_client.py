@@ -9,8 +9,9 @@ from .._errors import Error, Misuse, Path, checked, described, instance, path_te
 from .._keys import EncryptionKey, SecretKey, ServerKey
 from .._options import ProgressSetting, options
 from .._stored import Stored
+from .._tabular import destination
 from ..client import ServedCircuit
-from ..table import Table, _destination
+from ..table import Table
 from ._data import matrix
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class ClientPart(Stored):
         if out is not None and _rows.is_path(rows):
             _native.check_output(path_text(out), [path_text(rows)])
         settings = options(progress=progress)
-        return Table._wrap(self._handle.encrypt(key._handle, self._rows(rows), _destination(out), settings))
+        return Table._wrap(self._handle.encrypt(key._handle, self._rows(rows), destination(out), settings))
 
     @checked
     def decrypt(self, secret: SecretKey, result: Table, *, output: Output = "predictions") -> Any:

@@ -177,7 +177,8 @@ def _as_json(quantised: Quantised, estimator: Estimator, reveal: str) -> str:
     readout = {
         "labels": labels,
         "scales": quantised.scales if reveal == "scores" else [],
-        "origins": quantised.origins, "link": quantised.link,
+        "origins": quantised.origins,
+        "link": quantised.link,
     }
     client = {"features": quantised.features, "is_named": estimator.is_named, "readout": readout}
     return json.dumps({"model": quantised.model, "reveal": reveal, "client": client})

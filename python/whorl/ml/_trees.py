@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import Error
-from ..table import _optional
+from .._tabular import optional
 from ._estimator import Estimator, library_of, unsupported
 from ._grids import Grid, quantile_grid
 from ._quantised import MAX_SCORE_BITS, Quantised, missing_rule
@@ -41,7 +41,7 @@ def is_made_of_trees(model: Any) -> bool:
 
 
 def as_treelite(model: Any) -> Any:
-    treelite = _optional("treelite", "whorl-fhe[ml]")
+    treelite = optional("treelite", "whorl-fhe[ml]")
     try:
         if library_of(model) == "lightgbm":
             return treelite.frontend.from_lightgbm(_lightgbm_booster(model))
@@ -62,7 +62,7 @@ def takes_missing(estimator: Estimator) -> bool:
 
 def booster_predictions(booster: Any, rows: Any, is_classifier: bool) -> Any:
     """What a `Booster` predicts, as an estimator's `predict` would give it."""
-    outputs = _optional("treelite", "whorl-fhe[ml]").gtil.predict(as_treelite(booster), rows)
+    outputs = optional("treelite", "whorl-fhe[ml]").gtil.predict(as_treelite(booster), rows)
     outputs = outputs.reshape(len(rows), -1)
     if not is_classifier:
         return outputs

@@ -4,3 +4,4 @@ pub mod dft;
 pub mod galois;
 pub mod ring;
 pub mod slots;
+pub mod split;

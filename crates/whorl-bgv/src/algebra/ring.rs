@@ -78,6 +78,8 @@ pub struct Ring {
     transforms: Vec<Transform>,
     /// The values of the constant 1.
     pub ones: Limb,
+    /// [`Cyclotomic::natural_order`], in which values are stored.
+    pub order: Vec<u32>,
 }
 
 impl Ring {
@@ -91,6 +93,7 @@ impl Ring {
         let mut ones = Limb::zeroed(shape.padded_len());
         ones[..shape.degree()].fill(1.0);
         Self {
+            order: shape.natural_order().map(|at| at as u32).collect(),
             shape,
             chain: chain.clone(),
             backend,
@@ -140,8 +143,8 @@ impl Ring {
             let mut limb = self.zero();
             let draws = std::iter::repeat_with(|| rng.next_u64() >> q.leading_zeros())
                 .filter(|&draw| draw < q);
-            for (at, draw) in self.shape.natural_order().zip(draws) {
-                limb[at] = (draw as i64 - (q / 2) as i64) as f64;
+            for (&at, draw) in self.order.iter().zip(draws) {
+                limb[at as usize] = (draw as i64 - (q / 2) as i64) as f64;
             }
             limb
         })

@@ -18,7 +18,7 @@ pub struct Encoder {
     pub inner_roots: Vec<Element>,
     /// Row i holds Tr(Y^i·ζ^−e)/n for each e.
     traces: Vec<Vec<u32>>,
-    outer_units: Vec<usize>,
+    pub outer_units: Vec<usize>,
     pub inner_units: Vec<usize>,
 }
 

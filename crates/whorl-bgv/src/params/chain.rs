@@ -179,6 +179,13 @@ impl Chain {
         )
     }
 
+    /// The short primes with no long one, with one, and so on. Each set has levels of nearly every smaller size.
+    pub fn prefixes(&self) -> impl Iterator<Item = PrimeSet> + use<> {
+        let long = self.working.len() - SHORTFALLS.len();
+        let short = self.working - PrimeSet::range(0..long);
+        (0..=long).map(move |count| PrimeSet::range(0..count) | short)
+    }
+
     /// The only two primes under which the sparse key is used: a working one, and one to switch with.
     pub fn sparse(&self) -> PrimeSet {
         PrimeSet::one(0) | PrimeSet::one(self.primes.len() - 1)

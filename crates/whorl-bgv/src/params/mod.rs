@@ -194,6 +194,16 @@ impl Params {
         &self.hypercube.dimensions
     }
 
+    /// All primes of the ciphertext modulus.
+    pub fn primes(&self) -> usize {
+        self.chain.all.len()
+    }
+
+    /// Whether the sum of all slots is a coefficient, as [`crate::Packer`] needs.
+    pub fn has_totals(&self) -> bool {
+        self.literal.m.is_power_of_two() && self.slot_degree() == 1 && self.literal.r == 1
+    }
+
     pub fn plaintext_modulus(&self) -> u64 {
         self.literal.p.pow(self.literal.r)
     }

@@ -62,11 +62,14 @@ presets! {
     Use "bgv-wide" leveled(65536, 4_293_918_721, 1, 860, 4), "32768 integers modulo a 32-bit prime, without recryption";
     Use "bgv-bits" recrypting(42799, 2, 1, 1010, 6), "2016 bits, with recryption";
     Use "bgv-bytes" recrypting(42799, 2, 8, 1106, 5), "2016 integers modulo 256, with recryption";
+    Use "bgv-79" recrypting(42799, 79, 1, 1106, 5), "672 integers modulo 79, with recryption";
+    Use "slots" leveled(65536, 4_293_918_721, 1, 865, 4), "tables with 32768 rows to a ciphertext, for shallow circuits and SQL";
     Paper "bgv-21845" recrypting(21845, 2, 1, 818, 4), "the paper's ring of 1024 slots of GF(2^16)";
     Paper "bgv-18631" recrypting(18631, 2, 1, 818, 4), "the paper's ring of 720 slots of GF(2^25)";
     Paper "bgv-45551" recrypting(45551, 17, 1, 1010, 5), "the paper's ring of 1000 slots of GF(17^40)";
     Paper "bgv-51319" recrypting(51319, 127, 1, 1202, 4), "the paper's ring of 1296 slots of GF(127^36)";
     Test "bgv-toy" leveled(256, 65537, 1, 428, 2), "128 integers modulo 65537, for tests";
+    Test "slots-toy" leveled(256, 4_293_918_721, 1, 770, 4), "tables with 128 rows to a ciphertext, for tests";
     Test "bgv-toy-bits" toy(1023, 2, 1, 578), "60 bits with recryption, for tests";
     Test "bgv-toy-bytes" toy(255, 2, 8, 770), "16 integers modulo 256 with recryption, for tests";
 }

@@ -168,8 +168,14 @@ impl Evaluator<'_> {
             .expect("there are levels");
         let other = (!std::ptr::eq(x, y)).then(|| self.switcher().switch_modulus(y, t, primes));
         let x = self.switcher().switch_modulus(x, t, primes);
-        let y = other.as_ref().unwrap_or(&x);
-        let mut parts = Poly::build_many(primes, self.threads, |prime| {
+        self.multiply_level(&x, other.as_ref().unwrap_or(&x))
+    }
+
+    /// The relinearised product of two ciphertexts with the same primes and plaintext modulus.
+    pub(crate) fn multiply_level(&self, x: &Ciphertext, y: &Ciphertext) -> Ciphertext {
+        let ring = &self.context.ring;
+        let t = x.modulus;
+        let mut parts = Poly::build_many(x.primes(), self.threads, |prime| {
             let product =
                 |i: usize, j: usize| Term::Product(&x.parts[i][prime], &y.parts[j][prime]);
             [

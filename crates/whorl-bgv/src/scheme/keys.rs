@@ -98,10 +98,11 @@ impl Context {
         sum
     }
 
-    /// An encryption under `secret` with this phase, plus `hidden` modulo the primes `within`.
+    /// An encryption under `secret`, on these of its primes, with this phase plus `hidden` modulo the primes `within`.
     fn sample(
         &self,
         secret: &Poly,
+        primes: PrimeSet,
         phase: &[f64],
         hidden: Option<(&Poly, PrimeSet)>,
         seed: Seed,
@@ -109,12 +110,12 @@ impl Context {
     ) -> Sample {
         let ring = &self.ring;
         let threads = self.useful_threads(threads);
-        let mask = ring.uniform(&seed, secret.primes, threads);
-        let body = Poly::build(secret.primes, threads, |prime| {
+        let mask = ring.uniform(&seed, primes, threads);
+        let body = Poly::build(primes, threads, |prime| {
             let phase = Zeroizing::new(ring.evaluate_at(prime, phase, 1));
-            let product =
-                Zeroizing::new(ring.sum(prime, &[Term::Product(&mask[prime], &secret[prime])]));
-            let mut terms = vec![Term::Scaled(&phase, 1.0), Term::Scaled(&product, -1.0)];
+            let negated = ring.sum(prime, &[Term::Scaled(&mask[prime], -1.0)]);
+            let product = Term::Product(&negated, &secret[prime]);
+            let mut terms = vec![Term::Scaled(&phase, 1.0), product];
             terms.extend(
                 hidden
                     .filter(|(_, within)| within.contains(prime))
@@ -142,6 +143,7 @@ impl Context {
                 digit,
                 self.sample(
                     to,
+                    to.primes,
                     &self.noisy(&[], modulus, rng),
                     Some((from, digit)),
                     rng.seed(),
@@ -189,11 +191,9 @@ impl SecretKey {
         message: &[f64],
         rng: &mut SecretRng,
     ) -> Sample {
-        let secret = self.map(context.ring.chain.working, |_, values| {
-            Limb::from_slice(values)
-        });
         context.sample(
-            &secret,
+            &self.values,
+            context.ring.chain.working,
             &context.noisy(message, context.params.plaintext_modulus(), rng),
             None,
             rng.seed(),
@@ -250,6 +250,7 @@ impl SecretKey {
                 ),
                 sparse: context.sample(
                     secret,
+                    chain.all,
                     &context.noisy(&sparse, widest, rng),
                     None,
                     rng.seed(),
@@ -266,12 +267,29 @@ impl SecretKey {
 
     /// The slots after those given hold zero, as do a slot's coordinates after those given.
     pub fn encrypt(&self, context: &Context, slots: &[Element], rng: &mut SecretRng) -> Ciphertext {
-        fresh(
-            context,
-            self.encrypt_coefficients(context, &context.encode(slots), rng)
-                .parts,
-            false,
-        )
+        self.encrypt_seeded(context, slots, rng).0
+    }
+
+    /// The same, with the seed that its mask can be stored as.
+    pub fn encrypt_seeded(
+        &self,
+        context: &Context,
+        slots: &[Element],
+        rng: &mut SecretRng,
+    ) -> (Ciphertext, Option<Seed>) {
+        let sample = self.encrypt_coefficients(context, &context.encode(slots), rng);
+        (fresh(context, sample.parts, false), sample.seed)
+    }
+
+    /// [`Self::encrypt_seeded`] for one integer in each slot.
+    pub fn encrypt_integers(
+        &self,
+        context: &Context,
+        values: &[u32],
+        rng: &mut SecretRng,
+    ) -> (Ciphertext, Option<Seed>) {
+        let sample = self.encrypt_coefficients(context, &context.encode_integers(values), rng);
+        (fresh(context, sample.parts, false), sample.seed)
     }
 
     pub(crate) fn phase(&self, context: &Context, ciphertext: &Ciphertext) -> Zeroizing<Poly> {
@@ -293,6 +311,20 @@ impl SecretKey {
         context: &Context,
         ciphertext: &Ciphertext,
     ) -> Result<Vec<Element>, Error> {
+        let coefficients = self.decrypt_coefficients(context, ciphertext)?;
+        let t = ciphertext.modulus.get();
+        Ok(match &context.split {
+            Some(split) => split.decode(&coefficients).map(|x| vec![x]).collect(),
+            None => (context.encoder).decode(&context.ring.shape, &coefficients, t),
+        })
+    }
+
+    /// The plaintext's coefficients.
+    pub(crate) fn decrypt_coefficients(
+        &self,
+        context: &Context,
+        ciphertext: &Ciphertext,
+    ) -> Result<Vec<u32>, Error> {
         let left = context.capacity(ciphertext);
         let t = ciphertext.modulus;
         if left < Context::LEAST_CAPACITY {
@@ -311,13 +343,8 @@ impl SecretKey {
         // Even the sign of a zero here depends on the noise.
         let coefficients = Zeroizing::new(phase.coefficients(t, t.invert(ciphertext.factor)));
         phase.zeroize();
-        let coefficients: Vec<_> = coefficients
-            .iter()
-            .map(|&c| t.reduce(c as i64) as u32)
-            .collect();
-        Ok(context
-            .encoder
-            .decode(&context.ring.shape, &coefficients, t.get()))
+        let residues = coefficients.iter().map(|&c| t.reduce(c as i64) as u32);
+        Ok(residues.collect())
     }
 }
 
@@ -329,6 +356,17 @@ impl Context {
 impl PublicKey {
     pub fn encrypt(&self, context: &Context, slots: &[Element], rng: &mut SecretRng) -> Ciphertext {
         let parts = self.encrypt_coefficients(context, &context.encode(slots), rng);
+        fresh(context, parts, true)
+    }
+
+    /// [`Self::encrypt`] for one integer in each slot.
+    pub fn encrypt_integers(
+        &self,
+        context: &Context,
+        values: &[u32],
+        rng: &mut SecretRng,
+    ) -> Ciphertext {
+        let parts = self.encrypt_coefficients(context, &context.encode_integers(values), rng);
         fresh(context, parts, true)
     }
 

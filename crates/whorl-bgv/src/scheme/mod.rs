@@ -1,7 +1,9 @@
 //! Keys, ciphertexts and what can be computed on them.
 
 mod arithmetic;
+mod compact;
 mod keys;
+mod measure;
 mod rekey;
 mod rotation;
 mod storage;
@@ -10,15 +12,18 @@ mod switching;
 use whorl_math::modular::Modulus;
 use whorl_math::simd::Backend;
 
+pub use compact::Wear;
 pub use keys::{PublicKey, SecretKey, ServerKey};
 pub use rekey::Rekey;
 pub use storage::Input;
+pub(crate) use switching::NEGLIGIBLE;
 use switching::Switcher;
 
 use crate::Params;
 use crate::algebra::galois::Element;
 use crate::algebra::ring::{Poly, Ring};
 use crate::algebra::slots::Encoder;
+use crate::algebra::split::SplitEncoder;
 use crate::params::chain::PrimeSet;
 
 /// A parameter set with its tables.
@@ -26,6 +31,7 @@ pub struct Context {
     pub(crate) params: Params,
     pub(crate) ring: Ring,
     pub(crate) encoder: Encoder,
+    pub(crate) split: Option<SplitEncoder>,
 }
 
 impl Context {
@@ -35,9 +41,12 @@ impl Context {
 
     pub fn on_backend(params: Params, backend: Backend) -> Self {
         let factors = [&params.hypercube.outer[..], &[params.hypercube.inner]].concat();
+        let ring = Ring::new(&factors, &params.chain, backend);
+        let encoder = Encoder::new(&params);
         Self {
-            ring: Ring::new(&factors, &params.chain, backend),
-            encoder: Encoder::new(&params),
+            split: SplitEncoder::new(&params, &ring, &encoder),
+            ring,
+            encoder,
             params,
         }
     }
@@ -74,8 +83,18 @@ impl Context {
     }
 
     pub(crate) fn encode(&self, slots: &[Element]) -> Vec<f64> {
-        self.encoder
-            .encode(&self.ring.shape, slots, self.params.plaintext_modulus())
+        let t = self.params.plaintext_modulus();
+        match &self.split {
+            Some(split) => split.encode(slots.iter().map(|slot| slot.first().map_or(0, |&x| x))),
+            None => self.encoder.encode(&self.ring.shape, slots, t),
+        }
+    }
+
+    pub(crate) fn encode_integers(&self, values: &[u32]) -> Vec<f64> {
+        match &self.split {
+            Some(split) => split.encode(values.iter().copied()),
+            None => self.encode(&values.iter().map(|&x| vec![x]).collect::<Vec<_>>()),
+        }
     }
 
     /// Small rings lose more by starting threads than they gain.

@@ -21,15 +21,13 @@ impl Evaluator<'_> {
         self.key.automorphisms.iter().find(|key| key.unit == unit)
     }
 
-    /// The fewest keys whose units multiply to `unit`, by a breadth-first search.
-    fn word(&self, unit: u64) -> Vec<&AutomorphismKey> {
+    /// The fewest keys whose units multiply to a `wanted` one, by a breadth-first search.
+    fn word(&self, wanted: impl Fn(u64) -> bool) -> Vec<&AutomorphismKey> {
         let m = self.context.params.hypercube.index;
         let mut arrival = vec![None; m.get() as usize];
-        let mut queue = VecDeque::from([1]);
-        while let Some(from) = queue
-            .pop_front()
-            .filter(|_| unit != 1 && arrival[unit as usize].is_none())
-        {
+        let mut queue = VecDeque::new();
+        let mut from = 1;
+        while !wanted(from) {
             for key in &self.key.automorphisms {
                 let to = m.mul(from, key.unit);
                 if to != 1 && arrival[to as usize].is_none() {
@@ -37,15 +35,25 @@ impl Evaluator<'_> {
                     queue.push_back(to);
                 }
             }
+            from = queue.pop_front().expect("the keys generate all units");
         }
-        std::iter::successors(arrival[unit as usize], |&(from, _)| arrival[from as usize])
+        std::iter::successors(arrival[from as usize], |&(from, _)| arrival[from as usize])
             .map(|(_, key)| key)
             .collect()
     }
 
     /// Replaces X by X^unit: the slot at h takes the value that stood at h·unit.
     pub(crate) fn automorphism<'c>(&self, x: &'c Ciphertext, unit: u64) -> Cow<'c, Ciphertext> {
-        self.word(unit)
+        self.any_automorphism(x, |found| found == unit)
+    }
+
+    /// The cheapest automorphism whose unit is `wanted`.
+    pub(crate) fn any_automorphism<'c>(
+        &self,
+        x: &'c Ciphertext,
+        wanted: impl Fn(u64) -> bool,
+    ) -> Cow<'c, Ciphertext> {
+        self.word(wanted)
             .into_iter()
             .fold(Cow::Borrowed(x), |x, key| {
                 Cow::Owned(self.hoisted(&x, &[key]).remove(0))
@@ -105,17 +113,23 @@ impl Evaluator<'_> {
         self.multiply_plain(x, &slots)
     }
 
-    /// Gives each of the first `len` slots the value of slot `source(slot)`. The others are cleared.
+    /// Gives each slot the value of slot `source(slot)`, and clears those that have none. `None` if no slot has one.
     /// It takes one automorphism and one mask for each distinct move, so it suits regular patterns.
-    fn gather(&self, x: &Ciphertext, len: usize, source: impl Fn(usize) -> usize) -> Ciphertext {
+    pub fn gather(
+        &self,
+        x: &Ciphertext,
+        source: impl Fn(usize) -> Option<usize>,
+    ) -> Option<Ciphertext> {
         let hypercube = &self.context.params.hypercube;
         let m = hypercube.index;
         let units = hypercube.units(&hypercube.dimensions);
         let mut moves = BTreeMap::new();
-        for slot in 0..len {
-            moves
-                .entry(m.divide(units[source(slot)], units[slot]))
-                .or_insert_with(|| vec![false; units.len()])[slot] = true;
+        for slot in 0..units.len() {
+            if let Some(source) = source(slot) {
+                moves
+                    .entry(m.divide(units[source], units[slot]))
+                    .or_insert_with(|| vec![false; units.len()])[slot] = true;
+            }
         }
         let x = self.switcher().compact(x);
         let moved = |(&unit, targets): (&u64, &Vec<bool>)| {
@@ -130,23 +144,24 @@ impl Evaluator<'_> {
             .iter()
             .map(moved)
             .reduce(|sum, next| self.weighted_sum(&[(1, &sum), (1, &next)], 0))
-            .unwrap_or_else(|| x.into_owned())
     }
 
     /// Rotates the first `len` slots among themselves: slot i moves to i + `steps`. The rest are cleared.
     pub fn rotate(&self, x: &Ciphertext, steps: i64, len: usize) -> Ciphertext {
         let steps = steps.rem_euclid(len as i64) as usize;
-        self.gather(x, len, |slot| (slot + len - steps) % len)
+        let source = |slot| (slot < len).then_some((slot + len - steps) % len);
+        self.gather(x, source).expect("the first slot has a source")
     }
 
     /// Rotates along one dimension: one automorphism if it is good, and two with masks if it is bad.
     pub fn rotate_along(&self, x: &Ciphertext, dimension: usize, steps: i64) -> Ciphertext {
         let (len, stride) = self.extent(dimension);
         let steps = steps.rem_euclid(len as i64) as usize;
-        self.gather(x, self.context.params.slots(), |slot| {
+        let source = |slot| {
             let at = slot / stride % len;
-            slot - at * stride + (at + len - steps) % len * stride
-        })
+            Some(slot - at * stride + (at + len - steps) % len * stride)
+        };
+        self.gather(x, source).expect("every slot has a source")
     }
 
     /// A dimension's length, and the distance between neighbours along it.

@@ -1,11 +1,10 @@
 //! Keys and ciphertexts as bytes. A ring element is its values modulo each prime in turn, by rising
 //! power of the root of unity, six bytes each; a key's masks are 32-byte seeds.
 
-use whorl_math::modular::{Modulus, gcd};
 use zeroize::Zeroizing;
 
 use super::keys::{AutomorphismKey, RecryptionKey, Sample, SwitchKey};
-use super::{Ciphertext, Context, PublicKey, Rekey, SecretKey, ServerKey};
+use super::{Ciphertext, Context, PublicKey, Rekey, SecretKey, ServerKey, Wear};
 use crate::algebra::ring::Poly;
 use crate::params::chain::PrimeSet;
 
@@ -31,7 +30,7 @@ impl Context {
             let q = self.ring.chain.primes[prime].get() as i64;
             let limb = &poly[prime];
             let mut bytes = Vec::with_capacity(limb.len() * RESIDUE_BYTES);
-            for value in self.ring.shape.natural_order().map(|at| limb[at] as i64) {
+            for value in self.ring.order.iter().map(|&at| limb[at as usize] as i64) {
                 bytes
                     .extend_from_slice(&(value + (q & value >> 63)).to_le_bytes()[..RESIDUE_BYTES]);
             }
@@ -45,14 +44,12 @@ impl Context {
             let q = self.ring.chain.primes[prime].get() as i64;
             let mut limb = self.ring.zero();
             input.fill(&mut bytes)?;
-            for (at, &[a, b, c, d, e, f]) in
-                self.ring.shape.natural_order().zip(bytes.as_chunks().0)
-            {
+            for (&at, &[a, b, c, d, e, f]) in self.ring.order.iter().zip(bytes.as_chunks().0) {
                 let value = i64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
                 if value >= q {
                     return Err(input.damaged("a residue exceeds its prime"));
                 }
-                limb[at] = (value - (q & (q / 2 - value) >> 63)) as f64;
+                limb[at as usize] = (value - (q & (q / 2 - value) >> 63)) as f64;
             }
             Ok(limb)
         };
@@ -214,11 +211,7 @@ impl Rekey {
 
 impl Ciphertext {
     pub fn write<E>(&self, context: &Context, output: Output<E>) -> Result<(), E> {
-        output(
-            [self.primes().0, self.factor, self.noise.to_bits()]
-                .map(u64::to_le_bytes)
-                .as_flattened(),
-        )?;
+        output(self.wear().words().map(u64::to_le_bytes).as_flattened())?;
         self.parts
             .iter()
             .try_for_each(|part| context.write_poly(part, output))
@@ -227,26 +220,14 @@ impl Ciphertext {
     pub fn read<I: Input>(context: &Context, input: &mut I) -> Result<Self, I::Error> {
         let [primes, factor, noise] =
             [array(input)?, array(input)?, array(input)?].map(u64::from_le_bytes);
-        let primes = PrimeSet(primes);
-        let noise = f64::from_bits(noise);
-        let t = context.params.plaintext_modulus();
-        let on_chain = !primes.is_empty() && primes.within(context.ring.chain.all);
-        if !on_chain
-            || factor >= t
-            || gcd(factor, t) != 1
-            || !(0.0..context.ring.chain.bits(primes)).contains(&noise)
-        {
+        let Some(wear) = Wear::from_words(context.params(), [primes, factor, noise]) else {
             return Err(input.damaged("a ciphertext's modulus, factor or noise is impossible"));
-        }
+        };
+        let primes = wear.primes;
         let parts = [
             context.read_poly(primes, input)?,
             context.read_poly(primes, input)?,
         ];
-        Ok(Self {
-            parts,
-            modulus: Modulus::new(t),
-            factor,
-            noise,
-        })
+        Ok(wear.on(context, parts))
     }
 }

@@ -11,7 +11,7 @@ use crate::params::chain::PrimeSet;
 use crate::params::noise::log_add;
 
 /// Noise this many bits below what a ciphertext already has costs it 0.02 bits, and is accepted.
-const NEGLIGIBLE: f64 = 6.0;
+pub(crate) const NEGLIGIBLE: f64 = 6.0;
 
 /// A key, and the permutation to apply to what it gives.
 pub(crate) type Route<'a> = (&'a SwitchKey, Option<&'a [u32]>);

@@ -10,6 +10,7 @@ use serde_json::json;
 use whorl::bgv::{
     self, Ciphertext, EncryptionKey, Expression, Params, SecretKey, ServerKey, Vector,
 };
+use whorl::frontend::InputFile;
 
 use crate::failure::{Failure, Outcome};
 use crate::key_directory::{KeyDirectory, THREE_KEYS};
@@ -108,7 +109,9 @@ struct EvalArgs {
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
     match args.command {
-        Command::Keygen { params, directory } => keygen(&Params::find(params)?, &directory, ui),
+        Command::Keygen { params, directory } => {
+            keygen(&Params::find(params)?, None, &directory, ui)
+        }
         Command::Encrypt {
             values,
             from,
@@ -119,14 +122,7 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
                 Some(path) => values::read(path, ui)?,
                 None => values::parse(values.iter().map(String::as_str))?,
             };
-            let key = EncryptionKey::load(key)?;
-            if !key.params().is_secure() {
-                let warning = format!(
-                    "the key's parameters {:?} are NOT SECURE",
-                    key.params().name()
-                );
-                ui.notice(&whorl::Notice::warning(warning));
-            }
+            let key = encryption_key(InputFile::open(key)?, ui)?;
             let ciphertext = key.encrypt(&values::residues(&values, key.params())?)?;
             save(&ciphertext, &out, None, ui)
         }
@@ -144,9 +140,19 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     }
 }
 
-fn keygen(params: &Params, directory: &KeyDirectory, ui: &Ui) -> Outcome {
+pub fn keygen(
+    params: &Params,
+    seed: Option<&[u8; 32]>,
+    directory: &KeyDirectory,
+    ui: &Ui,
+) -> Outcome {
     directory.check(&THREE_KEYS)?;
-    let (secret, server) = bgv::keygen(params, &ui.options())?;
+    let options = ui.options();
+    let secret = match seed {
+        Some(seed) => SecretKey::from_seed(params, seed, &options)?,
+        None => SecretKey::generate(params, &options)?,
+    };
+    let server = secret.server_key(&options)?;
     let public = secret.public_key()?;
     directory.write(
         &THREE_KEYS,
@@ -171,6 +177,19 @@ fn keygen(params: &Params, directory: &KeyDirectory, ui: &Ui) -> Outcome {
         json!({"key": id, "params": params.name(), "slots": slots, "modulus": modulus}),
         ui,
     )
+}
+
+/// A secret or a public key, with a warning if it is not secure.
+pub fn encryption_key(file: InputFile, ui: &Ui) -> Outcome<EncryptionKey> {
+    let key = EncryptionKey::from_input(file)?;
+    if !key.params().is_secure() {
+        let warning = format!(
+            "the key's parameters {:?} are NOT SECURE",
+            key.params().name()
+        );
+        ui.notice(&whorl::Notice::warning(warning));
+    }
+    Ok(key)
 }
 
 fn save(ciphertext: &Ciphertext, path: &Path, seconds: Option<f64>, ui: &Ui) -> Outcome {

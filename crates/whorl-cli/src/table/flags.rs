@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use whorl::Port;
+use whorl::frontend::bind_some_values;
 use whorl::table::{Csv, CsvFormat, DecimalMark, Destination};
+use whorl::{Circuit, Port};
 
 use crate::failure::{Failure, Outcome};
 use crate::ui::Ui;
@@ -39,9 +40,27 @@ impl CsvArgs {
         open(self.format(), path, ports, ui)
     }
 
-    /// The same for some columns, which will stand beside those of other owners.
-    pub(super) fn open_paired(&self, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv> {
-        open(self.format().paired(true), path, ports, ui)
+    /// The same for a circuit's inputs, or only for those named in `columns`, which will stand beside other owners'.
+    pub fn open_inputs(
+        &self,
+        path: &Path,
+        circuit: &Circuit,
+        columns: &[String],
+        ui: &Ui,
+    ) -> Outcome<(Vec<Port>, Csv)> {
+        let all = Port::needing_values(circuit.inputs());
+        let ports = if columns.is_empty() {
+            all.clone()
+        } else {
+            named_ports(circuit.inputs(), columns)?
+        };
+        let csv = open(
+            self.format().paired(ports.len() < all.len()),
+            path,
+            &ports,
+            ui,
+        )?;
+        Ok((ports, csv))
     }
 
     fn format(&self) -> CsvFormat {
@@ -88,6 +107,18 @@ fn open(format: CsvFormat, path: &Path, ports: &[Port], ui: &Ui) -> Outcome<Csv>
         format.open(path, ports, &ui.options())
     };
     csv.map_err(CsvFormatArgs::with_flag_names)
+}
+
+/// The ports that `names` stand for, in the order of the names.
+fn named_ports(ports: &[Port], names: &[String]) -> Outcome<Vec<Port>> {
+    let names: Vec<_> = names.iter().map(|name| Some(name.as_str())).collect();
+    let mut named = vec![None; names.len()];
+    for (port, name) in ports.iter().zip(bind_some_values(ports, &names)?) {
+        if let Some(name) = name {
+            named[name] = Some(port.clone());
+        }
+    }
+    Ok(named.into_iter().flatten().collect())
 }
 
 fn parse_separator(text: &str) -> Result<char, &'static str> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use whorl::frontend::{bind_some_values, listed};
+use whorl::frontend::listed;
 use whorl::party::Group;
 use whorl::table::{Destination, Table, threads_for_each_row};
 use whorl::{Circuit, EncryptionKey, Params, Port, Program, ServerKey};
@@ -73,31 +73,9 @@ pub fn encrypt(
     out: &Path,
     ui: &Ui,
 ) -> Outcome {
-    let all = Port::needing_values(circuit.inputs());
-    let ports = if columns.is_empty() {
-        all.clone()
-    } else {
-        named_ports(circuit.inputs(), columns)?
-    };
-    let csv = if ports.len() < all.len() {
-        args.open_paired(path, &ports, ui)?
-    } else {
-        args.open(path, &ports, ui)?
-    };
+    let (ports, csv) = args.open_inputs(path, circuit, columns, ui)?;
     let table = Table::encrypt(key, &ports, csv, &Destination::file(out), &ui.options())?;
     ui.result(written(&table, out, ui), "")
-}
-
-/// The ports that `names` stand for, in the order of the names.
-fn named_ports(ports: &[Port], names: &[String]) -> Outcome<Vec<Port>> {
-    let names: Vec<_> = names.iter().map(|name| Some(name.as_str())).collect();
-    let mut named = vec![None; names.len()];
-    for (port, name) in ports.iter().zip(bind_some_values(ports, &names)?) {
-        if let Some(name) = name {
-            named[name] = Some(port.clone());
-        }
-    }
-    Ok(named.into_iter().flatten().collect())
 }
 
 /// `run`, where an input is a table or the result is to be shrunk.
@@ -129,7 +107,7 @@ pub fn run_program(
     ui.result(merged(report, written(&table, out, ui)), "")
 }
 
-fn merged(mut first: serde_json::Value, second: serde_json::Value) -> serde_json::Value {
+pub fn merged(mut first: serde_json::Value, second: serde_json::Value) -> serde_json::Value {
     if let (Some(fields), serde_json::Value::Object(more)) = (first.as_object_mut(), second) {
         fields.extend(more);
     }
@@ -152,24 +130,30 @@ fn report(program: &Program, rows: u64, elapsed: Duration, ui: Option<&Ui>) -> s
     json!({"params": params, "rows": rows, "bootstraps": bootstraps, "depth": stats.depth, "seconds": seconds})
 }
 
-fn count(rows: u64) -> String {
+pub fn count(rows: u64) -> String {
     format!("{rows} row{}", if rows == 1 { "" } else { "s" })
 }
 
 /// Notes a table that was saved, and gives its JSON fields.
 pub fn written(table: &Table, path: &Path, ui: &Ui) -> serde_json::Value {
-    let bytes = path.metadata().map_or(0, |file| file.len());
-    let (rows, columns) = (count(table.rows()), listed(table.columns()));
-    ui.note(format_args!(
-        "wrote {}: {rows} of {columns} ({})",
-        path.display(),
-        size(bytes)
-    ));
-    let column = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string()});
-    let columns: Vec<_> = table.columns().iter().map(column).collect();
-    let mut json = json!({"file": path.to_string_lossy(), "bytes": bytes, "rows": table.rows(), "columns": columns});
+    let mut json = written_rows(table.rows(), table.columns(), path, ui);
     if let Some(fingerprint) = crate::report::note_fingerprint(&table.into(), table.params(), ui) {
         json["fingerprint"] = fingerprint.into();
     }
     json
+}
+
+/// The same for the rows of either engine.
+pub fn written_rows(rows: u64, ports: &[Port], path: &Path, ui: &Ui) -> serde_json::Value {
+    let bytes = path.metadata().map_or(0, |file| file.len());
+    ui.note(format_args!(
+        "wrote {}: {} of {} ({})",
+        path.display(),
+        count(rows),
+        listed(ports),
+        size(bytes)
+    ));
+    let column = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string()});
+    let columns: Vec<_> = ports.iter().map(column).collect();
+    json!({"file": path.to_string_lossy(), "bytes": bytes, "rows": rows, "columns": columns})
 }

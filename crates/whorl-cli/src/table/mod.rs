@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use flags::{CsvArgs, CsvFormatArgs, RunArgs};
-pub use forms::{encrypt, eval, run_program, written};
+pub use forms::{count, encrypt, eval, merged, run_program, written, written_rows};
 pub use print::print_rows;
 use whorl::ServerKey;
 use whorl::table::{Destination, Fold, Table};
 
 use crate::failure::{Failure, Outcome};
+use crate::slots;
 use crate::source::CircuitFlags;
 use crate::ui::Ui;
 
@@ -118,6 +119,9 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
 }
 
 fn join(args: JoinArgs, ui: &Ui) -> Outcome {
+    if slots::is_table(&args.inputs[0]) {
+        return slots::join(&args.inputs, args.rows, &args.output.out, ui);
+    }
     let tables = load_all(&args.inputs)?;
     let joined = if args.rows {
         Table::join_rows(&tables)?
@@ -128,6 +132,13 @@ fn join(args: JoinArgs, ui: &Ui) -> Outcome {
 }
 
 fn select(args: SelectArgs, ui: &Ui) -> Outcome {
+    if slots::is_table(&args.input) {
+        return slots::save(
+            &slots::load(&[args.input])?.select(&args.columns)?,
+            &args.output.out,
+            ui,
+        );
+    }
     let table = Table::load(&args.input)?;
     let mut picked = Vec::new();
     for text in &args.columns {
@@ -174,6 +185,13 @@ fn fold(args: FoldArgs, ui: &Ui) -> Outcome {
         _ if args.associative => Fold::Associative(args.circuit.load(&args.fold, ui)?),
         _ => Fold::InOrder(args.circuit.load(&args.fold, ui)?),
     };
+    if slots::is_table(&args.inputs[0]) {
+        let mut table = slots::load(&args.inputs)?;
+        if !args.columns.is_empty() {
+            table = table.select(&args.columns)?;
+        }
+        return slots::fold(&table, &fold, &args.key, (&args.output.out, &args.run), ui);
+    }
     let mut tables = load_all(&args.inputs)?;
     if !args.columns.is_empty() {
         tables = tables

@@ -67,13 +67,22 @@ impl Heap {
         }
     }
 
-    pub fn total(mut self, gates: &mut dyn Gates) -> Vec<Signal> {
+    pub fn total(self, gates: &mut dyn Gates) -> Vec<Signal> {
         // With a ripple, the last addition is no different from the others.
         let rows = if gates.networks().adder == Network::RIPPLE {
             1
         } else {
             2
         };
+        self.total_by(gates, rows)
+    }
+
+    /// The same, always as two rows and one last addition, which keeps the carry-save tree shallow.
+    pub fn shallow_total(self, gates: &mut dyn Gates) -> Vec<Signal> {
+        self.total_by(gates, 2)
+    }
+
+    fn total_by(mut self, gates: &mut dyn Gates, rows: usize) -> Vec<Signal> {
         let mut pairs = Vec::new();
         let mut carry_in = FALSE;
         let mut can_carry_in = rows == 2;

@@ -8,13 +8,16 @@ use whorl_program::program::Program;
 
 use super::{Body, Circuit, Error, Latch, MAX_NODES, Target};
 use crate::logic::{Logic, Signal, Subcircuit};
-use crate::{map, plan};
+use crate::{map, plan, slots};
+use whorl_program::arithmetic::Arithmetic;
 
 /// Gives other forms of some logic and its outputs, for the planner to compare with it.
 pub type Rewriter = fn(&Logic, &[Signal]) -> Vec<(Logic, Vec<Signal>)>;
 
 /// A node with its entry in the graph's hash table, as both grow.
 const BYTES_PER_NODE: u64 = 64;
+/// With so many threads to keep busy, a builder always prefers the shallower network.
+const THREADS_FOR_LEAST_DEPTH: usize = 1 << 16;
 
 /// Logic without state, and its outputs.
 type Unrolled<'a> = (Cow<'a, Logic>, Vec<Signal>);
@@ -60,6 +63,26 @@ impl Circuit {
         self.lower(self.target(budget, 1, cycles)?, |logic, outputs| {
             Ok(map::gate_by_gate(logic, outputs, budget)?)
         })
+    }
+
+    /// The circuit as sums and products modulo `modulus`, for the slot engine. `None` if it is a program already.
+    pub fn compile_for_slots(
+        &self,
+        modulus: u64,
+        cycles: usize,
+    ) -> Result<Option<Arithmetic>, Error> {
+        let Body::Logic {
+            logic,
+            outputs,
+            latches,
+        } = &self.body
+        else {
+            return Ok(None);
+        };
+        let (logic, outputs) = unroll(logic, outputs, latches, cycles.max(1), usize::MAX)?;
+        // Depth counts for everything here, so wide operations take their shallowest forms.
+        let (logic, outputs) = logic.in_gates(&outputs, THREADS_FOR_LEAST_DEPTH);
+        Ok(Some(slots::lower(&logic, &outputs, modulus)))
     }
 
     /// Keeps the program for these arguments, here and in the saved form, so that

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use whorl_bgv::{Context, Recryptable, Slots};
+use whorl_math::random::Seed;
 
 use super::Params;
 use crate::Result;
 use crate::error::bail;
 use crate::identity::KeyIdentity;
 
+/// The most ciphertexts that one vector takes: gigabytes under any secure preset.
+pub(super) const MAX_PARTS: usize = 4096;
+
 /// A key's identity, with the tables of its parameters.
-pub(super) struct KeyContext {
+pub(crate) struct KeyContext {
     pub identity: KeyIdentity<Params>,
     pub tables: Context,
 }
@@ -22,7 +26,7 @@ impl KeyContext {
     }
 }
 
-/// Clear values that fit the slots.
+/// Clear values, each of which fits a slot.
 pub(super) struct Plain {
     pub slots: Vec<Vec<u32>>,
     pub layout: Layout,
@@ -35,13 +39,13 @@ impl Plain {
         values: impl ExactSizeIterator<Item = &'a [u64]>,
     ) -> Result<Self> {
         let len = values.len();
-        let capacity = params.slots();
+        let capacity = MAX_PARTS * params.slots();
         if len == 0 {
             bail!(Value, "there are no values: give from 1 to {capacity}");
         } else if len > capacity {
             bail!(
                 Value,
-                "{len} values do not fit in the {capacity} slots of the parameters {:?}: split them",
+                "{len} values are more than the {capacity} of a vector under the parameters {:?}: split them",
                 params.name()
             );
         }
@@ -70,6 +74,11 @@ impl Plain {
         };
         Ok(Self { slots, layout })
     }
+
+    /// The values that go to each part of a vector.
+    pub fn parts(&self, params: &Params) -> Vec<&[Vec<u32>]> {
+        self.slots.chunks(params.slots()).collect()
+    }
 }
 
 /// What is public about a ciphertext's slots.
@@ -82,35 +91,65 @@ pub(super) struct Layout {
     pub zero_padded: bool,
 }
 
-/// An encrypted vector. Clones are cheap.
-#[derive(Clone)]
-pub struct Ciphertext {
-    pub(super) context: Arc<KeyContext>,
-    pub(super) layout: Layout,
-    pub(super) body: Arc<Recryptable>,
+/// As many of a vector's values as there are slots.
+pub(super) struct Part {
+    pub value: Recryptable,
+    /// That of its mask, if it is fresh from the secret key.
+    pub seed: Option<Seed>,
 }
 
-impl Ciphertext {
-    pub(super) fn new(
-        context: &Arc<KeyContext>,
-        layout: Layout,
-        raw: whorl_bgv::Ciphertext,
-    ) -> Self {
+impl Part {
+    pub fn new(raw: whorl_bgv::Ciphertext, seed: Option<Seed>, layout: Layout) -> Arc<Self> {
         let slots = if layout.integers {
             Slots::Integers
         } else {
             Slots::Elements
         };
-        Self {
+        Arc::new(Self {
+            value: Recryptable::new(raw, slots),
+            seed,
+        })
+    }
+}
+
+/// An encrypted vector of any length. Clones are cheap.
+#[derive(Clone)]
+pub struct Ciphertext {
+    pub(crate) context: Arc<KeyContext>,
+    pub(super) layout: Layout,
+    pub(super) parts: Vec<Arc<Part>>,
+}
+
+impl Ciphertext {
+    /// A vector of the parts that `part` gives for each index.
+    pub(super) fn from_parts(
+        context: &Arc<KeyContext>,
+        layout: Layout,
+        part: impl FnMut(usize) -> Result<Arc<Part>>,
+    ) -> Result<Self> {
+        let count = layout.len.div_ceil(context.identity.params.slots());
+        let parts = (0..count).map(part).collect::<Result<_>>()?;
+        Ok(Self {
             context: Arc::clone(context),
             layout,
-            body: Arc::new(Recryptable::new(raw, slots)),
-        }
+            parts,
+        })
     }
 
-    /// The form with the most capacity.
-    pub(super) fn raw(&self) -> &whorl_bgv::Ciphertext {
-        self.body.best(&self.context.tables)
+    /// The same for parts that were computed, and so have no seed.
+    pub(super) fn computed(
+        context: &Arc<KeyContext>,
+        layout: Layout,
+        mut raw: impl FnMut(usize) -> Result<whorl_bgv::Ciphertext>,
+    ) -> Result<Self> {
+        Self::from_parts(context, layout, |index| {
+            Ok(Part::new(raw(index)?, None, layout))
+        })
+    }
+
+    /// The form of a part that has the most capacity.
+    pub(super) fn raw(&self, index: usize) -> &whorl_bgv::Ciphertext {
+        self.parts[index].value.best(&self.context.tables)
     }
 
     /// The number of values, which is at least 1.
@@ -126,7 +165,10 @@ impl Ciphertext {
 
     /// The bits by which its noise may still grow.
     pub fn capacity(&self) -> f64 {
-        self.context.tables.capacity(self.raw())
+        let of_part = |index| self.context.tables.capacity(self.raw(index));
+        (0..self.parts.len())
+            .map(of_part)
+            .fold(f64::INFINITY, f64::min)
     }
 }
 
@@ -136,7 +178,7 @@ macro_rules! with_context {
         $crate::identity::identified!(super::Params => $type);
 
         impl $type {
-            pub(super) fn identity(&self) -> &$crate::identity::KeyIdentity<super::Params> {
+            pub(crate) fn identity(&self) -> &$crate::identity::KeyIdentity<super::Params> {
                 &self.context.identity
             }
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whorl_bgv::{Input, Server};
+use whorl_bgv::{Input, Server, Wear};
 
-use super::ciphertext::{KeyContext, Layout};
+use super::ciphertext::{KeyContext, Layout, MAX_PARTS, Part};
 use super::{Ciphertext, Definition, Params, PublicKey, SecretKey, ServerKey};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, KeyParams};
@@ -95,7 +95,7 @@ impl Stored for ServerKey {
 }
 
 impl Stored for Ciphertext {
-    const KIND: Kind = Kind::public("BGV ciphertext", 1);
+    const KIND: Kind = Kind::public("BGV ciphertext", 2);
 
     fn header(&self) -> Header {
         self.identity()
@@ -107,8 +107,16 @@ impl Stored for Ciphertext {
     }
 
     fn write_body(&self, body: &mut Writer<'_>) -> Result<()> {
-        self.raw()
-            .write(&self.context.tables, &mut |bytes| body.bytes(bytes))
+        let tables = &self.context.tables;
+        for (index, part) in self.parts.iter().enumerate() {
+            let raw = match part.seed {
+                Some(_) => self.raw(index),
+                None => &tables.compact(self.raw(index)),
+            };
+            body.u64s(&raw.wear().words())?;
+            body.blob(&raw.pack(tables, part.seed.as_ref()))?;
+        }
+        Ok(())
     }
 
     fn read_body(body: &mut Reader<'_>) -> Result<Self> {
@@ -118,11 +126,24 @@ impl Stored for Ciphertext {
             integers: body.detail("integers")?,
             zero_padded: body.detail("zero_padded")?,
         };
-        if !(1..=context.identity.params.slots()).contains(&layout.len) {
+        let parts = if body.version() == 1 { 1 } else { MAX_PARTS };
+        if !(1..=parts * context.identity.params.slots()).contains(&layout.len) {
             return Err(body.damaged("its count of values does not fit its slots"));
         }
-        let raw = whorl_bgv::Ciphertext::read(&context.tables, body)?;
-        Ok(Self::new(&context, layout, raw))
+        let tables = &context.tables;
+        if body.version() == 1 {
+            return Self::computed(&context, layout, |_| {
+                whorl_bgv::Ciphertext::read(tables, body)
+            });
+        }
+        Self::from_parts(&context, layout, |_| {
+            let wear = Wear::from_words(tables.params(), [body.u64()?, body.u64()?, body.u64()?]);
+            let bytes = body.blob()?;
+            match wear.and_then(|wear| whorl_bgv::Ciphertext::unpack(tables, wear, &bytes)) {
+                Some((raw, seed)) => Ok(Part::new(raw, seed, layout)),
+                None => Err(body.damaged("it holds an impossible ciphertext")),
+            }
+        })
     }
 }
 

@@ -4,9 +4,9 @@ use std::slice;
 use std::sync::Arc;
 
 use whorl_bgv::{Computation, Server};
-use whorl_math::random::SecretRng;
+use whorl_math::random::{SecretRng, Seed};
 
-use super::ciphertext::{KeyContext, Plain, with_context};
+use super::ciphertext::{KeyContext, Part, Plain, with_context};
 use super::{Ciphertext, Params, refusal};
 use crate::error::bail;
 use crate::identity::{KeyIdentity, encrypting, system_rng};
@@ -15,22 +15,22 @@ use crate::{Options, Result};
 /// Encrypts and decrypts. Clones share one copy, which is wiped when the last is dropped.
 #[derive(Clone)]
 pub struct SecretKey {
-    pub(super) context: Arc<KeyContext>,
-    pub(super) key: Arc<whorl_bgv::SecretKey>,
+    pub(crate) context: Arc<KeyContext>,
+    pub(crate) key: Arc<whorl_bgv::SecretKey>,
 }
 
 /// Encrypts, and can be given to anyone. Clones are cheap.
 #[derive(Clone)]
 pub struct PublicKey {
-    pub(super) context: Arc<KeyContext>,
-    pub(super) key: Arc<whorl_bgv::PublicKey>,
+    pub(crate) context: Arc<KeyContext>,
+    pub(crate) key: Arc<whorl_bgv::PublicKey>,
 }
 
 /// Computes on ciphertexts, and cannot decrypt them. Clones are cheap.
 #[derive(Clone)]
 pub struct ServerKey {
-    pub(super) context: Arc<KeyContext>,
-    pub(super) server: Arc<Server>,
+    pub(crate) context: Arc<KeyContext>,
+    pub(crate) server: Arc<Server>,
 }
 
 with_context!(SecretKey, PublicKey, ServerKey);
@@ -43,7 +43,7 @@ pub fn keygen(params: &Params, options: &Options) -> Result<(SecretKey, ServerKe
 }
 
 encrypting!(Params, "BGV secret key or a BGV public key", {
-    /// Encrypts up to [`Params::slots`] integers, each below [`Params::modulus`].
+    /// Encrypts integers, each below [`Params::modulus`], in a ciphertext for every [`Params::slots`] of them.
     /// [`Params::residues`] makes those of negative numbers.
     pub fn encrypt(&self, values: &[u64]) -> Result<Ciphertext> {
         self.encrypt_plain(&Plain::new(
@@ -69,7 +69,7 @@ encrypting!(Params, "BGV secret key or a BGV public key", {
 });
 
 impl EncryptionKey {
-    fn context(&self) -> &KeyContext {
+    pub(crate) fn context(&self) -> &KeyContext {
         match &self.0 {
             Either::Secret(key) => key.context(),
             Either::Public(key) => key.context(),
@@ -82,6 +82,19 @@ impl EncryptionKey {
             Either::Public(key) => key.encrypt_plain(plain),
         }
     }
+
+    /// One ciphertext of residues, with the seed of its mask if it has one.
+    #[cfg(feature = "slots")]
+    pub(crate) fn encrypt_integers(
+        &self,
+        values: &[u32],
+    ) -> Result<(whorl_bgv::Ciphertext, Option<Seed>)> {
+        let (tables, rng) = (&self.context().tables, &mut system_rng()?);
+        Ok(match &self.0 {
+            Either::Secret(key) => key.key.encrypt_integers(tables, values, rng),
+            Either::Public(key) => (key.key.encrypt_integers(tables, values, rng), None),
+        })
+    }
 }
 
 macro_rules! encrypt_plain {
@@ -92,15 +105,36 @@ macro_rules! encrypt_plain {
             }
 
             fn encrypt_plain(&self, plain: &Plain) -> Result<Ciphertext> {
-                let raw = self.key.encrypt(&self.context.tables, &plain.slots, &mut system_rng()?);
-                Ok(Ciphertext::new(&self.context, plain.layout, raw))
+                let (parts, rng) = (plain.parts(self.params()), &mut system_rng()?);
+                Ciphertext::from_parts(&self.context, plain.layout, |index| {
+                    let (raw, seed) = self.encrypt_part(parts[index], rng);
+                    Ok(Part::new(raw, seed, plain.layout))
+                })
             }
         }
     )+};
 }
 encrypt_plain!(SecretKey, PublicKey);
 
+impl PublicKey {
+    fn encrypt_part(
+        &self,
+        slots: &[Vec<u32>],
+        rng: &mut SecretRng,
+    ) -> (whorl_bgv::Ciphertext, Option<Seed>) {
+        (self.key.encrypt(&self.context.tables, slots, rng), None)
+    }
+}
+
 impl SecretKey {
+    fn encrypt_part(
+        &self,
+        slots: &[Vec<u32>],
+        rng: &mut SecretRng,
+    ) -> (whorl_bgv::Ciphertext, Option<Seed>) {
+        self.key.encrypt_seeded(&self.context.tables, slots, rng)
+    }
+
     /// Makes a secret key alone. It refuses an insecure set unless the options allow one.
     pub fn generate(params: &Params, options: &Options) -> Result<Self> {
         Self::draw(KeyIdentity::generate(params)?, &mut system_rng()?, options)
@@ -169,10 +203,13 @@ impl SecretKey {
         ciphertext
             .identity()
             .check("the ciphertext", self.identity(), "the secret key")?;
-        let slots = self
-            .key
-            .decrypt(&self.context.tables, ciphertext.raw())
-            .map_err(refusal)?;
+        let mut slots = Vec::new();
+        for index in 0..ciphertext.parts.len() {
+            let part = self
+                .key
+                .decrypt(&self.context.tables, ciphertext.raw(index));
+            slots.extend_from_slice(&part.map_err(refusal)?);
+        }
         let widened = |slot: &Vec<u32>| slot.iter().copied().map(u64::from).collect();
         Ok(slots[..ciphertext.len()].iter().map(widened).collect())
     }
@@ -180,7 +217,7 @@ impl SecretKey {
 
 impl ServerKey {
     /// Runs `work` under these options, and gives its refusals their cures.
-    pub(super) fn compute<T>(
+    pub(crate) fn compute<T>(
         &self,
         options: &Options,
         work: impl FnOnce(&Computation) -> Result<T, whorl_bgv::Error>,

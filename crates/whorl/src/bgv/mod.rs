@@ -19,6 +19,7 @@ mod expression;
 mod files;
 mod keys;
 mod measure;
+mod moves;
 mod params;
 mod switch;
 mod vector;
@@ -34,7 +35,7 @@ pub use vector::{Operand, Vector};
 
 use crate::{Error, ErrorKind};
 
-fn refusal(error: whorl_bgv::Error) -> Error {
+pub(crate) fn refusal(error: whorl_bgv::Error) -> Error {
     use whorl_bgv::Error::{Cancelled, Exhausted, Memory, NoRecryption, Noise, Params};
     let kind = match error {
         Params(_) | NoRecryption => ErrorKind::Params,

@@ -105,7 +105,7 @@ impl Definition {
 
 /// A checked BGV parameter set.
 #[derive(Clone)]
-pub struct Params(pub(super) Arc<whorl_bgv::Params>);
+pub struct Params(pub(crate) Arc<whorl_bgv::Params>);
 
 impl Params {
     /// Checks a definition.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whorl_bgv::Rekey;
 
 use super::ciphertext::{KeyContext, with_context};
-use super::{Ciphertext, PublicKey, SecretKey, refusal};
+use super::{Ciphertext, Params, PublicKey, SecretKey, refusal};
 use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyId, KeyIdentity, system_rng};
@@ -18,8 +18,8 @@ use crate::options::Options;
 #[derive(Clone)]
 pub struct SwitchKey {
     source: KeyId,
-    context: Arc<KeyContext>,
-    key: Arc<Rekey>,
+    pub(crate) context: Arc<KeyContext>,
+    pub(crate) key: Arc<Rekey>,
 }
 
 with_context!(SwitchKey);
@@ -61,20 +61,20 @@ impl SwitchKey {
 
     /// The same values under the new key. A ciphertext that is nearly fresh loses some capacity, once.
     pub fn apply(&self, ciphertext: &Ciphertext, options: &Options) -> Result<Ciphertext> {
+        self.check_source("the ciphertext", ciphertext.identity())?;
+        Ciphertext::computed(&self.context, ciphertext.layout, |index| {
+            let moved = self.key.apply(
+                &self.context.tables,
+                ciphertext.raw(index),
+                options.thread_count(),
+            );
+            moved.map_err(refusal)
+        })
+    }
+
+    pub(crate) fn check_source(&self, name: &str, identity: &KeyIdentity<Params>) -> Result<()> {
         let old = KeyIdentity::new(self.source, self.params().clone());
-        ciphertext
-            .identity()
-            .check("the ciphertext", &old, "the rotation key's old key")?;
-        let moved = self.key.apply(
-            &self.context.tables,
-            ciphertext.raw(),
-            options.thread_count(),
-        );
-        Ok(Ciphertext::new(
-            &self.context,
-            ciphertext.layout,
-            moved.map_err(refusal)?,
-        ))
+        identity.check(name, &old, "the rotation key's old key")
     }
 }
 

@@ -30,9 +30,9 @@ fn smallest_recrypting() -> Params {
 fn operators_match_plain_arithmetic_at_any_length() {
     let (secret, server) = keys("bgv-toy");
     let (public, t) = (secret.public_key().unwrap(), 65537i64);
-    for len in [1, 5, 127, 128] {
+    for len in [1, 5, 127, 128, 129, 256, 300] {
         let a: Vec<u64> = (0..len)
-            .map(|i| [65536, 0, 1, i * 509][i as usize % 4])
+            .map(|i| [65536, 0, 1, i * 509 % 65537][i as usize % 4])
             .collect();
         let b: Vec<u64> = (0..len).map(|i| (i * i * 7919 + 65536) % 65537).collect();
         let x = server.attach(&secret.encrypt(&a).unwrap(), &options());
@@ -454,4 +454,71 @@ fn parameters_go_through_files_and_either_key_encrypts() {
             [-1, 1]
         );
     }
+}
+
+#[test]
+fn a_product_with_a_clear_matrix_of_any_shape_equals_plain_arithmetic() {
+    let (secret, server) = keys("bgv-toy");
+    for (height, width) in [
+        (1, 1),
+        (3, 5),
+        (9, 2),
+        (2, 300),
+        (128, 128),
+        (140, 20),
+        (20, 140),
+    ] {
+        let x: Vec<u64> = (0..width).map(|j| j * 911 % 65537).collect();
+        let row = |i: u64| {
+            (0..width)
+                .map(|j| (i * 7919 + j * j * 31) % 65537)
+                .collect()
+        };
+        let rows: Vec<Vec<u64>> = (0..height).map(row).collect();
+        // The constant also fills the spare slots, which must not count.
+        let product =
+            (server.attach(&secret.encrypt(&x).unwrap(), &options()) + 1).transform(&rows);
+        let dot =
+            |row: &Vec<u64>| row.iter().zip(&x).map(|(a, b)| a * (b + 1)).sum::<u64>() % 65537;
+        let stored = Ciphertext::from_bytes(&product.finish().unwrap().to_bytes()).unwrap();
+        assert_eq!(
+            secret.decrypt(&stored).unwrap(),
+            Vec::from_iter(rows.iter().map(dot))
+        );
+    }
+    let x = server.attach(&secret.encrypt(&[1, 2]).unwrap(), &options());
+    refused(
+        x.transform(&[vec![1]]).finish(),
+        ErrorKind::Value,
+        "row 0 of the matrix has 1 values",
+    );
+    assert_eq!(
+        secret
+            .decrypt(&x.transform(&[vec![0, 0]]).finish().unwrap())
+            .unwrap(),
+        [0]
+    );
+}
+
+#[test]
+fn fresh_ciphertexts_are_seeded_and_results_are_cut_to_their_primes() {
+    let (secret, server) = keys("bgv-toy");
+    let size = |x: &Ciphertext| x.to_bytes().len() as f64;
+    let (seeded, whole) = (
+        secret.encrypt(&[3]).unwrap(),
+        secret.public_key().unwrap().encrypt(&[3]).unwrap(),
+    );
+    assert!(size(&seeded) < 0.6 * size(&whole));
+    let power = server
+        .attach(&seeded, &options())
+        .pow(128)
+        .finish()
+        .unwrap();
+    assert!(size(&power) < 0.5 * size(&whole));
+    assert!(
+        Ciphertext::from_bytes(&power.to_bytes())
+            .unwrap()
+            .capacity()
+            > power.capacity() - 0.1
+    );
 }

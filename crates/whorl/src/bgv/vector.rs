@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use whorl_bgv::{Ciphertext as Raw, Evaluator};
 
-use super::ciphertext::{Layout, Plain};
+use super::ciphertext::{Layout, Part, Plain};
 use super::{Ciphertext, ServerKey};
 use crate::error::bail;
 use crate::{Options, Result};
@@ -16,8 +16,8 @@ use crate::{Options, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Vector {
-    server: ServerKey,
-    options: Options,
+    pub(super) server: ServerKey,
+    pub(super) options: Options,
     value: Result<Ciphertext>,
 }
 
@@ -104,7 +104,7 @@ impl Vector {
         self.value.clone()
     }
 
-    fn then(&self, step: impl FnOnce(&Ciphertext) -> Result<Ciphertext>) -> Self {
+    pub(super) fn then(&self, step: impl FnOnce(&Ciphertext) -> Result<Ciphertext>) -> Self {
         Self {
             value: self.value.as_ref().map_err(Clone::clone).and_then(step),
             server: self.server.clone(),
@@ -112,18 +112,21 @@ impl Vector {
         }
     }
 
-    /// Runs `operation`, and first recrypts its inputs if their noise calls for it.
+    /// Runs `operation` on the parts at each index, and first recrypts them if their noise calls for it.
     fn compute<const N: usize>(
         &self,
         inputs: [&Ciphertext; N],
         layout: Layout,
-        operation: impl Fn(Evaluator, [&Raw; N]) -> Raw,
+        operation: impl Fn(Evaluator, usize, [&Raw; N]) -> Raw,
     ) -> Result<Ciphertext> {
-        let operands = inputs.map(|input| &*input.body);
-        let raw = self
-            .server
-            .compute(&self.options, |work| work.run(operands, operation))?;
-        Ok(Ciphertext::new(&self.server.context, layout, raw))
+        Ciphertext::computed(&self.server.context, layout, |index| {
+            let operands = inputs.map(|input| &input.parts[index].value);
+            self.server.compute(&self.options, |work| {
+                work.run(operands, |evaluator, raws| {
+                    operation(evaluator, index, raws)
+                })
+            })
+        })
     }
 
     fn binary(&self, operator: Operator, Operand(right): Operand) -> Self {
@@ -148,7 +151,7 @@ impl Vector {
             "the server key",
         )?;
         let layout = operator.layout(x.layout, y.layout)?;
-        self.compute([x, y], layout, |evaluator, [x, y]| match operator {
+        self.compute([x, y], layout, |evaluator, _, [x, y]| match operator {
             Operator::Add(sign) => evaluator.weighted_sum(&[(1, x), (sign, y)], 0),
             Operator::Multiply => evaluator.multiply(x, y),
         })
@@ -168,7 +171,7 @@ impl Vector {
             zero_padded: scalar == 0,
         };
         let layout = operator.layout(x.layout, in_every_slot)?;
-        self.compute([x], layout, |evaluator, [x]| match operator {
+        self.compute([x], layout, |evaluator, _, [x]| match operator {
             Operator::Add(sign) => evaluator.weighted_sum(&[(1, x)], sign * scalar),
             Operator::Multiply => evaluator.weighted_sum(&[(scalar, x)], 0),
         })
@@ -176,9 +179,10 @@ impl Vector {
 
     fn with_plain(&self, x: &Ciphertext, operator: Operator, plain: &Plain) -> Result<Ciphertext> {
         let layout = operator.layout(x.layout, plain.layout)?;
-        self.compute([x], layout, |evaluator, [x]| match operator {
-            Operator::Add(sign) => evaluator.add_plain(x, sign, &plain.slots),
-            Operator::Multiply => evaluator.multiply_plain(x, &plain.slots),
+        let parts = plain.parts(x.params());
+        self.compute([x], layout, |evaluator, index, [x]| match operator {
+            Operator::Add(sign) => evaluator.add_plain(x, sign, parts[index]),
+            Operator::Multiply => evaluator.multiply_plain(x, parts[index]),
         })
     }
 
@@ -208,37 +212,26 @@ impl Vector {
     /// The sum of all values, at every position.
     pub fn sum(&self) -> Self {
         self.then(|x| {
-            let Layout {
-                len,
-                integers,
-                zero_padded,
-            } = x.layout;
-            let whole = len == x.params().slots();
-            self.compute(
-                [x],
-                Layout {
-                    zero_padded: whole,
-                    ..x.layout
-                },
-                |evaluator, [x]| match zero_padded || whole {
-                    true => evaluator.sum_slots(x, integers),
-                    false => evaluator.sum_slots(&evaluator.mask(x, |slot| slot < len), integers),
-                },
-            )
-        })
-    }
-
-    /// Moves the value at i to i + `steps`, wrapping around the vector's length.
-    pub fn rotate(&self, steps: i64) -> Self {
-        self.then(|x| {
-            self.compute(
-                [x],
-                Layout {
-                    zero_padded: true,
-                    ..x.layout
-                },
-                |evaluator, [raw]| evaluator.rotate(raw, steps, x.len()),
-            )
+            let in_last = x.len() % x.params().slots();
+            let layout = Layout {
+                zero_padded: in_last == 0,
+                ..x.layout
+            };
+            let add_up = |evaluator: Evaluator, parts: &[&Raw]| {
+                let mut terms: Vec<(i64, &Raw)> = parts.iter().map(|&part| (1, part)).collect();
+                let masked;
+                if !(x.layout.zero_padded || layout.zero_padded) {
+                    masked = evaluator.mask(parts[parts.len() - 1], |slot| slot < in_last);
+                    terms[parts.len() - 1].1 = &masked;
+                }
+                evaluator.sum_slots(&evaluator.weighted_sum(&terms, 0), layout.integers)
+            };
+            let parts: Vec<_> = x.parts.iter().map(|part| &part.value).collect();
+            let sum = self
+                .server
+                .compute(&self.options, |work| work.run_on_all(&parts, add_up))?;
+            let sum = Part::new(sum, None, layout);
+            Ciphertext::from_parts(&x.context, layout, |_| Ok(sum.clone()))
         })
     }
 
@@ -253,11 +246,11 @@ impl Vector {
             } else if x.len() != slots {
                 bail!(
                     Value,
-                    "a rotation along a dimension needs all {slots} slots filled, not {}: pad with zeros",
+                    "a rotation along a dimension needs all {slots} slots filled, and no more, not {}: pad with zeros",
                     x.len()
                 );
             }
-            self.compute([x], x.layout, |evaluator, [x]| evaluator.rotate_along(x, dimension, steps))
+            self.compute([x], x.layout, |evaluator, _, [x]| evaluator.rotate_along(x, dimension, steps))
         })
     }
 
@@ -265,7 +258,7 @@ impl Vector {
     pub fn frobenius(&self, times: i64) -> Self {
         self.then(|x| match x.holds_integers() {
             true => Ok(x.clone()),
-            false => self.compute([x], x.layout, |evaluator, [x]| {
+            false => self.compute([x], x.layout, |evaluator, _, [x]| {
                 evaluator.frobenius(x, times)
             }),
         })
@@ -274,10 +267,10 @@ impl Vector {
     /// Recrypts now, without waiting until the noise calls for it.
     pub fn recrypt(&self) -> Self {
         self.then(|x| {
-            let fresh = self
-                .server
-                .compute(&self.options, |work| work.recrypt(&x.body))?;
-            Ok(Ciphertext::new(&self.server.context, x.layout, fresh))
+            Ciphertext::computed(&x.context, x.layout, |index| {
+                self.server
+                    .compute(&self.options, |work| work.recrypt(&x.parts[index].value))
+            })
         })
     }
 }

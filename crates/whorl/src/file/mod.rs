@@ -11,9 +11,12 @@ mod input;
 mod key_id;
 mod passphrase;
 mod reader;
+#[cfg(feature = "slots")]
+pub(crate) mod section;
 mod seed;
 #[cfg(feature = "serde")]
 pub(crate) mod serialized;
+mod shared;
 mod stream;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -34,6 +37,7 @@ pub(crate) use reader::Reader;
 pub use seed::read_seed;
 #[cfg(feature = "serde")]
 pub(crate) use serialized::serde_as_file;
+pub(crate) use shared::SharedFile;
 #[allow(unused_imports)]
 pub(crate) use stream::{read_from, relay, write_to};
 pub(crate) use writer::Writer;

@@ -203,6 +203,11 @@ impl<'a> Reader<'a> {
         &self.header
     }
 
+    /// How much of the source has been read. Before any of the body is, that is where the body starts.
+    pub fn offset(&self) -> u64 {
+        self.chunks.consumed
+    }
+
     /// The version of the kind's layout that the file has.
     pub fn version(&self) -> u32 {
         self.header.version

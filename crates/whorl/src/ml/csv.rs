@@ -9,7 +9,7 @@ use crate::error::{Result, bail};
 use crate::notice::Notice;
 use crate::options::Options;
 use crate::table::CsvFormat;
-use crate::table::csv::sheet::{Sheet, is_missing};
+use crate::table::csv::sheet::{Sheet, is_missing, places_among};
 use crate::value::Value;
 
 impl ClientPart {
@@ -72,7 +72,7 @@ impl ClientPart {
     }
 
     fn places_in(&self, sheet: &Sheet) -> Result<Vec<usize>> {
-        let by_name = sheet.places_of(&self.features());
+        let by_name = places_among(&sheet.names(), &self.features());
         if self.has_feature_names() || by_name.is_ok() {
             return by_name;
         }

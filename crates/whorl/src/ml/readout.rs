@@ -76,7 +76,10 @@ impl Readout {
             return outputs == 1 && labels > 0;
         }
         let has_labels = labels == 0 || labels == scores.max(2);
-        scores == outputs && self.origins.len() == scores && has_labels && self.scales.iter().all(|&scale| scale > 0.0)
+        scores == outputs
+            && self.origins.len() == scores
+            && has_labels
+            && self.scales.iter().all(|&scale| scale > 0.0)
     }
 
     pub fn has_probabilities(&self) -> bool {

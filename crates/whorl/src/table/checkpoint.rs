@@ -20,8 +20,8 @@ use crate::options::Options;
 
 /// Version 2 gives each row in flight its seed.
 const KIND: Kind = Kind::public("checkpoint", 2);
-const LOCK: &str = "whorl.lock";
-const STATE: &str = "state";
+pub(crate) const LOCK: &str = "whorl.lock";
+pub(crate) const STATE: &str = "state";
 const TABLE_PREFIX: &str = "rows-";
 
 /// What a job is, as hashes. With the key, they decide whether a checkpoint is its own.
@@ -276,7 +276,7 @@ fn write_row(file: &mut Writer<'_>, row: &RowSnapshot<TorusWire>) -> Result<()> 
     Ok(())
 }
 
-fn lock(directory: &Path) -> Result<File> {
+pub(crate) fn lock(directory: &Path) -> Result<File> {
     let cannot = |error| Error::io("keep checkpoints in", directory, error);
     let path = directory.join(LOCK);
     fs::create_dir_all(directory).map_err(cannot)?;

@@ -21,7 +21,7 @@ pub(super) fn detached<'a>(columns: impl IntoIterator<Item = &'a Port>) -> Vec<P
     consecutive(columns.into_iter().map(|port| (port.name(), port.ty())))
 }
 
-pub(super) fn check_names(columns: &[Port]) -> Result<()> {
+pub(crate) fn check_names(columns: &[Port]) -> Result<()> {
     if columns.is_empty() {
         bail!(Value, "a table needs at least one column");
     }

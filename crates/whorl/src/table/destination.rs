@@ -15,10 +15,10 @@ use crate::options::Options;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Destination {
-    pub(super) path: Option<PathBuf>,
-    pub(super) checkpoint: Option<PathBuf>,
-    pub(super) interval: Duration,
-    pub(super) shrunk: bool,
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) checkpoint: Option<PathBuf>,
+    pub(crate) interval: Duration,
+    pub(crate) shrunk: bool,
 }
 
 impl Destination {
@@ -68,7 +68,7 @@ impl Destination {
     }
 
     /// Fails at once if the delivery is bound to.
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let Some(path) = &self.path else {
             return Ok(());
         };
@@ -78,14 +78,14 @@ impl Destination {
         }
     }
 
-    fn regular_file(&self) -> Option<&Path> {
+    pub(crate) fn regular_file(&self) -> Option<&Path> {
         self.path
             .as_deref()
             .filter(|path| path.is_file() || !path.exists())
     }
 
     /// Work in progress goes on the disk that was chosen for the result.
-    pub(super) fn scratch_directory(&self) -> PathBuf {
+    pub(crate) fn scratch_directory(&self) -> PathBuf {
         let resolved = self
             .regular_file()
             .map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));

@@ -19,11 +19,11 @@
 //! ```
 
 mod cell;
-mod checkpoint;
+pub(crate) mod checkpoint;
 mod clear;
 pub mod cluster;
 mod codec;
-mod columns;
+pub(crate) mod columns;
 mod combiner;
 pub(crate) mod csv;
 mod destination;

@@ -85,29 +85,6 @@ impl Sheet {
         self.header.record.cells().map(String::from).collect()
     }
 
-    /// The place of each of these columns.
-    pub fn places_of(&self, names: &[&str]) -> Result<Vec<usize>> {
-        let header = &self.header.record;
-        let found = match_names(names, &header.cells().collect::<Vec<_>>());
-        let place = |(name, found): (&&str, Found)| match found {
-            Found::At(place) => Ok(place),
-            Found::Twice(..) => bail!(
-                Value,
-                "two columns are named {}; rename or remove one",
-                quoted(name)
-            ),
-            Found::Nowhere => {
-                let others = listed(header.cells().map(quoted));
-                bail!(
-                    Value,
-                    "no column is named {}; there are {others}",
-                    quoted(name)
-                )
-            }
-        };
-        names.iter().zip(found).map(place).collect()
-    }
-
     pub fn rows(&self) -> Result<SheetRows<'_>> {
         Ok(SheetRows {
             sheet: self,
@@ -158,6 +135,31 @@ fn find_header(rows: &[Record]) -> Option<((usize, usize), usize)> {
     let place = rows.iter().position(|row| !is_title(row))?;
     let is_data = place > 0 && rows[place].cells().any(is_number);
     (!is_data && 2 * count >= rows.len() - place).then_some(((count, width), place))
+}
+
+/// The place of each of `names` among a header's.
+pub(crate) fn places_among(header: &[String], names: &[&str]) -> Result<Vec<usize>> {
+    let found = match_names(
+        names,
+        &header.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
+    let place = |(name, found): (&&str, Found)| match found {
+        Found::At(place) => Ok(place),
+        Found::Twice(..) => bail!(
+            Value,
+            "two columns are named {}; rename or remove one",
+            quoted(name)
+        ),
+        Found::Nowhere => {
+            let others = listed(header.iter().map(|name| quoted(name)));
+            bail!(
+                Value,
+                "no column is named {}; there are {others}",
+                quoted(name)
+            )
+        }
+    };
+    names.iter().zip(found).map(place).collect()
 }
 
 /// Whether the cell is how some program writes a missing number.
@@ -230,6 +232,15 @@ impl Numbers {
     pub fn learn_from(&mut self, cell: &str) -> bool {
         self.mark.learn_from(cell);
         is_number(cell)
+    }
+
+    /// Takes over what another reader of this file has learnt.
+    pub fn learn_from_column(&mut self, other: Self) {
+        self.mark = match (self.mark, other.mark) {
+            (MarkInUse::Unknown, mark) | (mark, MarkInUse::Unknown) => mark,
+            (own, other) if own == other => own,
+            _ => MarkInUse::Mixed,
+        };
     }
 
     /// The cell as a plain literal, such as `-1234.5`.
