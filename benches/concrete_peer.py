@@ -1,4 +1,4 @@
-"""Concrete ML's side of `models.py --concrete`. For each row number that it reads, it prints one run's seconds.
+"""Concrete ML's side of `models.py --concrete`. It reads row numbers, and prints each run's seconds.
 
 It has its default precision and failure rate, and all cores. Only the server's work is timed.
 """

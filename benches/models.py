@@ -66,9 +66,8 @@ def costs() -> None:
         report = trial.model.report
         assert report is not None
         times = f"{seconds * 1e3:,.1f} | {gates:,.1f} | {for_class:,.0f}"
-        print(
-            f"| {name} | {trial.agreement:.1%} | {times} | {report.bytes_to_server:,} | {report.bytes_to_client:,} |"
-        )
+        sizes = f"{report.bytes_to_server:,} | {report.bytes_to_client:,}"
+        print(f"| {name} | {trial.agreement:.1%} | {times} | {sizes} |")
 
 
 def plot(path: str) -> None:

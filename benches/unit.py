@@ -34,7 +34,7 @@ _gate_seconds()
 
 
 def in_gates(work: Callable[[int], float], most_turns: int = 9) -> tuple[float, float]:
-    """The median of the seconds that `work` gives for each turn, and the median of their ratios to a gate's."""
+    """The median of the seconds that `work` gives for each turn, and that of their ratios to a gate's."""
     times: list[float] = []
     gates = [_gate_seconds()]
     while len(times) < most_turns and sum(times) < ENOUGH_SECONDS:

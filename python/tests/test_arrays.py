@@ -119,9 +119,11 @@ def test_sums_and_products_do_not_wrap_unless_cast():
 
 def test_rounded_results_are_within_their_last_bit():
     weights = np.random.default_rng(0).normal(size=(2, 3)).tolist()
-    expressions = f"""x.mean(); y.mean(axis=0); x / 3; x * 1.19; x * 0.0001234; y + 0.3; np.array({weights}) @ x
+    expressions = f"""x.mean(); y.mean(axis=0); x / 3; x * 1.19; x * 0.0001234; y + 0.3
+        np.array({weights}) @ x
         x / (y + 0.0625)[0]; 1 / (x + 1); y.var(); y.std(1, ddof=1); np.linalg.norm(x); (y - y.mean()) * 0.5
-        x > 2.5; x <= 0.001; x == 0.5; y % 0.75; y // 0.75; np.clip(y, 0.1, np.inf); (x + 1.0) ** -1; x ** 0.5"""
+        x > 2.5; x <= 0.001; x == 0.5; y % 0.75; y // 0.75; np.clip(y, 0.1, np.inf)
+        (x + 1.0) ** -1; x ** 0.5"""
     types = array(uint(5), 3), array(fixed(5, 3), (2, 3))
     assert_agree([each.strip() for each in re.split("[;\n]", expressions)], types, tolerance=2**-8)
 

@@ -79,7 +79,7 @@ def test_refusals(keys):
         (lambda: secret.encrypt([1, -65537]), "index 1 must be from -65536 to 65536"),
         (lambda: secret.encrypt([1.5]), "integer"),
         (lambda: secret.encrypt(7), "list"),
-        (lambda: secret.encrypt(range(10**12)), "128 slots"),
+        (lambda: secret.encrypt(range(10**12)), "which is the limit"),
         (lambda: secret.encrypt([1]) + 1, "attach"),
         (lambda: server.attach(other.encrypt([1])), "key mismatch"),
         (lambda: x * other.encrypt([1, 2]), "key mismatch"),
@@ -185,3 +185,22 @@ def test_a_key_from_a_seed_takes_over_from_an_old_one(keys):
     for call in (lambda: old.decrypt(moved), lambda: switch.apply(moved)):
         with pytest.raises(whorl.Error, match="key mismatch"):
             call()
+
+
+def test_long_vectors_and_clear_matrices_follow_numpy():
+    import numpy as np
+
+    secret, server = bgv.keygen("bgv-toy", insecure=True)
+    rng = np.random.default_rng(0)
+    values, matrix = rng.integers(-9, 9, 200), rng.integers(-9, 9, (7, 200))
+    x = server.attach(secret.encrypt(values))
+    for work in [
+        lambda x: matrix @ x,
+        lambda x: x @ matrix.T,
+        lambda x: np.inner(x, matrix),
+        lambda x: np.dot(matrix.T, matrix @ x * 0 + 1),
+        lambda x: np.roll(x * x, 131),
+    ]:
+        assert secret.decrypt(work(x), signed=True) == list(work(values))
+    with pytest.raises(whorl.Error, match="7 rows"):
+        x @ matrix

@@ -108,7 +108,7 @@ def test_owners_add_rows_under_one_public_key_and_a_withheld_schema(keys):
     response = query.run("select name, sum(pay) from t group by name", server, table)
     answer = query.Response.from_bytes(response.to_bytes()).decrypt(secret, schema=schema)
     assert answer.rows == [("=1+1", 2), ("Ada", Decimal("15.50")), (None, 3)]
-    assert "\n'=1+1,2.00\n" in answer.to_csv()
+    assert "\n'=1+1,2.0\n" in answer.to_csv()
     with pytest.raises(whorl.Error, match="schema"):
         response.decrypt(secret)
 
@@ -136,7 +136,7 @@ def test_an_encrypted_parameter_acts_as_its_constant(keys, least):
         ("select count(*) from t where " + "(" * 500 + "age > 1" + ")" * 500, "nest"),
         ("select count(*) from t where age in (" + "1," * 50_000 + "1)", "bytes|long"),
         ("drop table t", "SELECT"),
-        ("select count(*) from t where age > :x", ":x"),
+        ("select count(*) from t where age > :x", '"x" has no value'),
     ],
     ids=lambda text: text[:40],
 )

@@ -4,7 +4,7 @@ import datetime
 import decimal
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import Any
 
 from . import _containers, _native, _rows
@@ -64,7 +64,9 @@ def clear_table(
     columns = _columns(data)
     if wanted is not None:
         places = _containers.places_of([name for name, _ in columns], wanted, "the data")
-        columns = [columns[place] for place in sorted(set(places))]
+        # Even where no column is wanted, as in COUNT(*), the rows must be counted.
+        blank = [(name, [None] * len(column)) for name, column in columns[:1] if isinstance(column, Sized)]
+        columns = [columns[place] for place in sorted(set(places))] or blank
     aligned = _containers.aligned(dict(columns), strict=True)
     if len(aligned) < len(columns):
         raise Error("the data has two columns of one name: drop or rename one")

@@ -168,7 +168,7 @@ class Expression(Encrypted):
 
 
 def operation(name: str, type: Type | None = None, number: int = 0) -> "Operation":
-    """`number` is the position to round at, the places to move a point, or the fields of a table's records."""
+    """`number` is the position to round at, the places to move a point, or a table's count of fields."""
     return _native.integer.Operation(name, type._tuple if type else None, number)
 
 

@@ -90,14 +90,14 @@ class SecretKey(EncryptionKey, Secret):
         progress: ProgressSetting = None,
         memory_limit: int | None = None,
     ) -> ServerKey:
-        """Makes another server key, as good as the one from `keygen`, also for a key of an earlier release."""
+        """Makes another server key, as good as that from `keygen`, also for an earlier release's key."""
         settings = options(threads=threads, progress=progress, memory_limit=memory_limit, small_key=small)
         return ServerKey._wrap(self._handle.server_key(settings))
 
     @classmethod
     @checked
     def from_seed(cls, seed: bytes, params: Path = "gate", *, insecure: bool = False) -> "SecretKey":
-        """The key that 32 secret random bytes stand for. It is the same on every machine and in every release."""
+        """The key that 32 secret random bytes stand for, the same on every machine and in every release."""
         settings = options(insecure=insecure)
         return cls._wrap(_native.SecretKey.from_seed(find_params(params), seed_bytes(seed), settings))
 

@@ -32,7 +32,7 @@ class Stored:
 
     @checked
     def save(self, path: Path) -> None:
-        """Writes a file, atomically, that `load` and the command line read. It replaces no other kind of key."""
+        """Writes a file, atomically, that `load` and the command read. It replaces no other kind of key."""
         self._handle.save(path_text(path))
 
     @classmethod

@@ -194,7 +194,7 @@ class Ciphertext(_Packed):
 
     @checked
     def dot(self, other: Any) -> "Ciphertext":
-        """The sum of the products with another vector, at every position; or the product with a clear matrix."""
+        """The sum of the products with a vector, at every position; or the product with a clear matrix."""
         return self._product(other, on_the_left=False)
 
     def _product(self, other: Any, *, on_the_left: bool) -> "Ciphertext":
@@ -397,7 +397,7 @@ class SwitchKey(_Packed):
 
     @checked
     def apply(self, data: Any, *, out: Path | None = None, threads: int | None = None) -> Any:
-        """A `Ciphertext` or a `whorl.slots.Table` under the new key. A table goes to the file `out`, if one is given."""
+        """A `Ciphertext` or a `whorl.slots.Table` under the new key. A table may go to the file `out`."""
         if hasattr(data, "_switched"):
             return data._switched(self, out, options(threads=threads))
         if out is not None:

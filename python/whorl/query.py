@@ -1,7 +1,7 @@
 """SQL on an encrypted table: exact aggregates, under the keys of `whorl.keygen("slots")`.
 
-Data is a CSV or Parquet file's path, a pandas frame, an Arrow table or a dict of columns. A schema is a dict from
-each column's name to its type or its settings, as in a schema file.
+Data is a CSV or Parquet file's path, a pandas frame, an Arrow table or a dict of columns. A schema is a
+dict from each column's name to its type or its settings, as in a schema file.
 """
 
 import json

@@ -95,7 +95,8 @@ def encrypt(
     columns = _inputs_but(circuit, _names(circuit, public) + _names(circuit, held))
     if not columns:
         raise Error("every input is public or held, so there is no column to encrypt")
-    return table.encrypt(key, circuit, stimulus, columns=columns)
+    encrypted: Table = table.encrypt(key, circuit, stimulus, columns=columns)
+    return encrypted
 
 
 @checked

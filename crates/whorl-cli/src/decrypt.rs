@@ -11,8 +11,8 @@ use whorl::{Ciphertexts, SecretKey};
 
 use crate::failure::{Failure, Outcome};
 use crate::report::note_constants;
-use crate::slots;
 use crate::table::print_rows;
+use crate::table::slots;
 use crate::ui::Ui;
 use crate::values::Format;
 

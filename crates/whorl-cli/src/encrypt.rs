@@ -10,9 +10,9 @@ use whorl::frontend::{InputFile, load_encryption_key};
 use crate::failure::{Failure, Outcome};
 use crate::key::is_bgv;
 use crate::public::PublicArgs;
-use crate::slots;
 use crate::source::CircuitArgs;
 use crate::table;
+use crate::table::slots;
 use crate::ui::Ui;
 use crate::values::{ValueArgs, list};
 

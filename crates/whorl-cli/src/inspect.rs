@@ -11,8 +11,8 @@ use crate::failure::{Failure, Outcome};
 use crate::public::PublicArgs;
 use crate::report::fingerprint_of_file;
 use crate::sequential::StimulusArgs;
-use crate::slots;
 use crate::source::CircuitFlags;
+use crate::table::slots;
 use crate::throwaway::{KeyArgs, Keys};
 use crate::ui::{Ui, columns, duration, size};
 use crate::values::list;
@@ -34,8 +34,8 @@ pub struct Args {
     #[arg(long)]
     measure: bool,
     /// Compare the engines for a table of this many rows
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
-    rows: Option<u64>,
+    #[arg(long = "rows", value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1 << 40))]
+    table_rows: Option<u64>,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Outcome {
@@ -46,13 +46,13 @@ pub fn run(args: Args, ui: &Ui) -> Outcome {
     let mut circuit = args.circuit.load_input(input, &args.file, ui)?;
     let public = args.public.resolve(&circuit)?;
     let in_slots = args.keys.for_slots()?;
-    if args.rows.is_some() || in_slots.is_some() {
+    if args.table_rows.is_some() || in_slots.is_some() {
         slots::refuse_cycles(args.cycles.is_given())?;
         let (by_gates, in_slots) = match in_slots {
             Some(params) => (Params::default(), params),
             None => (args.keys.resolve()?.0, whorl::bgv::Params::preset("slots")?),
         };
-        let rows = args.rows.unwrap_or(in_slots.slots() as u64);
+        let rows = args.table_rows.unwrap_or(in_slots.slots() as u64);
         return slots::compare(&public.fold_all(&circuit)?, rows, &by_gates, &in_slots, ui);
     }
     let (params, parties) = args.keys.resolve()?;

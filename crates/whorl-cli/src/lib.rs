@@ -26,7 +26,6 @@ mod run;
 mod search;
 mod sequential;
 mod serve;
-mod slots;
 mod source;
 mod table;
 mod throwaway;

@@ -13,7 +13,7 @@ use whorl::table::Destination;
 use crate::bgv::encryption_key;
 use crate::failure::Outcome;
 use crate::report::written;
-use crate::slots;
+use crate::table::slots;
 use crate::table::{CsvFormatArgs, RunArgs, count};
 use crate::ui::{Ui, duration};
 

@@ -11,9 +11,9 @@ use crate::key::is_bgv;
 use crate::public::PublicArgs;
 use crate::report::timed_run;
 use crate::sequential::{self, StateArgs, StimulusArgs};
-use crate::slots;
 use crate::source::CircuitArgs;
 use crate::table;
+use crate::table::slots;
 use crate::ui::Ui;
 
 /// Run a circuit on encrypted inputs, without the secret key

@@ -9,7 +9,10 @@ pub use crate::file::{OldFile, PassphraseSource, read_seed, relock, with_passphr
 pub use crate::ml::lower_model;
 pub use crate::outline::KeyOutline;
 pub use crate::party::{is_under_own_key, load_encryption_key};
-pub use crate::port::described as described_ports;
+/// Ports as JSON, for the routes and for JavaScript.
+pub mod described_ports {
+    pub use crate::described_ports::*;
+}
 pub use crate::reporting::{error, report};
 #[cfg(feature = "tables")]
 pub use crate::table::csv::write::{csv_row_of, line as csv_line, text_cell};

@@ -67,6 +67,7 @@ mod bounds;
 mod ciphertext;
 #[cfg(feature = "compile")]
 mod circuit;
+mod described_ports;
 mod error;
 mod file;
 mod identity;

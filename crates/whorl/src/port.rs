@@ -1,7 +1,5 @@
 //! The types of values, and the named places where they enter and leave a circuit.
 
-pub mod described;
-
 use std::fmt::{self, Display};
 
 use num_bigint::BigInt;
@@ -224,14 +222,14 @@ impl fmt::Debug for Type {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Port {
     name: String,
-    ty: Type,
+    pub(crate) ty: Type,
     /// Where each bit stands among all inputs or all outputs; empty if they are `first`, `first + 1`, ...
     scattered: Vec<u32>,
     /// `None` if its bits follow those of the port before it, in whatever list it stands.
     first: Option<u32>,
     /// A netlist's wires have no sign, so they take negative numbers too.
-    either_sign: bool,
-    clock: bool,
+    pub(crate) either_sign: bool,
+    pub(crate) clock: bool,
     bounds: Bounds,
 }
 
@@ -533,7 +531,7 @@ impl StoredPort {
         ports.ok_or_else(|| file.damaged("a port has an impossible type"))
     }
 
-    fn checked(self) -> Option<Port> {
+    pub(crate) fn checked(self) -> Option<Port> {
         let ty = Type::parse(&self.ty)?;
         if !self.positions.is_empty() && self.positions.len() != ty.width() as usize {
             return None;

@@ -70,7 +70,7 @@ class Array(Encrypted, Shaped):
     It takes NumPy's operators, functions and methods. One item of it, or a total, is an array of shape ().
     """
 
-    # A NumPy array of Expressions or of Ciphertexts. In the shape of a circuit's result, it holds their Types.
+    # A NumPy array of Expressions or of Ciphertexts. In a result's shape, it holds their Types.
     _items: Any
     _kind: Kind
 
@@ -186,7 +186,8 @@ class Array(Encrypted, Shaped):
             return objects([self], ())
         raise Misuse(
             "an encrypted array cannot become or index one of NumPy's, as in np.asarray(x), table[x] or "
-            "np.take(table, x): join arrays with np.stack, read a clear table with whorl.lookup(table, x), or "
+            "np.take(table, x): join arrays with np.stack, "
+            "read a clear table with whorl.lookup(table, x), or "
             "decrypt it",
             "Circuit",
         )
@@ -226,7 +227,7 @@ class Array(Encrypted, Shaped):
         power = call("power", self, exponent)
         return power if modulus is None else power % modulus
 
-    def __round__(self, digits: int | None = None) -> Any:  # type: ignore[override]
+    def __round__(self, digits: int | None = None) -> Any:
         return call("round", self, digits or 0)
 
     def __copy__(self) -> Any:

@@ -78,7 +78,8 @@ class Evaluation:
         if (first > least or last < greatest) and not self._has_warned:
             self._has_warned = True
             warn(
-                f"np.{curve.name} may be given {least / scale:g} to {greatest / scale:g}, and takes any input "
+                f"np.{curve.name} may be given {least / scale:g} to {greatest / scale:g}, "
+                "and takes any input "
                 f"outside {max(first, least) / scale:g} to {last / scale:g} as the nearer end: if that is "
                 "meant, bound the input with np.clip"
             )

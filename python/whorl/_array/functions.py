@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 # NumPy's own code does these on the objects, since they only move the items of their first argument.
 _MOVING = frozenset(
-    "array_split broadcast_to copy delete diagonal expand_dims flip fliplr flipud hsplit moveaxis ravel repeat "
-    "reshape roll rot90 split squeeze swapaxes tile transpose vsplit lib.stride_tricks.sliding_window_view".split()
+    "array_split broadcast_to copy delete diagonal expand_dims flip fliplr flipud hsplit moveaxis ravel "
+    "repeat reshape roll rot90 split squeeze swapaxes tile transpose vsplit "
+    "lib.stride_tricks.sliding_window_view".split()
 )
 # These join the arrays in their first argument.
 _JOINING = frozenset("column_stack concatenate dstack hstack stack vstack".split())

@@ -86,7 +86,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         raise Error("it takes the default order, or 1, 2 or inf for vectors", "Circuit")
     if ord == 2:
         return norm(x, None, axis, keepdims)
-    return (sum if ord == 1 else FUNCTIONS["max"])(abs(x), axis, keepdims=keepdims)  # type: ignore[no-any-return]
+    return (sum if ord == 1 else FUNCTIONS["max"])(abs(x), axis, keepdims=keepdims)
 
 
 def _extreme(name: str) -> Callable[..., Array]:

@@ -49,11 +49,11 @@ class ArrayType(Shaped):
 
 
 @checked
-def array(type: Type, shape: int | Sequence[int]) -> Any:
+def array(type: Any, shape: int | Sequence[int]) -> Any:
     """The type of an array, such as `whorl.array(u8, 16)` or `whorl.array(i8, (4, 16))`. It needs NumPy."""
     item = (
         Type(1) if type is bool else instance(type, Type, "the type of an array's items, such as whorl.u8,")
-    )  # type: ignore[comparison-overlap]
+    )
     if item.is_text:
         raise Misuse(f"an array holds numbers: for texts, take a list such as {item}[4]")
     listed = shape if isinstance(shape, tuple | list) else [shape]

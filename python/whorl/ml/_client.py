@@ -23,8 +23,8 @@ Output = Literal["predictions", "probabilities", "scores"]
 class ClientPart(Stored):
     """A model's quantiser and labels: all that encrypting rows and reading results needs. It has no weights.
 
-    Rows are an array, a frame, a list of rows, one row, or a CSV file's path. An `output` is "predictions", as
-    from `predict`; "probabilities", as from `predict_proba`; or "scores", as from `decision_function`.
+    Rows are an array, a frame, a list of rows, one row, or a CSV file's path. An `output` is "predictions",
+    as from `predict`; "probabilities", as from `predict_proba`; or "scores", as from `decision_function`.
     """
 
     _native_class = _native.ml.ClientPart

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-# Trees cut a feature where its values lie thickest, so each of this many quantiles gets its share of the codes.
+# Trees cut a feature where its values lie thickest, so each of this many quantiles gets as many codes.
 _STRETCHES = 16
 
 
@@ -38,7 +38,7 @@ def even_grid(values: Any, most_steps: int) -> Grid:
 
 
 def quantile_grid(values: Any, most_steps: int) -> Grid:
-    """For comparisons, which need only the order. Whole numbers that fit take no more codes than they need."""
+    """For comparisons, which need only the order. Whole numbers that fit take only the codes they need."""
     ends = _ends(values)
     span = _whole_span(values)
     if len(ends) == 1 or 0 < span <= most_steps:

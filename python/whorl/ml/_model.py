@@ -32,8 +32,8 @@ _LEAST_AGREEMENT = 0.98
 class Report:
     """How a compiled model compares with the float one, and what one prediction costs.
 
-    `agreement` is the share of `rows` calibration rows with the same class. For a regression it is the R² of the
-    predictions against the float model's. `seconds` is the cost model's time on one thread.
+    `agreement` is the share of `rows` calibration rows with the same class. For a regression it is the R² of
+    the predictions against the float model's. `seconds` is the cost model's time on one thread.
     """
 
     bits: int
@@ -47,13 +47,14 @@ class Report:
     def __str__(self) -> str:
         return (
             f"agreement with the float model: {self.agreement:.2%} on {self.rows} rows, at {self.bits} bits\n"
-            f"one prediction: about {self.seconds * 1e3:,.0f} ms on one thread, with {self.bootstraps:,} bootstraps\n"
+            f"one prediction: about {self.seconds * 1e3:,.0f} ms on one thread, "
+            f"with {self.bootstraps:,} bootstraps\n"
             f"bytes: {self.bytes_to_server:,} to the server, {self.bytes_to_client:,} back"
         )
 
 
 class Model:
-    """Both parts of a compiled model. `server` is an ordinary circuit, which holds the weights or the trees."""
+    """Both parts of a compiled model. `server` is an ordinary circuit, with the weights or the trees."""
 
     @checked
     def __init__(self, client: ClientPart, server: Circuit) -> None:
@@ -85,7 +86,8 @@ class Model:
     @checked
     def run(self, server: ServerKey, rows: table.Table, **settings: Any) -> table.Table:
         """Predicts for each encrypted row. It takes the settings of `whorl.table.run`."""
-        return table.run(self.server, server, rows, **settings)
+        result: table.Table = table.run(self.server, server, rows, **settings)
+        return result
 
     @checked
     def decrypt(self, secret: SecretKey, result: table.Table, *, output: Output = "predictions") -> Any:
@@ -122,8 +124,9 @@ def compile(
 ) -> Model:
     """Turns a fitted estimator or pipeline into a model that predicts on encrypted rows.
 
-    The `calibration` rows, usually those that it was fitted on, set each feature's range. `bits` is the precision
-    of features and activations. With `reveal="class"` the server finds the class, and the client learns no score.
+    The `calibration` rows, usually those that it was fitted on, set each feature's range. `bits` is the
+    precision of features and activations. With `reveal="class"` the server finds the class, and the client
+    learns no score.
     """
     if reveal not in ("scores", "class"):
         raise Misuse('reveal must be "scores" or "class"')
@@ -142,8 +145,8 @@ def compile(
     model.report = report = _report(model, estimator, rows, bits)
     if report.agreement < _LEAST_AGREEMENT:
         warn(
-            f"at {bits} bits the model agrees with the float one to only {report.agreement:.1%}: compile it with "
-            "more bits, or clip the outliers in its features"
+            f"at {bits} bits the model agrees with the float one to only {report.agreement:.1%}: "
+            "compile it with more bits, or clip the outliers in its features"
         )
     return model
 

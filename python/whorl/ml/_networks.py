@@ -1,7 +1,7 @@
 """Linear models and MLPs in integers.
 
-Each layer reads integer *codes*. A hidden neuron's sum is scaled so that its top bits count the steps of a window
-around its calibrated values, and a table of those bits gives the code of its activation.
+Each layer reads integer *codes*. A hidden neuron's sum is scaled so that its top bits count the steps of
+a window around its calibrated values, and a table of those bits gives the code of its activation.
 """
 
 import math
@@ -130,7 +130,7 @@ def _output_scales(inputs: _Inputs, weights: Any, biases: Any, bits: int, is_fir
 
 
 def _link(estimator: Estimator, rows: Any, scores: Any, classes: Any) -> str:
-    """The function that makes the model's own answers of these scores. Trying them also checks our reading."""
+    """What makes the model's own answers of these scores. Trying them also checks our reading."""
     with np.errstate(all="ignore"):
         if classes is None:
             wanted = estimator.ask("predict", rows).reshape(scores.shape)

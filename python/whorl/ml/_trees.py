@@ -208,7 +208,7 @@ def _link(model: Any, read: dict[str, Any], is_classifier: bool) -> tuple[str, f
 
 def quantise(estimator: Estimator, rows: Any, bits: int) -> Quantised:
     text = as_treelite(estimator.model).dump_as_json(pretty_print=False)
-    # A split that parts missing values from all others has an infinite threshold, which Treelite leaves blank.
+    # A split that parts missing values from the rest has an infinite threshold, which Treelite leaves blank.
     read = json.loads(text.replace('"threshold":,', '"threshold":Infinity,'))
     if any(tree["has_categorical_split"] for tree in read["trees"]):
         raise unsupported(estimator.model, " with categorical splits")

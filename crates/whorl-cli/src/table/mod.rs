@@ -3,6 +3,7 @@
 mod flags;
 mod forms;
 mod print;
+pub mod slots;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -14,7 +15,6 @@ use whorl::ServerKey;
 use whorl::table::{Destination, Fold, Table};
 
 use crate::failure::{Failure, Outcome};
-use crate::slots;
 use crate::source::CircuitFlags;
 use crate::ui::Ui;
 

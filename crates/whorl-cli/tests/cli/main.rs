@@ -15,6 +15,7 @@ mod release_0_1;
 mod sandbox;
 mod search;
 mod sequential;
+mod slots;
 mod tables;
 mod vectors;
 mod workflow;

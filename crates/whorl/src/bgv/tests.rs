@@ -119,7 +119,11 @@ fn elements_multiply_in_the_aes_field_and_recrypt_in_full() {
 #[test]
 fn bad_values_foreign_keys_and_exhausted_noise_are_refused() {
     let ((secret, server), (other, other_server)) = (keys("bgv-toy"), keys("bgv-toy"));
-    refused(secret.encrypt(&[1; 129]), ErrorKind::Value, "128 slots");
+    refused(
+        secret.encrypt(&vec![1; 4096 * 128 + 1]),
+        ErrorKind::Value,
+        "split them",
+    );
     refused(secret.encrypt(&[]), ErrorKind::Value, "no values");
     refused(
         secret.encrypt(&[0, 65537]),
@@ -241,7 +245,17 @@ fn only_the_presets_meant_for_use_are_secure() {
         .filter(|summary| summary.secure)
         .map(|summary| summary.name)
         .collect();
-    assert_eq!(secure, ["bgv", "bgv-wide", "bgv-bits", "bgv-bytes"]);
+    assert_eq!(
+        secure,
+        [
+            "bgv",
+            "bgv-wide",
+            "bgv-bits",
+            "bgv-bytes",
+            "bgv-79",
+            "slots"
+        ]
+    );
     let bits = Params::preset("bgv-bits").unwrap().definition();
     assert!(
         !Params::new(Definition {

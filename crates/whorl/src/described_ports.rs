@@ -3,7 +3,7 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Port, StoredPort};
+use crate::port::{Port, StoredPort};
 
 /// A port as a file's header has it, with its type spelled out for clients in other languages.
 #[derive(Serialize, Deserialize)]
@@ -37,14 +37,12 @@ pub fn serialize<S: Serializer>(ports: &[Port], serializer: S) -> Result<S::Ok, 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Port>, D::Error> {
     let mut ports = Vec::new();
     for described in Vec::<Described>::deserialize(deserializer)? {
-        let Some(port) = described.stored.checked() else {
+        let Some(mut port) = described.stored.checked() else {
             return Err(D::Error::custom("a port has an impossible type"));
         };
-        ports.push(Port {
-            either_sign: described.either_sign,
-            clock: described.clock,
-            ..port
-        });
+        port.either_sign = described.either_sign;
+        port.clock = described.clock;
+        ports.push(port);
     }
     Ok(ports)
 }
