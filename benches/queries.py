@@ -48,7 +48,7 @@ def query(name: str, rows: int) -> None:
         return seconds
 
     encryption = in_gates(lambda _: timed("query", "encrypt", path, "-k", "secret.key", "-o", "t.ct"), 3)
-    run = in_gates(lambda _: timed("query", "run", "-k", "server.key", "-o", "out.ct", f" {sql}", "t.ct"), 3)
+    run = in_gates(lambda _: timed("query", "run", "-k", "server.key", "-o", "out.ct", sql, "t.ct"), 3)
     answer = whorl.query.Response.load("out.ct").decrypt(whorl.bgv.SecretKey.load("secret.key"))
     for ours, theirs in zip(answer.rows, duckdb.sql(sql).fetchall(), strict=True):
         for a, b in zip(ours, theirs, strict=True):

@@ -51,9 +51,10 @@ enum Command {
     /// Encrypt a value for each :name in a query, so that the server does not learn it
     Parameters {
         /// The query
+        #[arg(allow_hyphen_values = true)]
         sql: String,
         /// The values
-        #[arg(value_name = "NAME=VALUE", required = true, value_parser = parse_parameter)]
+        #[arg(value_name = "NAME=VALUE", value_parser = parse_parameter)]
         values: Vec<(String, Cell)>,
         /// The table's schema, or the encrypted table itself
         #[arg(long, value_name = "FILE")]
@@ -88,6 +89,7 @@ struct DataArgs {
 #[derive(clap::Args)]
 struct RunQuery {
     /// Such as "SELECT city, AVG(age) FROM t WHERE age > 17 GROUP BY city"
+    #[arg(allow_hyphen_values = true)]
     sql: String,
     /// Tables of one schema, whose rows follow one another
     #[arg(value_name = "T.ct", required = true)]
@@ -109,6 +111,7 @@ struct RunQuery {
 #[derive(clap::Args)]
 struct EvalQuery {
     /// As for `run`
+    #[arg(allow_hyphen_values = true)]
     sql: String,
     #[command(flatten)]
     data: DataArgs,

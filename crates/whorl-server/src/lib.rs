@@ -14,6 +14,7 @@ mod config;
 mod http;
 mod jobs;
 mod listener;
+mod loader;
 mod log;
 mod memory;
 mod metrics;

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use whorl::frontend::report;
 use whorl::{Options, Pool, Program, ServerKey};
 
+use crate::loader::Loader;
 use crate::store::StoredKey;
 use crate::support::{Outcome, lock};
 
@@ -31,8 +32,7 @@ pub struct Memory {
     /// A fair lock, held by the job that is first in line.
     turn: tokio::sync::Mutex<()>,
     freed: Notify,
-    /// Preparing a key uses every core, so one is prepared at a time.
-    preparing: Mutex<()>,
+    loader: Loader,
 }
 
 #[derive(Default)]
@@ -94,7 +94,7 @@ impl Memory {
             account: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             freed: Notify::new(),
-            preparing: Mutex::default(),
+            loader: Loader::start(),
         }
     }
 
@@ -172,14 +172,20 @@ impl Lease {
         if let Some(key) = slot.key.as_ref().filter(|_| slot.prepared >= self.need.key) {
             return Ok(key.clone());
         }
-        let _preparing = lock(&self.memory.preparing);
-        report(options, "loading the key", 0, 1)?;
-        let key = match &slot.key {
-            Some(key) => key.clone(),
-            None => ServerKey::load(&stored.path).map_err(|cause| stored.unreadable(cause))?,
-        };
-        let key = slot.key.insert(key.with_pool(&self.memory.pool)).clone();
-        key.prepare_for(program, options)?;
+        let (loaded, pool) = (slot.key.clone(), self.memory.pool.clone());
+        let (stored, program, options) = (stored.clone(), program.clone(), options.clone());
+        let key = self.memory.loader.run(move || {
+            report(&options, "loading the key", 0, 1)?;
+            let key = match loaded {
+                Some(key) => key,
+                None => ServerKey::load(&stored.path)
+                    .map_err(|cause| stored.unreadable(cause))?
+                    .with_pool(&pool),
+            };
+            key.prepare_for(&program, &options)?;
+            Ok(key)
+        })?;
+        slot.key = Some(key.clone());
         slot.prepared = self.need.key;
         Ok(key)
     }

@@ -180,6 +180,7 @@ fn directory_of(path: &Path) -> &Path {
 }
 
 /// An empty file with the permissions of `target`, if that exists. A secret's are at most its owner's.
+#[cfg_attr(not(unix), allow(unused_variables))]
 fn temporary_beside(target: &Path, secret: bool) -> io::Result<NamedTempFile> {
     let mut options = File::options();
     options.write(true).create_new(true);
@@ -239,6 +240,7 @@ fn descriptor_number(path: &Path) -> Option<u32> {
 }
 
 /// Writing goes on from where the descriptor stands, so what the shell has put in the file is kept.
+#[cfg_attr(not(unix), allow(unused_variables))]
 fn open_descriptor(number: u32, path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     {

@@ -14,7 +14,13 @@ use super::{AtomicFile, Header, Reader};
 use crate::error::{Error, ErrorKind, Result, bail};
 
 /// The kinds that a run takes and gives, and so may update in place.
-const CIPHERTEXT_KINDS: [&str; 4] = ["ciphertext", "table", "BGV ciphertext", "register state"];
+const CIPHERTEXT_KINDS: [&str; 5] = [
+    "ciphertext",
+    "table",
+    "slot table",
+    "BGV ciphertext",
+    "register state",
+];
 
 thread_local! {
     /// Set only for the length of [`OutputGuard::enforce`].

@@ -19,7 +19,7 @@ use crate::table::Destination;
 use crate::table::cluster::Cluster;
 use crate::value::Value;
 
-/// The seconds of one step for each coefficient and each prime, fitted to runs under `slots` on a Zen 5 core.
+/// The seconds of one step for each coefficient and each prime. Runs under `slots` on a Zen 5 core come within a third.
 const PRODUCT_SECONDS: f64 = 6e-8;
 const OTHER_STEP_SECONDS: f64 = 8e-9;
 
