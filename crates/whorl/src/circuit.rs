@@ -44,6 +44,10 @@ pub struct Circuit {
     cycles: usize,
 }
 
+// A circuit never changes, so no panic can leave one half made. The compiler cannot see that through its operations.
+impl std::panic::RefUnwindSafe for Circuit {}
+impl std::panic::UnwindSafe for Circuit {}
+
 impl Circuit {
     /// For the Python package; not part of the stable interface.
     #[doc(hidden)]
