@@ -113,7 +113,7 @@ impl Context {
         let mask = ring.uniform(&seed, primes, threads);
         let body = Poly::build(primes, threads, |prime| {
             let phase = Zeroizing::new(ring.evaluate_at(prime, phase, 1));
-            let negated = ring.sum(prime, &[Term::Scaled(&mask[prime], -1.0)]);
+            let negated = Zeroizing::new(ring.sum(prime, &[Term::Scaled(&mask[prime], -1.0)]));
             let product = Term::Product(&negated, &secret[prime]);
             let mut terms = vec![Term::Scaled(&phase, 1.0), product];
             terms.extend(
