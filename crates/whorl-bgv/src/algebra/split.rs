@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use whorl_math::modular::{Modulus, Transform};
+use zeroize::Zeroizing;
 
 use super::ring::{Limb, Ring};
 use super::slots::{Encoder, centred};
@@ -46,7 +47,7 @@ impl SplitEncoder {
 
     /// The centred coefficients of the plaintext that starts with these slots, each below the modulus.
     pub fn encode(&self, slots: impl Iterator<Item = u32>) -> Vec<f64> {
-        let mut values = Limb::zeroed(self.padded_len);
+        let mut values = Zeroizing::new(Limb::zeroed(self.padded_len));
         for (&position, slot) in self.positions.iter().zip(slots) {
             values[position] = self.centred(slot);
         }
@@ -56,7 +57,7 @@ impl SplitEncoder {
 
     pub fn decode(&self, coefficients: &[u32]) -> impl Iterator<Item = u32> {
         let t = self.transform.modulus();
-        let mut values = Limb::zeroed(self.padded_len);
+        let mut values = Zeroizing::new(Limb::zeroed(self.padded_len));
         for (value, &coefficient) in values.iter_mut().zip(coefficients) {
             *value = self.centred(coefficient);
         }
