@@ -81,9 +81,8 @@ def comparison() -> None:
 
     in_slots = for_each_row(whorl.keygen("slots"), CHUNK_ROWS)
     by_gates = for_each_row((secret, server), GATE_ROWS)
-    print(
-        f"u32 comparison: {in_slots:.4f} g a row in slots, {by_gates:.1f} by gates: {by_gates / in_slots:,.0f} times"
-    )
+    ratio = by_gates / in_slots
+    print(f"u32 comparison: {in_slots:.4f} g a row in slots, {by_gates:.1f} by gates: {ratio:,.0f} times")
 
 
 if __name__ == "__main__":
