@@ -1,5 +1,7 @@
 //! A prepared server key, and the one path by which programs run under it.
 
+#[cfg(test)]
+mod noise_tests;
 mod pool;
 mod run;
 mod speed;
