@@ -94,9 +94,7 @@ pub fn describe_circuit(
             (program.stats(), program.estimate_seconds(speed, &options))
         }
     };
-    let threads = ui
-        .threads()
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = ui.thread_count();
     let ports = |ports: &[Port]| -> Value {
         let entry = |port: &Port| json!({"name": port.name(), "type": port.ty().to_string(), "width": port.ty().width()});
         ports.iter().map(entry).collect()

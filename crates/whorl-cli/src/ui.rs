@@ -83,6 +83,12 @@ impl Ui {
         self.flags.threads.map(usize::from)
     }
 
+    /// `--threads`, or else one for each core.
+    pub fn thread_count(&self) -> usize {
+        self.threads()
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+    }
+
     /// The common flags, with hooks that print notices and draw the progress bar.
     pub fn options(&self) -> Options {
         let mut options = Options::new()

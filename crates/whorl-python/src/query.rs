@@ -8,8 +8,8 @@ use whorl::query::{self, Answer, Cell, Inference};
 use crate::bgv::{AnyKey, Params, SecretKey, ServerKey};
 use crate::call::{Options, key_class, released};
 use crate::convert::{OrRaise, error};
-use crate::slots::{Table, with_cluster};
-use crate::table::{Destination, csv_format};
+use crate::slots::Table;
+use crate::table::{Destination, csv_format, with_cluster};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Data>()?;

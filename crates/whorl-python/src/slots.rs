@@ -5,33 +5,17 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use whorl::slots::{self, Program};
-use whorl::table::cluster::Cluster;
 
 use crate::bgv::{AnyKey, Params, SecretKey, ServerKey, SwitchKey};
 use crate::call::{Options, key_class, released};
 use crate::circuit::Circuit;
 use crate::convert::{OrRaise, TypeTuple, port_tuples};
-use crate::table::{Columns, Destination, Raised, Remote, Rows, fold_from, one_thread};
+use crate::table::{Columns, Destination, Raised, Rows, fold_from, one_thread, with_cluster};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Folded>()?;
     module.add_class::<Table>()?;
     module.add_class::<Worker>()
-}
-
-/// Runs `work` with a `whorl._dask.Cluster`, if there is one, and raises what that raises.
-pub fn with_cluster<T: Send>(
-    py: Python<'_>,
-    remote: Option<Py<PyAny>>,
-    options: &Options,
-    work: impl FnOnce(Option<&mut dyn Cluster>, &whorl::Options) -> whorl::Result<T> + Send,
-) -> PyResult<T> {
-    let raised = Raised::default();
-    let result = options.run(py, |options| match &remote {
-        Some(remote) => work(Some(&mut Remote(remote, &raised)), options),
-        None => work(None, options),
-    });
-    raised.or(result)
 }
 
 #[pyclass(frozen, module = "whorl._native.slots")]

@@ -206,8 +206,23 @@ impl Destination {
     }
 }
 
+/// Runs `work` with a `whorl._dask.Cluster`, if there is one, and raises what that raises.
+pub fn with_cluster<T: Send>(
+    py: Python<'_>,
+    remote: Option<Py<PyAny>>,
+    options: &Options,
+    work: impl FnOnce(Option<&mut dyn cluster::Cluster>, &whorl::Options) -> whorl::Result<T> + Send,
+) -> PyResult<T> {
+    let raised = Raised::default();
+    let result = options.run(py, |options| match &remote {
+        Some(remote) => work(Some(&mut Remote(remote, &raised)), options),
+        None => work(None, options),
+    });
+    raised.or(result)
+}
+
 /// A `whorl._dask.Cluster`.
-pub struct Remote<'a>(pub &'a Py<PyAny>, pub &'a Raised);
+struct Remote<'a>(&'a Py<PyAny>, &'a Raised);
 
 impl cluster::Cluster for Remote<'_> {
     fn start(&mut self, circuit: &[u8]) -> whorl::Result<()> {
@@ -325,19 +340,11 @@ impl Table {
         options: &Options,
     ) -> PyResult<Self> {
         let inputs = inner(&inputs);
-        let raised = Raised::default();
-        let result = options.run(py, |options| match &remote {
-            Some(remote) => cluster::run(
-                &mut Remote(remote, &raised),
-                &program.0,
-                &inputs,
-                &server.0,
-                &to.0,
-                options,
-            ),
+        with_cluster(py, remote, options, |remote, options| match remote {
+            Some(remote) => cluster::run(remote, &program.0, &inputs, &server.0, &to.0, options),
             None => table::Table::run(&program.0, &inputs, &server.0, &to.0, options),
-        });
-        raised.or(result).map(Self)
+        })
+        .map(Self)
     }
 
     fn fold(
@@ -350,19 +357,11 @@ impl Table {
         options: &Options,
     ) -> PyResult<Self> {
         let fold = fold_from(how)?;
-        let raised = Raised::default();
-        let result = options.run(py, |options| match &remote {
-            Some(remote) => cluster::fold(
-                &mut Remote(remote, &raised),
-                &self.0,
-                &fold,
-                &server.0,
-                &to.0,
-                options,
-            ),
+        with_cluster(py, remote, options, |remote, options| match remote {
+            Some(remote) => cluster::fold(remote, &self.0, &fold, &server.0, &to.0, options),
             None => self.0.fold(&fold, &server.0, &to.0, options),
-        });
-        raised.or(result).map(Self)
+        })
+        .map(Self)
     }
 
     #[staticmethod]

@@ -217,9 +217,7 @@ pub fn compare(
     ui: &Ui,
 ) -> Outcome {
     let options = ui.options();
-    let threads = ui
-        .threads()
-        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = ui.thread_count();
     let for_a_row = ui.options().threads(threads_for_each_row(rows, &options));
     let gates = circuit.compile(by_gates, &for_a_row)?;
     let rounds = rows.div_ceil(threads as u64) as f64;
