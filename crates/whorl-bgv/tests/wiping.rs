@@ -2,6 +2,9 @@
 //!
 //! The allocator here adds up a hash of every word in every block that is freed. Each test does the same work with
 //! other secrets and other noise: if all that depends on them was wiped, the sums are equal.
+//!
+//! A freed block with padding, or with the unused part of a `None`, holds whatever was on the stack, and makes a
+//! test fail on some machines only. Running these tests under valgrind names every such block; there must be none.
 
 // An allocator cannot be written without it.
 #![allow(unsafe_code)]

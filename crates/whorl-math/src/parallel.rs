@@ -39,6 +39,11 @@ pub fn try_for_each<T, S: Default, E: Send + Sync>(
             }
         }
     };
+    if helpers == 0 {
+        // A scope allocates, which is felt in the many small calls on one thread.
+        drain();
+        return failure.into_inner().map_or(Ok(()), Err);
+    }
     std::thread::scope(|scope| {
         let mut started = Vec::new();
         for _ in 0..helpers {

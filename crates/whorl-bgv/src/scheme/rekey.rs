@@ -23,8 +23,7 @@ impl Rekey {
         rng: &mut SecretRng,
     ) -> Self {
         let ring = &context.ring;
-        let mut samples = Vec::new();
-        for (place, prime) in ring.chain.working.iter().enumerate() {
+        let samples = ring.chain.working.iter().enumerate().map(|(place, prime)| {
             let mut parts = new.encrypt_coefficients(context, &[], rng);
             // The pad that hides the key must not outlive it.
             let pad =
@@ -34,17 +33,19 @@ impl Rekey {
                 Term::Scaled(&old.values[prime], 1.0),
             ];
             parts[0].limbs[place] = ring.sum(prime, &terms);
-            samples.push(Sample { seed: None, parts });
-        }
+            Sample { seed: None, parts }
+        });
         Self::of_samples(context, samples)
     }
 
     /// There is one sample for each working prime.
-    pub(super) fn of_samples(context: &Context, samples: Vec<Sample>) -> Self {
+    pub(super) fn of_samples(context: &Context, samples: impl IntoIterator<Item = Sample>) -> Self {
         let params = &context.params;
-        let digits = params.chain.working.iter().map(PrimeSet::one);
+        let primes = params.chain.working;
+        let mut digits = Vec::with_capacity(primes.len());
+        digits.extend(primes.iter().map(PrimeSet::one).zip(samples));
         Self(SwitchKey {
-            digits: digits.zip(samples).collect(),
+            digits,
             error: params.noise.fresh(params.plaintext_modulus(), true),
         })
     }
