@@ -365,7 +365,7 @@ impl Program {
     }
 
     /// The gadget of a control. One that is an input has the first.
-    fn gadget(&self, control: Wire) -> u8 {
+    pub fn gadget(&self, control: Wire) -> u8 {
         match self.driver(control).map(|node| &self.nodes[node]) {
             Some(Node::Promote(promote)) => promote.gadget,
             Some(Node::Expand(expand)) => expand.gadget,

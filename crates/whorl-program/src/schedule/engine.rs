@@ -56,7 +56,7 @@ impl Operation {
         Self::Branch,
     ];
 
-    pub(super) fn of(program: &Program, node: &Node) -> Self {
+    pub fn of(program: &Program, node: &Node) -> Self {
         match node {
             Node::Lookup(lookup) if program.is_public(&lookup.sum) => Self::PublicLookup,
             Node::Lookup(_) => Self::Lookup,
