@@ -1,13 +1,15 @@
 //! What the fuzz targets share: options that bound their work, and files with valid checksums.
 
+use std::fs::DirEntry;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use whorl::Options;
+use whorl::query::{Data, Query, Schema};
 
 /// The fuzzer sees this much of a file, as `scripts/fuzz` tells it. The rest comes from the sample.
-const MUTATED_BYTES: usize = 4096;
+pub const MUTATED_BYTES: usize = 4096;
 const MAGIC_AND_VERSION: usize = 12;
 const LENGTH: usize = 4;
 const CHECKSUM: usize = 32;
@@ -29,54 +31,125 @@ pub fn options() -> Options {
         .on_progress(in_time)
 }
 
-/// The stored samples of one scheme, each with a body of one chunk.
+/// Checks that a schema survives its JSON, and asks about its first columns. A query may be refused.
+pub fn query_each_column(schema: &Schema, data: &Data) {
+    assert!(Schema::from_json(&schema.to_json()).unwrap() == *schema);
+    for name in schema.names().into_iter().take(4) {
+        let name = format!("\"{}\"", name.replace('"', "\"\""));
+        for sql in [
+            format!("SELECT AVG({name}) FROM t"),
+            format!("SELECT COUNT(*) FROM t WHERE {name} IS NULL"),
+        ] {
+            drop(Query::new(&sql, schema).and_then(|query| query.simulate(data, &[], &options())));
+        }
+    }
+}
+
+/// A file of the repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// Sample files by name.
 pub struct Samples(Vec<(String, Vec<u8>)>);
 
 impl Samples {
+    /// Those that the first release wrote for one scheme.
     pub fn load(scheme: &str) -> Self {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("../crates/whorl/samples/v1")
-            .join(scheme);
+        Self::in_folder(&in_repository("crates/whorl/samples/v1").join(scheme))
+    }
+
+    /// Those of release 0.2.
+    pub fn load_newer(scheme: &str) -> Self {
+        Self::in_folder(&in_repository("crates/whorl/samples/0.2").join(scheme))
+    }
+
+    pub fn in_folder(folder: &Path) -> Self {
         let files = folder.read_dir().unwrap().map(Result::unwrap);
-        Self(
-            files
-                .map(|file| {
-                    (
-                        file.file_name().into_string().unwrap(),
-                        std::fs::read(file.path()).unwrap(),
-                    )
-                })
-                .collect(),
-        )
+        let named = |file: DirEntry| {
+            (
+                file.file_name().into_string().unwrap(),
+                std::fs::read(file.path()).unwrap(),
+            )
+        };
+        Self(files.map(named).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.0.iter().map(|(name, bytes)| (&**name, &**bytes))
+    }
+
+    /// Gives `work` the name of the sample that was mutated, and every sample with that one replaced.
+    pub fn try_forged<T>(
+        &self,
+        mutated: &[u8],
+        work: impl FnOnce(&str, &dyn Fn(&str) -> Vec<u8>) -> T,
+    ) {
+        if let Some((name, file)) = self.forge(mutated) {
+            work(name, &|wanted| {
+                if wanted == name {
+                    file.clone()
+                } else {
+                    self.get(wanted).into()
+                }
+            });
+        }
     }
 
     pub fn get(&self, name: &str) -> &[u8] {
         &self.0.iter().find(|(known, _)| known == name).unwrap().1
     }
 
-    /// Mends the lengths and checksums of a mutated sample. Its header's old checksum tells which one it was.
+    /// Mends a mutated sample. Its header's old checksum tells which one it was.
     pub fn forge(&self, mutated: &[u8]) -> Option<(&str, Vec<u8>)> {
         // The container's own checks see the bytes as they are.
         drop(whorl::FileInfo::from_bytes(mutated));
-        let (header, checksum, start) = split(mutated)?;
-        let (name, sample) = self
-            .0
-            .iter()
-            .find(|(_, sample)| split(sample).unwrap().1 == checksum)?;
+        let (_, checksum, _) = split(mutated)?;
+        let is_it =
+            |(_, sample): &(&str, &[u8])| split(sample).is_some_and(|(_, own, _)| own == checksum);
+        let (name, sample) = self.iter().find(is_it)?;
+        Some((name, Self::mend(sample, mutated)?))
+    }
+
+    /// The sample with its first bytes replaced by `mutated`, and with valid lengths and checksums.
+    pub fn mend(sample: &[u8], mutated: &[u8]) -> Option<Vec<u8>> {
+        let (header, _, start) = split(mutated)?;
         let rest = [start, sample.get(MUTATED_BYTES..).unwrap_or_default()].concat();
-        let body = &rest[..rest.len().saturating_sub(CHECKSUM + LENGTH + CHECKSUM)];
+
+        // Some readers seek by chunks, so each keeps its length, and the last takes what was added or removed.
+        let mut chunks = vec![header];
+        let mut rest = &rest[..rest.len().saturating_sub(CHECKSUM + LENGTH + CHECKSUM)];
+        for length in chunk_lengths(sample)
+            .into_iter()
+            .skip(1)
+            .rev()
+            .skip(2)
+            .rev()
+        {
+            chunks.push(rest.get(..length)?);
+            rest = rest.get(length + CHECKSUM + LENGTH..)?;
+        }
+        chunks.extend([rest].into_iter().filter(|last| !last.is_empty()));
+        chunks.push(&[]);
 
         let (mut file, mut previous) = (mutated[..MAGIC_AND_VERSION].to_vec(), [0; CHECKSUM]);
-        for chunk in [header, body]
-            .into_iter()
-            .filter(|chunk| !chunk.is_empty())
-            .chain([&[][..]])
-        {
+        for chunk in chunks {
             previous = *blake3::keyed_hash(&previous, chunk).as_bytes();
             file.extend([&(chunk.len() as u32).to_le_bytes(), chunk, &previous].concat());
         }
-        Some((name, file))
+        Some(file)
     }
+}
+
+/// Of a whole file: the header's, the body's, and the closing zero.
+fn chunk_lengths(file: &[u8]) -> Vec<usize> {
+    let (mut lengths, mut rest) = (Vec::new(), &file[MAGIC_AND_VERSION..]);
+    while let Some((length, after)) = rest.split_first_chunk() {
+        let length = u32::from_le_bytes(*length) as usize;
+        lengths.push(length);
+        rest = &after[length + CHECKSUM..];
+    }
+    lengths
 }
 
 /// The header, its checksum, and all from the body's first byte on.

@@ -72,7 +72,7 @@ async function forgetKeys() {
   if (keysAreSaved) await deleteKeys();
   keys = undefined;
   showKeys();
-  if (old) await client.forget(old.server);
+  if (old) await client.deleteKey(old.server);
 }
 
 function showForm() {

@@ -127,7 +127,7 @@ export class Client {
   }
 
   /** Deletes the server's copy of the key, if it has one. */
-  async forget(key: ServerKey, options: CallOptions = {}): Promise<void> {
+  async deleteKey(key: ServerKey, options: CallOptions = {}): Promise<void> {
     const answer = await this.#send("DELETE", `keys/${await hashOf(key)}`, options);
     if (answer.status !== 404) accepted(answer);
   }

@@ -15,7 +15,7 @@ export interface KeygenOptions {
   /** 32 secret random bytes, which give the same secret key on every machine. */
   seed?: Uint8Array;
   /** A server key of a third the size, which is far slower for tables, shifts and products. */
-  smallKey?: boolean;
+  small?: boolean;
   signal?: AbortSignal;
 }
 
@@ -106,8 +106,8 @@ export class SecretKey extends Key {
   }
 
   /** Makes a server key, in a worker. Keep it: a server takes each new one for another key. */
-  async serverKey(options: Pick<KeygenOptions, "smallKey" | "signal"> = {}): Promise<ServerKey> {
-    const file = await inWorker("makeServerKey", [this.#file, options.smallKey === true], options.signal);
+  async serverKey(options: Pick<KeygenOptions, "small" | "signal"> = {}): Promise<ServerKey> {
+    const file = await inWorker("makeServerKey", [this.#file, options.small === true], options.signal);
     return ServerKey.fromBytes(file);
   }
 

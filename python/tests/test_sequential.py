@@ -79,7 +79,7 @@ def test_state_is_carried_from_run_to_run(toy_keys):
         rows = {"a": A[part], "b": B[part]}
         encrypted = sequential.encrypt(secret, seq, rows, public=["b"])
         result = sequential.run(
-            server, seq, encrypted, stimulus={"b": B[part]}, public=["b"], state=state, keep_state=True
+            seq, server, encrypted, stimulus={"b": B[part]}, public=["b"], state=state, keep_state=True
         )
         outputs += [secret.decrypt(row["q"]) for row in result.outputs]
         state = pickle.loads(pickle.dumps(result.state))
@@ -87,10 +87,10 @@ def test_state_is_carried_from_run_to_run(toy_keys):
     assert state.cycles == 8
 
     held = {"a": secret.encrypt(1, whorl.bit), "b": 1}
-    result = sequential.run(server, seq, held=held, public=["b"], cycles=3, state=state)
+    result = sequential.run(seq, server, held=held, public=["b"], cycles=3, state=state)
     assert [secret.decrypt(row["q"]) for row in result.outputs] == seq_model(A + [1] * 3, B + [1] * 3)[-1:]
     with pytest.raises(whorl.Error, match="b is given in the clear"):
-        sequential.run(server, seq, held=held)
+        sequential.run(seq, server, held=held)
 
 
 def test_public_inputs_fold_away(toy_keys):

@@ -37,9 +37,9 @@ class Stored:
 
     @classmethod
     @checked
-    def load(cls: type[S], path: Path, *, passphrase: Passphrase = None) -> S:
-        """Reads and checks a file. A secret key that was saved under a passphrase needs it."""
-        return cls._read(lambda: cls._native_class.load(path_text(path)), passphrase)
+    def load(cls: type[S], path: Path) -> S:
+        """Reads and checks a file."""
+        return cls._checked(cls._native_class.load(path_text(path)))
 
     def to_bytes(self) -> bytes:
         """The bytes that `save` would write."""
@@ -48,15 +48,13 @@ class Stored:
 
     @classmethod
     @checked
-    def from_bytes(cls: type[S], data: bytes, *, passphrase: Passphrase = None) -> S:
+    def from_bytes(cls: type[S], data: bytes) -> S:
         """The inverse of `to_bytes`, with the checks of `load`."""
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise Misuse(f"from_bytes takes bytes, not {described(data)}")
-        return cls._read(lambda: cls._native_class.from_bytes(bytes(data)), passphrase)
+        return cls._checked(cls._native_class.from_bytes(_bytes(data)))
 
     @classmethod
-    def _read(cls: type[S], read: Callable[[], Any], passphrase: Passphrase) -> S:
-        stored = cls._wrap(_under(passphrase, read))
+    def _checked(cls: type[S], handle: Any) -> S:
+        stored = cls._wrap(handle)
         stored._warn_if_insecure()
         return stored
 
@@ -70,6 +68,12 @@ class Stored:
 def _restore(cls: type[S], data: bytes) -> S:
     """Pickles name this function, so it keeps its name and place."""
     return cls.from_bytes(data)
+
+
+def _bytes(data: object) -> bytes:
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise Misuse(f"from_bytes takes bytes, not {described(data)}")
+    return bytes(data)
 
 
 def _under(passphrase: Passphrase, work: Callable[[], T]) -> T:
@@ -102,6 +106,18 @@ class Secret(Stored):
         """
         write = self._handle.replace if replace else self._handle.save
         _under(passphrase, lambda: write(path_text(path)))
+
+    @classmethod
+    @checked
+    def load(cls: type[S], path: Path, *, passphrase: Passphrase = None) -> S:
+        """Reads and checks a file. A key that was saved under a passphrase needs it."""
+        return cls._checked(_under(passphrase, lambda: cls._native_class.load(path_text(path))))
+
+    @classmethod
+    @checked
+    def from_bytes(cls: type[S], data: bytes, *, passphrase: Passphrase = None) -> S:
+        """The inverse of `to_bytes`, with the checks of `load`."""
+        return cls._checked(_under(passphrase, lambda: cls._native_class.from_bytes(_bytes(data))))
 
 
 class Keyed(Stored):

@@ -101,8 +101,8 @@ def encrypt(
 
 @checked
 def run(
-    server: ServerKey,
     circuit: Circuit,
+    server: ServerKey,
     *encrypted: Table | Ciphertexts,
     stimulus: Any = None,
     held: Mapping[str, Any] | None = None,
@@ -120,8 +120,8 @@ def run(
     Only the `public` columns of `stimulus` are read. A value in `held` is a `Ciphertext`, or a public number.
     The run starts from `state` if one is given, and with `keep_state` it gives the next.
     """
-    instance(server, ServerKey, "the first argument of run")
-    instance(circuit, Circuit, "the second argument of run")
+    instance(circuit, Circuit, "the first argument of run")
+    instance(server, ServerKey, "the second argument of run")
     for argument in encrypted:
         if not isinstance(argument, Table | Ciphertexts):
             raise Misuse(

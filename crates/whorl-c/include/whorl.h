@@ -97,7 +97,7 @@ typedef bool (*WhorlProgressHook)(void *context, const char *stage, uint64_t don
 extern "C" {
 #endif // __cplusplus
 
-// The library's release, such as "0.1.0". The string is never freed.
+// The library's release, such as "0.2.0". The string is never freed.
 const char *whorl_version(void);
 
 // The first byte, which lasts as long as the buffer; NULL for NULL.

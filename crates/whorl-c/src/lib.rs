@@ -17,7 +17,7 @@ mod ports;
 
 use std::ffi::c_char;
 
-/// The library's release, such as "0.1.0". The string is never freed.
+/// The library's release, such as "0.2.0". The string is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn whorl_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
@@ -44,5 +44,19 @@ mod tests {
         }
         let is_current = std::fs::read(path).unwrap() == header;
         assert!(is_current, "run WHORL_WRITE_HEADER=1 cargo test -p whorl-c");
+    }
+
+    /// Each line of the list is a declaration. An enum's line stops before its brace, since values may be added.
+    #[test]
+    fn release_0_2_declarations_stand() {
+        let lines = include_str!("../include/whorl.h").lines().map(str::trim);
+        let code = lines.filter(|line| !line.starts_with(['/', '*']));
+        let header = Vec::from_iter(code.flat_map(str::split_whitespace)).join(" ");
+        for declaration in include_str!("../tests/release_0_2.txt").lines() {
+            assert!(
+                header.contains(declaration),
+                "gone or changed: {declaration}"
+            );
+        }
     }
 }

@@ -75,7 +75,7 @@ impl ServerArgs {
             settings = settings.token(&token.to_string_lossy());
         }
         if let Some(path) = &self.ca {
-            settings = settings.authority(path);
+            settings = settings.ca(path);
         }
         Ok(Client::with_settings(&self.url, settings)?)
     }

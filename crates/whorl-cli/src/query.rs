@@ -14,7 +14,7 @@ use crate::bgv::encryption_key;
 use crate::failure::Outcome;
 use crate::report::written;
 use crate::table::slots;
-use crate::table::{CsvFormatArgs, RunArgs, count};
+use crate::table::{CheckpointArgs, CsvFormatArgs, count};
 use crate::ui::{Ui, duration};
 
 /// SQL on an encrypted table: counts, sums and averages of the rows that meet a condition
@@ -104,7 +104,7 @@ struct RunQuery {
     #[arg(long, short, value_name = "OUT.ct")]
     out: PathBuf,
     #[command(flatten)]
-    run: RunArgs,
+    checkpoints: CheckpointArgs,
 }
 
 /// Make keys, encrypt, run a query and decrypt, all in one process
@@ -220,7 +220,7 @@ fn run_query(args: RunQuery, ui: &Ui) -> Outcome {
         &table,
         parameters.as_ref(),
         &server,
-        &args.run.destination(&args.out, ui),
+        &args.checkpoints.destination(&args.out, ui),
         &ui.options(),
     )?;
     written(&args.out, "the result", timing(&table, start, ui), ui)

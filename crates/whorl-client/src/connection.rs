@@ -42,7 +42,7 @@ impl Settings {
     }
 
     /// Trusts the certificates in this PEM file, in place of the public authorities.
-    pub fn authority(self, path: impl AsRef<Path>) -> Self {
+    pub fn ca(self, path: impl AsRef<Path>) -> Self {
         Self {
             authority: Some(path.as_ref().into()),
             ..self

@@ -58,6 +58,7 @@ impl Upload {
     }
 
     /// Refuses inputs that are under another key. A run does this before it sends anything.
+    #[doc(hidden)]
     pub fn check(&self, inputs: &[Ciphertexts]) -> Result<()> {
         self.outline.check_owner(inputs)
     }

@@ -112,7 +112,7 @@ impl Client {
             settings = settings.token(token);
         }
         if let Some(path) = ca {
-            settings = settings.authority(path);
+            settings = settings.ca(path);
         }
         whorl_client::Client::with_settings(url, settings)
             .map(Self)

@@ -4,7 +4,8 @@ use std::sync::{Arc, RwLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyString, PyTuple};
-use whorl::integer::{self, Argument, Form};
+use whorl::frontend::{self, Argument};
+use whorl::integer::{self, Form};
 
 use crate::call::{Options, released};
 use crate::circuit::Circuit;
@@ -23,7 +24,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 #[pyclass(frozen, module = "whorl._native")]
-pub struct Operation(pub integer::Operation);
+pub struct Operation(pub frontend::Operation);
 
 #[pymethods]
 impl Operation {
@@ -31,7 +32,7 @@ impl Operation {
     #[new]
     #[pyo3(signature = (name, ty = None, number = 0))]
     fn new(name: &str, ty: Option<TypeTuple>, number: i32) -> PyResult<Self> {
-        use integer::Operation::*;
+        use frontend::Operation::*;
         let fields = number.unsigned_abs() as usize;
         Ok(Self(match (name, ty.map(type_from)) {
             ("add", _) => Add,
@@ -83,7 +84,7 @@ impl Operation {
 }
 
 #[pyclass(frozen, module = "whorl._native")]
-pub struct Term(integer::Term);
+pub struct Term(frontend::Term);
 
 #[pymethods]
 impl Term {
@@ -104,7 +105,7 @@ type WrapTuple = (String, u32, &'static str, TypeTuple, String, String);
 /// It is written only while its function is traced, and only read from then on, so nothing waits for the
 /// lock. Sharing it spares each lowering a copy.
 #[pyclass(frozen, module = "whorl._native")]
-pub struct Trace(Arc<RwLock<integer::Trace>>);
+pub struct Trace(Arc<RwLock<frontend::Trace>>);
 
 const NOT_POISONED: &str = "no step of the trace has panicked";
 
@@ -248,7 +249,7 @@ impl Evaluator {
     }
 }
 
-fn term_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<integer::Term>> {
+fn term_argument(object: &Bound<'_, PyAny>) -> PyResult<Argument<frontend::Term>> {
     match object.cast::<Term>() {
         Ok(term) => Ok(Argument::Encrypted(term.get().0.clone())),
         Err(_) => clear_argument(object),

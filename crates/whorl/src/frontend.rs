@@ -5,6 +5,10 @@ pub use whorl_program::message::{listed, quoted, shortened};
 pub use crate::binding::{bind_some_values, bind_values};
 pub use crate::file::{InputFile, OutputGuard, StagedFiles, read_limited, read_limited_from};
 pub use crate::file::{OldFile, PassphraseSource, read_seed, relock, with_passphrases};
+#[cfg(feature = "compile")]
+pub use crate::integer::operation::{Argument, Operation};
+#[cfg(feature = "compile")]
+pub use crate::integer::trace::{Term, Trace};
 #[cfg(feature = "tables")]
 pub use crate::ml::lower_model;
 pub use crate::outline::KeyOutline;

@@ -30,7 +30,6 @@
 //! | `slots` | Tables with a row in each BGV slot, and SQL |
 //! | `search` | Patterns over encrypted text |
 //! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
-//! | `serde` | `Serialize` and `Deserialize` for keys and ciphertexts |
 
 #![warn(missing_docs)]
 // The shared plumbing serves every feature, so a smaller build leaves some of it unused.

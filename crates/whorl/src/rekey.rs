@@ -218,7 +218,7 @@ impl Switcher {
 }
 
 impl Stored for SwitchKey {
-    const KIND: Kind = Kind::public("rotation key", 1);
+    const KIND: Kind = Kind::public("switch key", 1);
 
     fn header(&self) -> Header {
         self.new

@@ -130,6 +130,21 @@ fn parse_separator(text: &str) -> Result<char, &'static str> {
 
 #[derive(clap::Args)]
 pub struct RunArgs {
+    #[command(flatten)]
+    checkpoints: CheckpointArgs,
+    /// Write a result that is several times smaller, and can only be decrypted
+    #[arg(long)]
+    pub shrink: bool,
+}
+
+impl RunArgs {
+    pub fn destination(&self, out: &Path, ui: &Ui) -> Destination {
+        self.checkpoints.destination(out, ui).shrunk(self.shrink)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct CheckpointArgs {
     /// Keep progress here, so that the same command resumes after a kill [default: OUT.ct.checkpoint]
     #[arg(long, value_name = "DIR")]
     checkpoint: Option<PathBuf>,
@@ -139,14 +154,11 @@ pub struct RunArgs {
     /// Keep no checkpoints
     #[arg(long, conflicts_with_all = ["checkpoint", "checkpoint_every"])]
     no_checkpoint: bool,
-    /// Write a result that is several times smaller, and can only be decrypted
-    #[arg(long)]
-    pub shrink: bool,
 }
 
-impl RunArgs {
+impl CheckpointArgs {
     pub fn destination(&self, out: &Path, ui: &Ui) -> Destination {
-        let mut to = Destination::file(out).shrunk(self.shrink);
+        let mut to = Destination::file(out);
         // A pipe or a device, such as /dev/stdout, has no place beside it.
         let is_plain = out.symlink_metadata().map_or(true, |found| found.is_file());
         let beside = (is_plain && !self.no_checkpoint).then(|| {

@@ -8,7 +8,7 @@ pub mod slots;
 use std::path::PathBuf;
 use std::time::Instant;
 
-pub use flags::{CsvArgs, CsvFormatArgs, RunArgs};
+pub use flags::{CheckpointArgs, CsvArgs, CsvFormatArgs, RunArgs};
 pub use forms::{count, encrypt, eval, merged, run_program, written, written_rows};
 pub use print::print_rows;
 use whorl::ServerKey;

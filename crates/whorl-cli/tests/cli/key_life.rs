@@ -153,7 +153,7 @@ fn a_rotation_that_is_refused_or_killed_changes_nothing() {
         ("apply t.ct -k foreign.key -o t.ct", "t.ct belongs to key"),
         (
             "apply t.ct -k new/server.key -o t.ct",
-            "a rotation key is needed",
+            "a switch key is needed",
         ),
         (
             "make --from keys/secret.key --to keys/public.key -o x.key",

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use serde_json::json;
+
 use crate::sandbox::{Sandbox, WHORL};
 
 #[test]
@@ -92,15 +94,77 @@ fn each_limit_is_named_under_a_memory_cap() {
             "levels of brackets",
         ),
     ] {
-        let mut shell = Command::new("sh");
-        shell
-            .args(["-c", r#"ulimit -v 1000000; exec "$@""#, "sh", WHORL])
-            .args(line.split(' '));
-        let output = shell.current_dir(sandbox.path("")).output().unwrap();
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            matches!(output.status.code(), Some(1 | 2)) && message.contains(cause),
-            "{line:.80}: {message}"
-        );
+        assert_is_named(&sandbox, line.split(' '), cause);
     }
+}
+
+#[test]
+fn each_limit_of_a_query_or_a_schema_is_named_under_a_memory_cap() {
+    let sandbox = Sandbox::new();
+    let names = |count| Vec::from_iter((0..count).map(|n| format!("c{n}")));
+    let labels = |labels: &[String]| json!({"c0": {"type": "category", "labels": labels}});
+    sandbox.write(
+        "t.csv",
+        "c0,c1,c2\n1,0,0\n60000,1000000000000000000000000000000,2000\n",
+    );
+    sandbox.write(
+        "wide.csv",
+        format!("{}\n{}\n", names(1025).join(","), ["1"; 1025].join(",")),
+    );
+    sandbox.write("digits.csv", format!("c0\n{}\n", "9".repeat(39)));
+    sandbox.write("large.json", " ".repeat(17 << 20));
+    sandbox.write(
+        "deep.json",
+        format!(r#"{{"c0":{{"labels":{}"#, "[".repeat(100_000)),
+    );
+    sandbox.write("labels.json", labels(&names(1025)).to_string());
+    sandbox.write("label.json", labels(&["x".repeat(257)]).to_string());
+    sandbox.write("text.json", r#"{"c0": "text(33)"}"#);
+    sandbox.write("integer.json", r#"{"c0": "integer"}"#);
+    for (line, cause) in [
+        ("wide.csv", "1024"),
+        ("digits.csv --schema integer.json", "38"),
+        ("t.csv --schema large.json", "16 MiB"),
+        ("t.csv --schema deep.json", "recursion limit"),
+        ("t.csv --schema labels.json", "1024"),
+        ("t.csv --schema label.json", "256"),
+        ("t.csv --schema text.json", "32"),
+    ] {
+        let line = format!("query schema {line} -o schema.json");
+        assert_is_named(&sandbox, line.split(' '), cause);
+    }
+
+    let sum = |of: String| format!("SELECT SUM({of}) FROM t");
+    let comparisons = (1..40).map(|n| format!("(c1 + {n}) * c1 > c0"));
+    let comparisons = Vec::from_iter(comparisons).join(" AND ");
+    for (sql, cause) in [
+        (sum("c0".to_owned() + &" ".repeat(1 << 16)), "64 KiB"),
+        (sum(["c0"; 3000].join("+")), "4096"),
+        (sum(format!("{}c0{}", "(".repeat(50), ")".repeat(50))), "40"),
+        ("SELECT COUNT(*) FROM t GROUP BY c2".into(), "1024"),
+        ("SELECT MAX(c0) FROM t".into(), "8192"),
+        (sum(["c1"; 8].join("*")), "512"),
+        (
+            format!("SELECT COUNT(*) FROM t WHERE {comparisons}"),
+            "too many gates",
+        ),
+    ] {
+        assert_is_named(&sandbox, ["query", "eval", &sql, "t.csv", "--clear"], cause);
+    }
+}
+
+#[track_caller]
+fn assert_is_named<'a>(sandbox: &Sandbox, words: impl IntoIterator<Item = &'a str>, cause: &str) {
+    let words = Vec::from_iter(words);
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", r#"ulimit -v 1000000; exec "$@""#, "sh", WHORL])
+        .args(&words);
+    let output = shell.current_dir(sandbox.path("")).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        matches!(output.status.code(), Some(1 | 2)) && message.contains(cause),
+        "{:.80}: {message:.500}",
+        words.join(" ")
+    );
 }

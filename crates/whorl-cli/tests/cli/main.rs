@@ -12,6 +12,8 @@ mod params;
 mod party;
 #[rustfmt::skip] // It pins a release, and is never edited.
 mod release_0_1;
+#[rustfmt::skip]
+mod release_0_2;
 mod sandbox;
 mod search;
 mod sequential;

@@ -39,7 +39,13 @@ impl Sandbox {
 
     /// With the files that the first release wrote for these schemes.
     pub fn with_samples(schemes: &[&str]) -> Self {
-        let (sandbox, samples) = (Self::new(), repository().join("crates/whorl/samples/v1"));
+        Self::with_samples_of("v1", schemes)
+    }
+
+    /// With the files in these folders of a release's samples.
+    pub fn with_samples_of(release: &str, schemes: &[&str]) -> Self {
+        let sandbox = Self::new();
+        let samples = repository().join("crates/whorl/samples").join(release);
         for file in schemes
             .iter()
             .flat_map(|scheme| samples.join(scheme).read_dir().unwrap())

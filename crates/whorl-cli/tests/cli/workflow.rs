@@ -291,3 +291,34 @@ fn every_scheme_replaces_its_keys_only_by_force() {
         assert!(stored() == second && second != first);
     }
 }
+
+#[test]
+fn a_text_port_takes_and_gives_text_even_if_it_looks_like_a_number() {
+    let sandbox = Sandbox::with_samples_of("0.2", &["tfhe"]);
+    for (word, printed) in [
+        ("Köln", "Köln"),
+        ("123", "123"),
+        ("-5", "-5"),
+        ("word=0x41", "0x41"),
+        ("word=a=b", "a=b"),
+        ("word=", ""),
+        ("a\x1b[2J", r"a\u{1b}[2J"),
+    ] {
+        sandbox.ok(&format!(
+            "encrypt echo.circuit {word} --key secret.key -o in.ct"
+        ));
+        for line in [
+            &format!("eval echo.circuit {word} --clear"),
+            "decrypt in.ct --key secret.key",
+        ] {
+            assert_eq!(sandbox.ok(line), format!("word = {printed}\n"));
+        }
+    }
+    let report = sandbox.json("eval echo.circuit 123 --clear");
+    assert_eq!(report["outputs"][0]["value"], "123");
+    sandbox.refuses(
+        1,
+        "eval echo.circuit abcdefghijklm --clear",
+        &["port word", "13 bytes"],
+    );
+}

@@ -6,6 +6,8 @@ mod calls;
 mod harness;
 mod life;
 mod limits;
+#[rustfmt::skip] // It pins a release, and is never edited.
+mod release_0_2;
 mod safety;
 #[allow(dead_code)]
 #[path = "../cli/sandbox.rs"]

@@ -45,7 +45,7 @@ impl SwitchKey {
             );
         }
         options.check_secure(params.name(), params.is_secure())?;
-        options.check_memory("the BGV rotation key", params.0.sizes().rekey_memory)?;
+        options.check_memory("the BGV switch key", params.0.sizes().rekey_memory)?;
         let key = Rekey::generate(&new.context.tables, &old.key, &new.key, &mut system_rng()?);
         Ok(Self {
             source: old.key_id(),
@@ -74,12 +74,12 @@ impl SwitchKey {
 
     pub(crate) fn check_source(&self, name: &str, identity: &KeyIdentity<Params>) -> Result<()> {
         let old = KeyIdentity::new(self.source, self.params().clone());
-        identity.check(name, &old, "the rotation key's old key")
+        identity.check(name, &old, "the switch key's old key")
     }
 }
 
 impl Stored for SwitchKey {
-    const KIND: Kind = Kind::public("BGV rotation key", 1);
+    const KIND: Kind = Kind::public("BGV switch key", 1);
 
     fn header(&self) -> Header {
         self.identity()

@@ -38,6 +38,7 @@ impl Evaluator {
     }
 
     /// The operation's results.
+    #[doc(hidden)]
     pub fn apply(
         &self,
         operation: &Operation,

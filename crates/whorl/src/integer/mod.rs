@@ -27,11 +27,11 @@ mod encrypted;
 mod evaluator;
 mod int;
 mod lookup;
-mod operation;
+pub(crate) mod operation;
 #[cfg(test)]
 mod tests;
 mod text;
-mod trace;
+pub(crate) mod trace;
 mod wraps;
 
 use whorl_compile::circuit::Body;
@@ -40,8 +40,8 @@ pub use self::builder::Builder;
 pub use self::encrypted::{Encrypted, EncryptedOrClear, Plain, PlainInteger, Results};
 pub use self::evaluator::Evaluator;
 pub use self::int::{Int, Operand};
-pub use self::operation::{Argument, Operation};
-pub use self::trace::{Term, Trace};
+use self::operation::{Argument, Operation};
+use self::trace::{Term, Trace};
 pub use self::wraps::{Wrap, WrapWarning};
 use crate::{Circuit, Params};
 

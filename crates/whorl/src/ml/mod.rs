@@ -61,6 +61,7 @@ struct Quantised {
 }
 
 /// Both parts of a model that has been quantised. `json` holds it in integers, with its client's description.
+#[doc(hidden)]
 pub fn lower_model(json: &str) -> Result<(ClientPart, Circuit)> {
     let Quantised {
         model,
@@ -222,6 +223,7 @@ impl ClientPart {
     }
 
     /// Refuses outputs that are not this model's. `what` names their source.
+    #[doc(hidden)]
     pub fn check_outputs(&self, what: &str, ports: &[Port]) -> Result<()> {
         let is_same = |(a, b): (&Port, &Port)| a.name() == b.name() && a.ty() == b.ty();
         if ports.len() != self.outputs.len() || !ports.iter().zip(&*self.outputs).all(is_same) {

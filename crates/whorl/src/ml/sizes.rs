@@ -14,6 +14,7 @@ use crate::port::Port;
 
 impl ClientPart {
     /// The sizes of one row's ciphertext file and of its result's, under the default keys.
+    #[doc(hidden)]
     pub fn bytes_each_way(&self) -> Result<[usize; 2]> {
         // Files of zeros under a throwaway key are as large as any, and take milliseconds to make.
         let secret = SecretKey::generate(&Params::default(), &Options::new())?;

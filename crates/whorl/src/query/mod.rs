@@ -100,6 +100,7 @@ impl Query {
     }
 
     /// Those of the data's columns that a query names.
+    #[doc(hidden)]
     pub fn columns_in(sql: &str, data: &Data) -> Result<Vec<String>> {
         let names = data.names();
         let places = whorl_sql::named_columns(sql, &names)
@@ -167,6 +168,7 @@ impl Query {
     }
 
     /// The same on a cluster of [`Worker`](crate::slots::Worker)s, if there is one.
+    #[doc(hidden)]
     pub fn run_on(
         &self,
         cluster: Option<&mut dyn Cluster>,

@@ -49,6 +49,7 @@ impl Response {
     }
 
     /// Whether a file with this header is such a result.
+    #[doc(hidden)]
     pub fn is_kind_of(info: &FileInfo) -> bool {
         info.kind() == Self::KIND.name
     }

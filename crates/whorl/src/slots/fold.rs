@@ -56,6 +56,7 @@ impl Table {
     }
 
     /// The same on a cluster of [`Worker`](super::Worker)s, if there is one.
+    #[doc(hidden)]
     pub fn fold_on(
         &self,
         cluster: Option<&mut dyn Cluster>,
@@ -213,6 +214,7 @@ impl Folded {
     }
 
     /// Whether a file with this header is such a row.
+    #[doc(hidden)]
     pub fn is_kind_of(info: &FileInfo) -> bool {
         info.kind() == Self::KIND.name
     }

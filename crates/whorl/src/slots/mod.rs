@@ -34,6 +34,7 @@ mod totals;
 
 pub(crate) use clear::encrypt_chunks;
 pub use fold::Folded;
+#[doc(hidden)]
 pub use job::Worker;
 pub use program::Program;
 pub(crate) use table::Layout;

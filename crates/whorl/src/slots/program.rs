@@ -171,6 +171,7 @@ impl Table {
     }
 
     /// The same on a cluster of [`Worker`](super::Worker)s, if there is one.
+    #[doc(hidden)]
     pub fn run_on(
         cluster: Option<&mut dyn Cluster>,
         program: &Program,

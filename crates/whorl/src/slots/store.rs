@@ -272,6 +272,7 @@ impl Table {
     }
 
     /// Whether a file with this header is such a table.
+    #[doc(hidden)]
     pub fn is_kind_of(info: &FileInfo) -> bool {
         info.kind() == KIND.name
     }

@@ -21,6 +21,7 @@
 mod cell;
 pub(crate) mod checkpoint;
 mod clear;
+#[doc(hidden)]
 pub mod cluster;
 mod codec;
 pub(crate) mod columns;
@@ -81,6 +82,7 @@ impl Shape {
 /// The threads to compile a circuit for, when it is to run on this many rows.
 ///
 /// Rows keep threads busy, so each is planned for only its share of them, which takes fewer bootstraps.
+#[doc(hidden)]
 pub fn threads_for_each_row(rows: u64, options: &Options) -> usize {
     (options.thread_count() as u64).div_ceil(rows.max(1)) as usize
 }

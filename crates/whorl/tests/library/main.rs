@@ -2,3 +2,5 @@
 
 mod compiler;
 mod files;
+#[rustfmt::skip] // It pins a release, and is never edited.
+mod release_0_2;

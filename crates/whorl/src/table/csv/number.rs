@@ -23,6 +23,7 @@ pub enum DecimalMark {
 
 impl DecimalMark {
     /// The words that end the error for a cell in doubt, after which a front end can name its own setting.
+    #[doc(hidden)]
     pub const NEEDED: &str = "say whether the decimal mark is a point or a comma";
 
     const BOTH: [Self; 2] = [Self::Point, Self::Comma];

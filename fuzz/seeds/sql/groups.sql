@@ -1,0 +1,1 @@
+SELECT city, SUM(items * price) AS total, COUNT(*) FILTER (WHERE member) FROM t WHERE day < DATE '2024-02-01' + INTERVAL '1' MONTH GROUP BY city HAVING COUNT(*) > 1 ORDER BY total DESC LIMIT 2
