@@ -178,24 +178,34 @@ fn every_block_has_a_label_and_rust_blocks_are_doctests() {
 }
 
 #[test]
-fn links_lead_to_files() {
+fn links_lead_to_files_and_headings() {
     for (name, page) in pages() {
         let prose: String = page.split('`').step_by(2).collect();
-        for target in prose
+        let links = prose
             .split("](")
             .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-        {
-            let exists = repository()
-                .join(&name)
-                .parent()
-                .unwrap()
-                .join(target)
-                .exists();
-            assert!(
-                exists || target.contains("://"),
-                "{name} links to {target}, which is missing"
-            );
+            .filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let mut path = repository().join(&name);
+            if !file.is_empty() {
+                path.set_file_name(file);
+            }
+            let is_there = path.exists()
+                && (anchor.is_empty()
+                    || has_heading(&std::fs::read_to_string(path).unwrap(), anchor));
+            assert!(is_there, "{name} links to {link}, which is missing");
         }
     }
+}
+
+fn has_heading(page: &str, anchor: &str) -> bool {
+    let mut headings = page.lines().filter_map(|line| line.strip_prefix('#'));
+    headings.any(|heading| {
+        let words = heading
+            .trim_start_matches(['#', ' '])
+            .to_lowercase()
+            .replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-', "") == anchor
+    })
 }

@@ -1,4 +1,4 @@
-//! Keys and ciphertexts in the common container; docs/bgv.md gives their bodies.
+//! Keys and ciphertexts in the common container; docs/files.md gives their bodies.
 
 use std::sync::Arc;
 

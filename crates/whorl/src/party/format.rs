@@ -1,4 +1,4 @@
-//! The files of party keys and messages; docs/multikey.md gives their layouts.
+//! The files of party keys and messages; docs/files.md gives their layouts.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Rows of cells as bytes; docs/tables.md gives the layout.
+//! Rows of cells as bytes; docs/files.md gives the layout.
 //!
 //! Rows are stored in blocks, so that packed results share their ring samples. In version 1 each cell stood
 //! by itself.
