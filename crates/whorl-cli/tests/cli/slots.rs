@@ -102,3 +102,29 @@ fn a_circuit_gives_the_same_rows_under_both_engines() {
     assert_eq!(sandbox.json("inspect add8.blif --rows 2")["choice"], "gate");
     sandbox.refuses(2, "eval add8.blif 1 2 --params slots", &["--csv"]);
 }
+
+#[test]
+fn a_schema_with_withheld_labels_is_private_and_gives_way_only_to_force() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", "city\nOslo\n");
+    sandbox.ok("query schema t.csv -o schema.json");
+    sandbox.ok("query schema t.csv --withhold -o schema.json");
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        assert_eq!(
+            sandbox.path("schema.json").metadata().unwrap().mode() & 0o077,
+            0
+        );
+    }
+    let first = sandbox.read("schema.json");
+    for again in [
+        "query schema t.csv -o schema.json",
+        "query schema t.csv --withhold -o schema.json",
+    ] {
+        sandbox.refuses(1, again, &["schema.json", "withheld"]);
+    }
+    assert_eq!(sandbox.read("schema.json"), first);
+    sandbox.ok("query schema t.csv --withhold -o schema.json --force");
+    assert_ne!(sandbox.read("schema.json"), first);
+}

@@ -34,6 +34,14 @@ pub(crate) struct AtomicFile {
 impl AtomicFile {
     /// Fails at once if the commit is bound to, so call it before long work. Plain text has no `kind`.
     pub fn create(path: &Path, kind: Option<&str>, secret: bool, replace: Replace) -> Result<Self> {
+        Self::open(path, (kind, secret, replace), secret)
+    }
+
+    fn open(
+        path: &Path,
+        (kind, secret, replace): (Option<&str>, bool, Replace),
+        is_private: bool,
+    ) -> Result<Self> {
         let cannot = |error| Error::io("write", path, error);
         if path.is_dir() {
             bail!(
@@ -55,7 +63,7 @@ impl AtomicFile {
             Sink::Stream(File::options().write(true).open(path).map_err(cannot)?)
         } else {
             let target = final_target(path);
-            let file = temporary_beside(&target, secret).map_err(cannot)?;
+            let file = temporary_beside(&target, is_private).map_err(cannot)?;
             Sink::Temporary { file, target }
         };
         Ok(Self {
@@ -67,10 +75,18 @@ impl AtomicFile {
 
     /// Writes a whole file that is no secret, such as a parameter file or a plot.
     pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
-        let mut file = Self::create(path, None, false, Replace::NoSecret)?;
-        file.write_all(contents)
-            .map_err(|error| Error::io("write", path, error))?;
-        file.commit()
+        Self::create(path, None, false, Replace::NoSecret)?.fill(contents)
+    }
+
+    /// The same for text that only its owner may read.
+    pub fn write_private(path: &Path, contents: &[u8]) -> Result<()> {
+        Self::open(path, (None, false, Replace::NoSecret), true)?.fill(contents)
+    }
+
+    fn fill(mut self, contents: &[u8]) -> Result<()> {
+        let written = self.write_all(contents);
+        written.map_err(|error| Error::io("write", &self.path, error))?;
+        self.commit()
     }
 
     pub fn path(&self) -> &Path {

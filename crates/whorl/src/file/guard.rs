@@ -127,6 +127,11 @@ impl OutputGuard {
         work()
     }
 
+    /// Whether the guard in force allows replacing what is hard to make again.
+    pub(crate) fn is_forced() -> bool {
+        ACTIVE.with_borrow(|guard| guard.as_ref().is_some_and(|guard| guard.force))
+    }
+
     fn reads(&self, path: &Path) -> bool {
         let Some(file) = regular_file_id(path) else {
             return false;

@@ -9,7 +9,7 @@ use whorl_sql::{Declared, Survey};
 
 use super::{Data, refusal};
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::file::{AtomicFile, read_limited};
+use crate::file::{AtomicFile, OutputGuard, read_limited};
 use crate::identity::system_rng;
 use crate::notice::Notice;
 use crate::options::Options;
@@ -62,9 +62,27 @@ impl Schema {
         Self::from_json(&read_json(path)?).map_err(|error| error.at(path.display()))
     }
 
-    /// Writes a file atomically.
+    /// Writes a file atomically. One that withholds labels is private to its owner, and is not replaced by
+    /// another, since no table that was encrypted under it can be read without it.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        AtomicFile::write_whole(path.as_ref(), self.to_json().as_bytes())
+        let path = path.as_ref();
+        let is_needed = |old: Self| old.withholds_labels() && old != *self;
+        if path.is_file() && !OutputGuard::is_forced() && Self::load(path).is_ok_and(is_needed) {
+            bail!(
+                Io,
+                "will not write over {}: it holds labels that are withheld from the server; name another file, or \
+                 remove that one first",
+                path.display()
+            );
+        }
+        match self.withholds_labels() {
+            true => AtomicFile::write_private(path, self.to_json().as_bytes()),
+            false => AtomicFile::write_whole(path, self.to_json().as_bytes()),
+        }
+    }
+
+    fn withholds_labels(&self) -> bool {
+        self.0.public() != self.0
     }
 
     /// The columns' names, in order.
