@@ -1,4 +1,4 @@
-"""Checks that the `whorl` crate still offers all that each release offered.
+"""Checks that the stable crates still offer all that each release offered.
 
 It documents a release and the working tree with the same rustdoc, and compares the declarations on their
 pages: items, signatures, fields, variants, and trait implementations, `Send` and `Sync` among them.
@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASES = {"0.1": "39c3cdb"}
+# Each release's commit, and the crates that it made stable.
+RELEASES = {"0.1": ("39c3cdb", ["whorl"]), "0.2": ("6530cd4", ["whorl", "whorl-client"])}
 
 ITEM_DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>', re.S)
 MEMBER = re.compile(
@@ -42,32 +43,34 @@ def declarations(page: str) -> set[str]:
     return found
 
 
-def interface(source: Path, target: Path) -> set[str]:
-    """One line for each declaration in the `whorl` crate of the workspace at `source`."""
-    pages = target / "doc" / "whorl"
-    shutil.rmtree(pages, ignore_errors=True)
-    command = ["cargo", "doc", "--quiet", "--locked", "--no-deps", "-p", "whorl", "--target-dir", str(target)]
-    subprocess.run(command, cwd=source, check=True)
+def interface(source: Path, crates: list[str]) -> set[str]:
+    """One line for each declaration in these crates of the workspace at `source`."""
+    target = source / "target"
+    folders = [target / "doc" / crate.replace("-", "_") for crate in crates]
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    command = ["cargo", "doc", "--quiet", "--locked", "--no-deps", "--lib", "--target-dir", str(target)]
+    subprocess.run(command + [f"--package={crate}" for crate in crates], cwd=source, check=True)
     lines = set()
-    for page in pages.rglob("*.*.html"):
-        item = page.relative_to(pages).with_suffix("")
+    for page in (page for folder in folders for page in folder.rglob("*.*.html")):
+        item = page.relative_to(target / "doc").with_suffix("")
         lines |= {f"{item}: {line}" for line in declarations(page.read_text(encoding="utf-8"))}
     return lines
 
 
-def released_interface(commit: str) -> set[str]:
+def released_source(commit: str) -> Path:
     source = ROOT / "target" / "releases" / commit
     source.mkdir(parents=True, exist_ok=True)
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, stdout=subprocess.PIPE)
     subprocess.run(["tar", "-x"], cwd=source, check=True, input=archive.stdout)
-    return interface(source, source / "target")
+    return source
 
 
 def main() -> int:
-    today = interface(ROOT, ROOT / "target")
+    today = interface(ROOT, sorted({crate for _, crates in RELEASES.values() for crate in crates}))
     status = 0
-    for release, commit in RELEASES.items():
-        released = released_interface(commit)
+    for release, (commit, crates) in RELEASES.items():
+        released = interface(released_source(commit), crates)
         if not any("fn keygen" in line for line in released):
             sys.exit("rustdoc's pages have a layout that this script does not know")
         lost = sorted(released - today)

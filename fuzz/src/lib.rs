@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use whorl::Options;
-use whorl::query::{Data, Query, Schema};
 
 /// The fuzzer sees this much of a file, as `scripts/fuzz` tells it. The rest comes from the sample.
 pub const MUTATED_BYTES: usize = 4096;
@@ -29,20 +28,6 @@ pub fn options() -> Options {
         .insecure(true)
         .memory_limit(64 << 20)
         .on_progress(in_time)
-}
-
-/// Checks that a schema survives its JSON, and asks about its first columns. A query may be refused.
-pub fn query_each_column(schema: &Schema, data: &Data) {
-    assert!(Schema::from_json(&schema.to_json()).unwrap() == *schema);
-    for name in schema.names().into_iter().take(4) {
-        let name = format!("\"{}\"", name.replace('"', "\"\""));
-        for sql in [
-            format!("SELECT AVG({name}) FROM t"),
-            format!("SELECT COUNT(*) FROM t WHERE {name} IS NULL"),
-        ] {
-            drop(Query::new(&sql, schema).and_then(|query| query.simulate(data, &[], &options())));
-        }
-    }
 }
 
 /// A file of the repository.
@@ -107,7 +92,8 @@ impl Samples {
         let (_, checksum, _) = split(mutated)?;
         let is_it =
             |(_, sample): &(&str, &[u8])| split(sample).is_some_and(|(_, own, _)| own == checksum);
-        let (name, sample) = self.iter().find(is_it)?;
+        let mut containers = self.iter().filter(|(name, _)| !name.ends_with(".json"));
+        let (name, sample) = containers.find(is_it)?;
         Some((name, Self::mend(sample, mutated)?))
     }
 

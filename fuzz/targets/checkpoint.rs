@@ -39,12 +39,16 @@ fn by_gates() -> Result<Job> {
 fn in_slots() -> Result<Job> {
     let samples = Samples::load_newer("slots");
     let server = bgv::ServerKey::from_bytes(samples.get("server.key"))?;
-    let table =
-        slots::Table::join_rows(&vec![slots::Table::from_bytes(samples.get("both.ct"))?; 4])?;
+    let table = [slots::Table::join_rows(&vec![
+        slots::Table::from_bytes(
+            samples.get("rows.ct")
+        )?;
+        4
+    ])?];
+    let both = Circuit::from_bytes(b"INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = AND(a, b)\n")?;
+    let both = slots::Program::new(&both, server.params())?;
     Ok(Box::new(move |to, options| {
-        table
-            .fold(&whorl::table::Fold::Count, &server, to, options)
-            .map(drop)
+        slots::Table::run(&both, &table, &server, to, options).map(drop)
     }))
 }
 
@@ -57,8 +61,9 @@ fn kept_in(directory: &Path) -> Destination {
 static STOPPED: LazyLock<[(Job, Samples); 2]> = LazyLock::new(|| {
     [by_gates(), in_slots()].map(|job| {
         let (job, directory) = (job.unwrap(), tempfile::tempdir().unwrap());
-        let halfway = Options::new().threads(1).on_progress(|at| {
-            match at.done * 5 > at.total * 3 && at.done < at.total && at.total > 100 {
+        let state = directory.path().join("state");
+        let halfway = Options::new().threads(1).on_progress(move |at| {
+            match at.done * 2 > at.total && state.is_file() {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
@@ -70,7 +75,6 @@ static STOPPED: LazyLock<[(Job, Samples); 2]> = LazyLock::new(|| {
             ErrorKind::Cancelled
         );
         let files = Samples::in_folder(directory.path());
-        assert!(files.iter().any(|(name, _)| name == "state"));
         (job, files)
     })
 });

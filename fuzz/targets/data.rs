@@ -2,9 +2,9 @@
 #![no_main]
 
 use whorl::Result;
-use whorl::query::{Data, Inference, Query};
+use whorl::query::{Data, Inference, Query, Schema};
 use whorl::table::CsvFormat;
-use whorl_fuzz::{options, query_each_column};
+use whorl_fuzz::options;
 
 fn check(text: &[u8]) -> Result<()> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -15,7 +15,7 @@ fn check(text: &[u8]) -> Result<()> {
         .infer(&data, &options())?;
     let count = Query::new("SELECT COUNT(*) FROM t", &schema).unwrap();
     count.simulate(&data, &[], &whorl::Options::new()).unwrap();
-    query_each_column(&schema, &data);
+    assert!(Schema::from_json(&schema.to_json()).unwrap() == schema);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 """Keys."""
 
-from typing import Any
+from typing import Any, Literal, overload
 
 from . import _native, bgv
 from ._array import ArrayType
@@ -113,6 +113,31 @@ def gathered(values: Any, what: str) -> _native.Ciphertexts:
         return handle
     named = leaves(values, "value")
     return _native.Ciphertexts([(name, instance(leaf, Ciphertext, what)._handle) for name, leaf in named])
+
+
+@overload
+def keygen(
+    params: Literal["gate"] = ...,
+    *,
+    small: bool = ...,
+    insecure: bool = ...,
+    threads: int | None = ...,
+    progress: ProgressSetting = ...,
+    memory_limit: int | None = ...,
+) -> tuple[SecretKey, ServerKey]: ...
+
+
+# Any other name may be a BGV preset's, which only the call can tell.
+@overload
+def keygen(
+    params: Path,
+    *,
+    small: bool = ...,
+    insecure: bool = ...,
+    threads: int | None = ...,
+    progress: ProgressSetting = ...,
+    memory_limit: int | None = ...,
+) -> tuple[Any, Any]: ...
 
 
 @checked

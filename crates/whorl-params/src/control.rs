@@ -231,17 +231,6 @@ impl ControlNoise {
     pub fn heavy_part(&self, gadget: Gadget) -> f64 {
         gadget.levels as f64 * digit_moment(gadget) * (1.0 + self.ring.norm) * self.rotation
     }
-
-    /// The most for two clear rows whose values are multiples of 2^-`gadget.bits()`. Only the body has digits, and
-    /// they are known, so this noise is Gaussian too.
-    pub fn cmux_of_clear(&self, gadget: Gadget) -> CmuxNoise {
-        let largest_square = 4f64.powi(gadget.base_log as i32 - 1);
-        let row = self.rotation + self.ring.size as f64 * self.trace;
-        CmuxNoise {
-            rounding: 0.0,
-            control: gadget.levels as f64 * largest_square * row,
-        }
-    }
 }
 
 #[cfg(test)]
