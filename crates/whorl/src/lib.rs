@@ -80,6 +80,7 @@ mod port;
 mod program;
 mod reporting;
 mod text;
+mod types;
 mod value;
 
 pub use ciphertext::{Ciphertext, Ciphertexts};
@@ -93,8 +94,9 @@ pub use notice::Notice;
 pub use options::{Options, Progress};
 #[doc(no_inline)]
 pub use params::Params;
-pub use port::{Port, Type};
+pub use port::Port;
 pub use program::{Program, Speed, Stats};
+pub use types::Type;
 pub use value::Value;
 
 #[cfg(doctest)]

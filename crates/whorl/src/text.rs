@@ -4,7 +4,7 @@
 //! length, so one value serves every type that is long enough, and texts of any two types compare as integers.
 
 use crate::error::{Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 impl Value {

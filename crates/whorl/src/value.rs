@@ -6,7 +6,7 @@ use std::str::FromStr;
 use num_bigint::{BigInt, BigUint, Sign};
 
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 
 /// Decimal conversion takes quadratic time, so longer numbers must be written in hexadecimal.
 const MAX_DECIMAL_DIGITS: usize = 100_000;

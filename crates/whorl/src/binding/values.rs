@@ -68,7 +68,7 @@ pub fn bind_some_values(ports: &[Port], names: &[Option<&str>]) -> Result<Vec<Op
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::port::Type;
+    use crate::types::Type;
 
     fn bound(names: &[Option<&str>]) -> Result<Vec<Option<usize>>> {
         let mut ports =

@@ -16,7 +16,8 @@ use crate::bounds::Bounds;
 use crate::error::{Result, bail};
 use crate::identity::{KeyIdentity, identified};
 use crate::parameter_set::Params;
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 
 /// One encrypted value of a [`Type`], bit by bit. Clones are cheap.
 #[derive(Clone)]

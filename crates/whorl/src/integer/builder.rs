@@ -12,7 +12,7 @@ use super::wraps::{Wrap, WrapWarning};
 use crate::circuit::Circuit;
 use crate::error::{Error, Result};
 use crate::options::Options;
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// Records the operations on its inputs.

@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::operation::{Argument, Operation};
 use super::trace::{Term, Trace};
 use crate::error::{Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// An encrypted integer or fixed-point number of a [`Builder`]'s circuit.

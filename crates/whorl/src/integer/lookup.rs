@@ -5,7 +5,7 @@ use std::iter::once;
 use super::int::{Int, Operand};
 use super::operation::Operation;
 use crate::error::{Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 
 impl<'a> Int<'a> {
     /// The entry at the index `self`, of clear integers or of encrypted values. The table must cover all

@@ -5,7 +5,7 @@ use whorl_compile::integer::{self as inner, Binary, Operand, Ratio, Unary};
 use whorl_compile::text::CaseFolding;
 
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// What to do with some [`Argument`]s. [`Int`](super::Int) says what each operation means.

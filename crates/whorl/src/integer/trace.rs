@@ -13,7 +13,8 @@ use crate::ciphertext::Ciphertext;
 use crate::circuit::Circuit;
 use crate::error::{Result, bail};
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 use crate::value::Value;
 
 /// An encrypted value of a [`Trace`].

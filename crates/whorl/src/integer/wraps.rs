@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use whorl_compile::integer as inner;
 
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// An operation that can wrap, where that looks unintended. It prints with its place and the cure.

@@ -28,8 +28,9 @@ pub(crate) use crate::identity::system_rng;
 use crate::identity::{KeyIdentity, encrypting, identified};
 use crate::options::Options;
 use crate::parameter_set::Params;
-use crate::port::{Port, Type};
+use crate::port::Port;
 use crate::program::unit;
+use crate::types::Type;
 use crate::value::Value;
 
 /// Makes a new secret key, and the server key that computes on its ciphertexts.

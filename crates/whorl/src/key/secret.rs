@@ -16,7 +16,7 @@ use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, system_rng};
 use crate::options::Options;
 use crate::parameter_set::Params;
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// The key that encrypts and decrypts. It never goes to the server, and is wiped when its last clone is dropped.

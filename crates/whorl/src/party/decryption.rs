@@ -16,7 +16,7 @@ use crate::error::{Result, bail};
 use crate::identity::system_rng;
 use crate::key::{PublicKey, SecretKey};
 use crate::options::Options;
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// The words in each ciphertext of an addressed share. Their 4,096 bits fill whole ring samples under every preset.

@@ -13,7 +13,8 @@ use super::{Answer, EncryptedInputs, Limits, refusal};
 use crate::circuit::Circuit;
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 use crate::value::Value;
 
 /// A table, a truth table, a small circuit or an automaton, as layers of CMux gates. Clones are cheap.

@@ -25,7 +25,8 @@ use super::preset::SET;
 use super::{Answer, SearchKey};
 use crate::error::{Result, bail};
 use crate::identity::{KeyId, system_rng};
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 
 /// The most ways of one multiplexer.
 const MAX_WAYS: usize = 4096;

@@ -13,7 +13,8 @@ use crate::error::{Result, bail};
 use crate::file::{Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::KeyIdentity;
 use crate::options::Options;
-use crate::port::{Port, StoredPort, Type};
+use crate::port::{Port, StoredPort};
+use crate::types::Type;
 use crate::value::Value;
 
 /// The port of a table or a truth table.

@@ -12,7 +12,8 @@ use super::text::TextShape;
 use super::{Answer, EncryptedText, Limits, SearchKey, Text, refusal};
 use crate::error::{Result, bail};
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 
 /// Regular expressions or an automaton, ready to run on a text of any length. Clones are cheap.
 #[derive(Clone)]

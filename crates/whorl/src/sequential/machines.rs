@@ -8,8 +8,9 @@ use crate::error::{Result, bail};
 use crate::identity::KeyIdentity;
 use crate::key::{EncryptionKey, ServerKey};
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
 use crate::program::{Program, unit};
+use crate::types::Type;
 use crate::value::Value;
 
 pub(super) trait Machine {

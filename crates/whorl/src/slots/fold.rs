@@ -16,9 +16,10 @@ use crate::error::{Result, bail};
 use crate::file::{FileInfo, Header, Kind, Reader, Stored, Writer, stored};
 use crate::identity::{KeyIdentity, identified};
 use crate::options::Options;
-use crate::port::{Port, StoredPort, Type};
+use crate::port::{Port, StoredPort};
 use crate::table::cluster::Cluster;
 use crate::table::{Destination, Fold};
+use crate::types::Type;
 use crate::value::Value;
 
 /// An extreme takes a total for each value of its column's type.

@@ -11,8 +11,8 @@ use crate::ciphertext::{Bits, Ciphertexts};
 use crate::error::{Result, bail};
 use crate::file::{Reader, Writer};
 use crate::key::{Owner, SecretKey, ServerKey};
-use crate::port::Type;
 use crate::program::unit;
+use crate::types::Type;
 use crate::value::Value;
 
 #[derive(Clone)]

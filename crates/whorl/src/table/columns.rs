@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::error::{Result, bail};
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 
 /// Columns whose bits follow one another.
 pub(super) fn consecutive<'a>(columns: impl IntoIterator<Item = (&'a str, Type)>) -> Vec<Port> {

@@ -15,7 +15,8 @@ use crate::circuit::Circuit;
 use crate::error::{Result, bail};
 use crate::key::ServerKey;
 use crate::options::Options;
-use crate::port::{Port, Type};
+use crate::port::Port;
+use crate::types::Type;
 
 /// A larger group wastes fewer bootstraps on carries, and holds more wires at once.
 const MAX_GROUP_ROWS: u64 = 32;

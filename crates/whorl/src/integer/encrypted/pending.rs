@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::integer::{Argument, Evaluator, Form, Operation, Term, Trace};
 use crate::key::ServerKey;
 use crate::options::Options;
-use crate::port::Type;
+use crate::types::Type;
 
 pub struct Node(Mutex<State>);
 

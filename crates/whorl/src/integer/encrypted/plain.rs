@@ -1,7 +1,7 @@
 //! The Rust types that can be encrypted.
 
 use crate::error::Result;
-use crate::port::Type;
+use crate::types::Type;
 use crate::value::Value;
 
 /// `bool`, and the integers of 8 to 128 bits: what an [`Encrypted`](super::Encrypted) can hold.

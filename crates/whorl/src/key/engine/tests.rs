@@ -8,8 +8,9 @@ use crate::ciphertext::{Ciphertext, Ciphertexts};
 use crate::key::{SecretKey, ServerKey, keygen};
 use crate::options::Options;
 use crate::parameter_set::Params;
-use crate::port::{Port, Type};
+use crate::port::Port;
 use crate::program::{Program, full_budget};
+use crate::types::Type;
 
 static GATE: LazyLock<(SecretKey, ServerKey)> =
     LazyLock::new(|| keygen(&Params::default(), &options()).unwrap());

@@ -3,7 +3,7 @@
 use whorl_program::message::quoted;
 
 use crate::error::{Error, ErrorKind, Result, bail};
-use crate::port::Type;
+use crate::types::Type;
 
 /// From here on, a float no longer holds every whole number.
 const EXACT_FLOATS: f64 = (1u64 << 53) as f64;

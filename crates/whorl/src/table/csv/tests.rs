@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::*;
-use crate::port::Type;
+use crate::types::Type;
 
 fn ports(columns: &[(&str, Holds)]) -> Vec<Port> {
     let ty = |holds| match holds {

@@ -144,7 +144,7 @@ impl Type {
     }
 
     /// The inverse of `to_string`.
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         if let Some((plain, encoding)) = text.split_once('/') {
             return Self::parse(plain)?.encoded_as(encoding);
         }

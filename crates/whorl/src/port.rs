@@ -1,7 +1,5 @@
 //! The named places where values enter and leave a circuit.
 
-mod types;
-
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
@@ -10,9 +8,9 @@ use whorl_program::port::{self as inner, Encoding};
 use whorl_program::sum::Torus;
 use zeroize::Zeroizing;
 
-pub use self::types::Type;
 use crate::bounds::Bounds;
 use crate::error::{Result, bail};
+use crate::types::Type;
 use crate::value::Value;
 
 /// One named value among a circuit's inputs or outputs.
