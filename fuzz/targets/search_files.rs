@@ -13,7 +13,7 @@ static SAMPLES: LazyLock<Samples> = LazyLock::new(|| Samples::load("search"));
 static SERVER: LazyLock<ServerKey> = LazyLock::new(|| {
     SecretKey::from_bytes(SAMPLES.get("toy-secret.key"))
         .unwrap()
-        .server_key(&options())
+        .server_key(&whorl::Options::new())
         .unwrap()
 });
 

@@ -40,7 +40,8 @@ impl Term {
 /// each fails at once.
 ///
 /// ```
-/// use whorl::integer::{Argument, Form, Operation, Trace};
+/// use whorl::frontend::{Argument, Operation, Trace};
+/// use whorl::integer::Form;
 /// use whorl::{Options, Params, Type};
 ///
 /// let mut trace = Trace::new();
