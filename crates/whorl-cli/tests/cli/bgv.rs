@@ -10,6 +10,8 @@ fn a_vector_is_encrypted_computed_on_and_decrypted() {
     sandbox.write("gap.csv", "1\n2,,3\n");
     ok("keygen --params bgv-toy-bytes --insecure --out keys");
     ok("keygen --params bgv-toy --insecure --out other");
+    let described = sandbox.ok("inspect other/server.key");
+    assert!(described.contains("bgv-toy (NOT SECURE)"), "{described}");
     ok("encrypt 3 5 255 --key keys/secret.key -o x.ct");
     ok("encrypt --from y.csv --key keys/public.key -o y.ct");
     for (expression, expected) in [

@@ -402,6 +402,71 @@ fn a_table_costs_the_same_however_it_is_spelled() {
 }
 
 #[test]
+fn minterms_cost_what_their_gates_would() {
+    let sandbox = Sandbox::new();
+    let bootstraps = |inputs: u32, outputs: u32, function: fn(u32) -> u32| {
+        let names = |letter: char, count: u32| -> String {
+            (0..count).map(|bit| format!(" {letter}{bit}")).collect()
+        };
+        let (x, y) = (names('x', inputs), names('y', outputs));
+        let mut text = format!(".model m\n.inputs{x}\n.outputs{y}\n");
+        for output in 0..outputs {
+            writeln!(text, ".names{x} y{output}").unwrap();
+            for row in (0..1 << inputs).filter(|&row| function(row) >> output & 1 == 1) {
+                let cube: String = (0..inputs)
+                    .map(|bit| (row >> bit & 1).to_string())
+                    .collect();
+                writeln!(text, "{cube} 1").unwrap();
+            }
+        }
+        sandbox.write("m.blif", text + ".end\n");
+        sandbox.json("inspect m.blif --threads 1 --no-yosys")["bootstraps"].clone()
+    };
+    assert_eq!(bootstraps(6, 1, |row| row.count_ones() % 2), 1);
+    let sum_with_carry = |row: u32| (row & 3) + (row >> 2 & 3) + (row >> 4);
+    assert_eq!(bootstraps(5, 3, sum_with_carry), 4);
+}
+
+#[test]
+fn many_reads_of_one_array_stay_small_tables() {
+    if !has_yosys() {
+        return;
+    }
+    const ROUNDS: u32 = 32;
+    let entry = |at: u32| (at * at * at + 7 * at * at + 91) / 5 % 16;
+    let mut body = String::from("wire [3:0] t [0:127]; wire [31:0] s0 = x;\n");
+    for at in 0..128 {
+        writeln!(body, "assign t[{at}] = {};", entry(at)).unwrap();
+    }
+    let x = 0x1234_abcd_u32;
+    let mut state = x;
+    for round in 0..ROUNDS {
+        writeln!(body, "wire [31:0] u{round};").unwrap();
+        let mut read = 0;
+        for nibble in 0..8 {
+            let bits = format!("[{} +: 4]", 4 * nibble);
+            let index = format!("{{3'd{nibble}, s{round}{bits}}}");
+            writeln!(body, "assign u{round}{bits} = t[{index}];").unwrap();
+            read |= entry(16 * nibble + (state >> (4 * nibble) & 15)) << (4 * nibble);
+        }
+        let rotated = format!("{{u{round}[20:0], u{round}[31:21]}}");
+        writeln!(body, "wire [31:0] s{} = {rotated} ^ x;", round + 1).unwrap();
+        state = read.rotate_left(11) ^ x;
+    }
+    write!(body, "assign y = s{ROUNDS};").unwrap();
+    let sandbox = Sandbox::new();
+    module(&sandbox, "mix", "input [31:0] x, output [31:0] y", &body);
+    sandbox.ok("compile mix.v --threads 1 -o mix");
+    assert_eq!(
+        eval(&sandbox, &format!("mix {x}")).0,
+        format!("y = {state}")
+    );
+    // Spelled out, each read would be hundreds of multiplexers, and compiling them is what takes long.
+    let gates = sandbox.json("inspect mix")["gates"].as_u64().unwrap();
+    assert!(gates <= 64 * u64::from(ROUNDS), "{gates}");
+}
+
+#[test]
 fn many_named_values_are_bound() {
     let sandbox = Sandbox::new();
     let count = 80_000;
