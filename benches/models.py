@@ -22,7 +22,7 @@ from unit import in_gates, secret, server
 
 from whorl import ml
 
-PEER_TURNS = 3
+PEER_TURNS = 5
 PLOTTED_BITS = [3, 4, 5, 6, 8, 10, 12]
 
 CANCER, DIGITS = datasets.load_breast_cancer, datasets.load_digits

@@ -77,6 +77,8 @@ def comparison() -> None:
             assert list(result.decrypt(keys[0]).values()) == [[a < b for a, b in rows[:count]]]
             return seconds
 
+        # The first run plans, and prepares the key.
+        work(0)
         return in_gates(work, 3)[1] / count
 
     in_slots = for_each_row(whorl.keygen("slots"), CHUNK_ROWS)

@@ -79,7 +79,6 @@ def dask() -> None:
     for name, moved in [("in", rows), ("in, by public key", public), ("out", result)]:
         print(f"bytes a bootstrap {name}: {len(moved.to_bytes()) / bootstraps:.0f}")
     print(f"{bootstraps} bootstraps; server key: {len(server.to_bytes()) / 1e6:.1f} MB")
-    print(f"shrinking: {len(result.to_bytes()) / len(result.shrink(server).to_bytes()):.1f} times smaller")
 
 
 if __name__ == "__main__":

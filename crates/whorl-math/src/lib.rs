@@ -2,6 +2,7 @@
 
 pub mod fft;
 pub mod fractions;
+mod keystream;
 pub mod matrix;
 pub mod modular;
 pub mod parallel;

@@ -4,9 +4,12 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use rand_chacha::ChaCha20Rng;
+use rand_chacha::rand_core::block::BlockRng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use zeroize::Zeroizing;
 
+use crate::keystream::Keystream;
+use crate::simd::Backend;
 use crate::torus::Word;
 
 pub type Seed = [u8; 32];
@@ -38,14 +41,22 @@ pub trait Source {
 }
 
 /// Expands a public seed into masks. Its output is part of the file formats.
-pub struct MaskRng(ChaCha20Rng);
+pub struct MaskRng(BlockRng<Keystream>);
 
 impl MaskRng {
     /// One of a seed's independent streams.
     pub fn new(seed: &Seed, stream: u64) -> Self {
-        let mut generator = ChaCha20Rng::from_seed(*seed);
-        generator.set_stream(stream);
-        Self(generator)
+        let keystream = Keystream::new(Backend::detect(), seed, stream);
+        Self(BlockRng::new(keystream))
+    }
+}
+
+impl Source for MaskRng {
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        self.0.fill_bytes(bytes);
+    }
+    fn next_u64(&mut self) -> u64 {
+        self.0.next_u64_from_u32()
     }
 }
 
@@ -53,20 +64,14 @@ impl MaskRng {
 /// process never repeats its parent's numbers.
 pub struct SecretRng(ChaCha20Rng);
 
-macro_rules! sources {
-    ($($name:ty),+) => {$(
-        impl Source for $name {
-            fn fill_bytes(&mut self, bytes: &mut [u8]) {
-                self.0.fill_bytes(bytes);
-            }
-            fn next_u64(&mut self) -> u64 {
-                self.0.next_u64()
-            }
-        }
-    )+};
+impl Source for SecretRng {
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        self.0.fill_bytes(bytes);
+    }
+    fn next_u64(&mut self) -> u64 {
+        self.0.next_u64()
+    }
 }
-
-sources!(MaskRng, SecretRng);
 
 impl SecretRng {
     pub fn from_system() -> std::io::Result<Self> {

@@ -2,6 +2,7 @@
 
 pub mod dft;
 pub mod galois;
+pub mod reorder;
 pub mod ring;
 pub mod slots;
 pub mod split;

@@ -3,10 +3,14 @@
 use whorl_math::modular::{Cyclotomic, Modulus, Term, Transform, sum_terms, whole_multiples};
 use whorl_math::parallel;
 use whorl_math::random::{MaskRng, Seed, Source};
-use whorl_math::simd::{Backend, Buffer};
+use whorl_math::simd::{Backend, Buffer, keep_freed_buffers};
 use zeroize::Zeroize;
 
+use super::reorder::Reorder;
 use crate::params::chain::{Chain, PrimeSet};
+
+/// From here on a ring's elements are worth threads, and faulting their pages in takes real time.
+pub const LARGE_DEGREE: usize = 4096;
 
 /// An element's values modulo one prime.
 pub type Limb = Buffer;
@@ -78,8 +82,9 @@ pub struct Ring {
     transforms: Vec<Transform>,
     /// The values of the constant 1.
     pub ones: Limb,
-    /// [`Cyclotomic::natural_order`], in which values are stored.
-    pub order: Vec<u32>,
+    /// To and from [`Cyclotomic::natural_order`], in which values are stored.
+    pub to_natural: Reorder,
+    pub from_natural: Reorder,
 }
 
 impl Ring {
@@ -92,8 +97,13 @@ impl Ring {
             .collect();
         let mut ones = Limb::zeroed(shape.padded_len());
         ones[..shape.degree()].fill(1.0);
+        let order: Vec<_> = shape.natural_order().map(|at| at as u32).collect();
+        if shape.degree() >= LARGE_DEGREE {
+            keep_freed_buffers();
+        }
         Self {
-            order: shape.natural_order().map(|at| at as u32).collect(),
+            to_natural: Reorder::new(&order),
+            from_natural: Reorder::inverse_of(&order),
             shape,
             chain: chain.clone(),
             backend,
@@ -140,13 +150,20 @@ impl Ring {
         Poly::build(primes, threads, |prime| {
             let q = self.chain.primes[prime].get();
             let mut rng = MaskRng::new(seed, prime as u64);
-            let mut limb = self.zero();
-            let draws = std::iter::repeat_with(|| rng.next_u64() >> q.leading_zeros())
-                .filter(|&draw| draw < q);
-            for (&at, draw) in self.order.iter().zip(draws) {
-                limb[at as usize] = (draw as i64 - (q / 2) as i64) as f64;
+            let mut values = self.zero();
+            let mut left = &mut values[..self.shape.degree()];
+            let mut words = [0u64; 128];
+            while !left.is_empty() {
+                rng.fill_uniform(&mut words);
+                let draws = words.iter().map(|word| word >> q.leading_zeros());
+                let mut filled = 0;
+                for (value, draw) in left.iter_mut().zip(draws.filter(|&draw| draw < q)) {
+                    *value = (draw as i64 - (q / 2) as i64) as f64;
+                    filled += 1;
+                }
+                left = &mut left[filled..];
             }
-            limb
+            self.from_natural.apply(&values)
         })
     }
 

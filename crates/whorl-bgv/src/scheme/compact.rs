@@ -89,8 +89,8 @@ impl Context {
             // Whole words are stored, and the next one overwrites what was spare.
             bytes.resize(len + size_of::<u64>(), 0);
             let (mut pending, mut pending_bits) = (0u64, 0);
-            for &at in &self.ring.order {
-                let value = limb[at as usize] as i64;
+            for &value in &self.ring.to_natural.apply(limb)[..self.params.degree()] {
+                let value = value as i64;
                 pending |= ((value + (q.get() as i64 & value >> 63)) as u64) << pending_bits;
                 pending_bits += width;
                 bytes[end..end + 8].copy_from_slice(&pending.to_le_bytes());
@@ -121,15 +121,15 @@ impl Context {
         let q = prime.get() as i64;
         let width = residue_bits(prime);
         let padded = [bytes, &[0; 8]].concat();
-        let mut limb = self.ring.zero();
+        let mut values = self.ring.zero();
         let mut largest = 0;
-        for (index, &at) in self.ring.order.iter().enumerate() {
+        for (index, centred) in values[..self.params.degree()].iter_mut().enumerate() {
             let word = u64::from_le_bytes(*padded[index * width / 8..].first_chunk()?);
             let value = (word >> (index * width % 8) & ((1 << width) - 1)) as i64;
             largest = largest.max(value);
-            limb[at as usize] = (value - (q & (q / 2 - value) >> 63)) as f64;
+            *centred = (value - (q & (q / 2 - value) >> 63)) as f64;
         }
-        (largest < q).then_some(limb)
+        (largest < q).then(|| self.ring.from_natural.apply(&values))
     }
 
     /// `x` on the fewest primes that its noise allows. It can be computed on as before.

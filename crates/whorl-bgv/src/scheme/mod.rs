@@ -21,7 +21,7 @@ use switching::Switcher;
 
 use crate::Params;
 use crate::algebra::galois::Element;
-use crate::algebra::ring::{Poly, Ring};
+use crate::algebra::ring::{LARGE_DEGREE, Poly, Ring};
 use crate::algebra::slots::Encoder;
 use crate::algebra::split::SplitEncoder;
 use crate::params::chain::PrimeSet;
@@ -99,7 +99,7 @@ impl Context {
 
     /// Small rings lose more by starting threads than they gain.
     pub(crate) fn useful_threads(&self, threads: usize) -> usize {
-        if self.ring.shape.degree() < 4096 {
+        if self.ring.shape.degree() < LARGE_DEGREE {
             1
         } else {
             threads

@@ -28,9 +28,10 @@ impl Context {
     fn write_poly<E>(&self, poly: &Poly, output: Output<E>) -> Result<(), E> {
         poly.primes.iter().try_for_each(|prime| {
             let q = self.ring.chain.primes[prime].get() as i64;
-            let limb = &poly[prime];
+            let limb = self.ring.to_natural.apply(&poly[prime]);
             let mut bytes = Vec::with_capacity(limb.len() * RESIDUE_BYTES);
-            for value in self.ring.order.iter().map(|&at| limb[at as usize] as i64) {
+            for &value in &limb[..self.ring.shape.degree()] {
+                let value = value as i64;
                 bytes
                     .extend_from_slice(&(value + (q & value >> 63)).to_le_bytes()[..RESIDUE_BYTES]);
             }
@@ -42,16 +43,16 @@ impl Context {
         let mut bytes = vec![0; self.ring.shape.degree() * RESIDUE_BYTES];
         let limb = |prime: usize| {
             let q = self.ring.chain.primes[prime].get() as i64;
-            let mut limb = self.ring.zero();
+            let mut values = self.ring.zero();
             input.fill(&mut bytes)?;
-            for (&at, &[a, b, c, d, e, f]) in self.ring.order.iter().zip(bytes.as_chunks().0) {
+            for (centred, &[a, b, c, d, e, f]) in values.iter_mut().zip(bytes.as_chunks().0) {
                 let value = i64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
                 if value >= q {
                     return Err(input.damaged("a residue exceeds its prime"));
                 }
-                limb[at as usize] = (value - (q & (q / 2 - value) >> 63)) as f64;
+                *centred = (value - (q & (q / 2 - value) >> 63)) as f64;
             }
-            Ok(limb)
+            Ok(self.ring.from_natural.apply(&values))
         };
         Ok(Poly {
             primes,

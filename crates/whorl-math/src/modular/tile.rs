@@ -3,7 +3,7 @@
 
 use super::lanes::Lanes;
 use super::{Modulus, WIDTH, prime_powers};
-use crate::simd::Simd;
+use crate::simd::{Simd, transpose};
 
 /// The largest prime that has a butterfly.
 pub const LARGEST_RADIX: u64 = 11;
@@ -214,19 +214,6 @@ impl Lines {
 struct Group {
     starts: [usize; WIDTH],
     lines: usize,
-}
-
-#[inline(always)]
-fn transpose<S: Simd>(s: S, mut rows: [S::V; WIDTH]) -> [S::V; WIDTH] {
-    for bit in 0..S::LANES.ilog2() {
-        for low in 0..S::LANES {
-            let high = low | 1 << bit;
-            if high != low {
-                (rows[low], rows[high]) = s.exchange(bit, rows[low], rows[high]);
-            }
-        }
-    }
-    rows
 }
 
 impl Pass {

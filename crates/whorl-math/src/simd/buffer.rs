@@ -7,6 +7,21 @@ use super::Plain;
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
+/// For work that makes and drops megabytes of buffers all the time, and would fault their pages in again each time.
+///
+/// glibc hands freed memory back to the system until it has seen a large block freed. From then on it keeps up to twice
+/// that block's size. The block is never touched, so it costs nothing.
+pub fn keep_freed_buffers() {
+    // glibc takes no notice of a block above 32 MiB.
+    const BLOCK: usize = 31 << 20;
+    if cfg!(all(target_os = "linux", target_env = "gnu")) {
+        let mut block = Vec::<u8>::new();
+        if block.try_reserve_exact(BLOCK).is_ok() {
+            std::hint::black_box(block);
+        }
+    }
+}
+
 /// A zero-filled slice that starts on a cache line.
 pub struct Buffer<T = f64> {
     storage: Vec<T>,

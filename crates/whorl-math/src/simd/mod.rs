@@ -12,7 +12,7 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, keep_freed_buffers};
 
 /// Defines methods whose bodies are intrinsics on registers.
 #[cfg(any(
@@ -151,6 +151,20 @@ fn assert_comb_fits<const R: usize>(len: usize, first: usize, stride: usize) {
         first < len.saturating_sub(stride.saturating_mul(R - 1)),
         "a strided access out of bounds"
     );
+}
+
+/// Transposes the square that the first `S::LANES` rows make.
+#[inline(always)]
+pub(crate) fn transpose<S: Simd, const N: usize>(s: S, mut rows: [S::V; N]) -> [S::V; N] {
+    for bit in 0..S::LANES.ilog2() {
+        for low in 0..S::LANES {
+            let high = low | 1 << bit;
+            if high != low {
+                (rows[low], rows[high]) = s.exchange(bit, rows[low], rows[high]);
+            }
+        }
+    }
+    rows
 }
 
 /// Asks for a cache line to be brought near. The address need not be valid.

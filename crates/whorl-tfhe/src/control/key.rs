@@ -2,7 +2,7 @@
 
 use whorl_math::random::MaskRng;
 use whorl_math::ring::Ring;
-use whorl_math::simd::{Backend, Buffer};
+use whorl_math::simd::{Backend, Buffer, keep_freed_buffers};
 use whorl_params::control::{ControlSet, GADGETS};
 use whorl_params::{Gadget, Literal};
 
@@ -93,6 +93,9 @@ impl ControlKey {
         };
         let gadget = set.rotation_gadget;
         let rotator = Rotator::new(Plan::new(base, 1), up(gadget), gadget, threads, fill_ggsw);
+
+        // Every run makes and drops its controls.
+        keep_freed_buffers();
 
         let reader = &mut SwitchReader::new(&stored.seed, set.body_bytes, switches);
         let read_switch = |reader: &mut SwitchReader, ring: Ring, polynomials, count| RingSwitch {

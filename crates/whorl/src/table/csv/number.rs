@@ -69,15 +69,17 @@ pub(super) enum MarkInUse {
 }
 
 impl MarkInUse {
-    pub fn learn_from(&mut self, cell: &str) {
-        let Ok(Reading::Only(shown, _)) = read(cell) else {
-            return;
-        };
-        *self = match *self {
-            Self::Unknown => Self::Shown(shown),
-            Self::Shown(earlier) if earlier != shown => Self::Mixed,
-            settled => settled,
-        };
+    /// Says whether the cell is a number under either mark.
+    pub fn learn_from(&mut self, cell: &str) -> bool {
+        let reading = read(cell);
+        if let Ok(Reading::Only(shown, _)) = reading {
+            *self = match *self {
+                Self::Unknown => Self::Shown(shown),
+                Self::Shown(earlier) if earlier != shown => Self::Mixed,
+                settled => settled,
+            };
+        }
+        reading.is_ok()
     }
 
     /// The mark for a cell such as `1,234`, which would be `with_comma` under a decimal comma. Where
@@ -191,6 +193,15 @@ pub(super) enum Reading {
 pub(super) fn read(cell: &str) -> Result<Reading, &'static str> {
     if cell.bytes().all(|byte| byte.is_ascii_digit()) && !cell.is_empty() {
         return Ok(Reading::Plain(cell.into()));
+    }
+    // The commonest fractions, which cannot be grouped thousands, need none of the work below.
+    if let Some((whole, fraction)) = cell.split_once('.')
+        && is_digits(whole)
+        && is_digits(fraction)
+        && !matches!(fraction.len(), 0 | 3)
+    {
+        let mark = DecimalMark::Point;
+        return Ok(Reading::Only(mark, decimal(cell, mark)?));
     }
     let text: String = cell.chars().map(plain_letter).collect();
     // Two ways to keep a long number as text in a spreadsheet.

@@ -230,8 +230,7 @@ pub(crate) struct Numbers {
 impl Numbers {
     /// Whether the cell is a number under either mark.
     pub fn learn_from(&mut self, cell: &str) -> bool {
-        self.mark.learn_from(cell);
-        is_number(cell)
+        self.mark.learn_from(cell)
     }
 
     /// Takes over what another reader of this file has learnt.
