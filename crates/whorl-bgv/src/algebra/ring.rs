@@ -4,7 +4,7 @@ use whorl_math::modular::{Cyclotomic, Modulus, Term, Transform, sum_terms, whole
 use whorl_math::parallel;
 use whorl_math::random::{MaskRng, Seed, Source};
 use whorl_math::simd::{Backend, Buffer, keep_freed_buffers};
-use zeroize::Zeroize;
+use zeroize::{Zeroize, Zeroizing};
 
 use super::reorder::Reorder;
 use crate::params::chain::{Chain, PrimeSet};
@@ -150,7 +150,8 @@ impl Ring {
         Poly::build(primes, threads, |prime| {
             let q = self.chain.primes[prime].get();
             let mut rng = MaskRng::new(seed, prime as u64);
-            let mut values = self.zero();
+            // A mask is public, but wiping it lets a test show that nothing freed depends on the generator.
+            let mut values = Zeroizing::new(self.zero());
             let mut left = &mut values[..self.shape.degree()];
             let mut words = [0u64; 128];
             while !left.is_empty() {
