@@ -23,6 +23,8 @@ ROWS_AT_SCALE_ONE = 5_900_000
 CHUNK_ROWS = 32_768
 # Rows by gates are independent, so a few batches give the time of each.
 GATE_ROWS = 96
+# The most turns, and the seconds after which no other starts. A single turn may meet the disk or cold memory.
+TURNS = (5, 25)
 
 
 def command(*words: object) -> tuple[float, float]:
@@ -47,8 +49,8 @@ def query(name: str, rows: int) -> None:
         peaks.append(megabytes)
         return seconds
 
-    encryption = in_gates(lambda _: timed("query", "encrypt", path, "-k", "secret.key", "-o", "t.ct"), 3)
-    run = in_gates(lambda _: timed("query", "run", "-k", "server.key", "-o", "out.ct", sql, "t.ct"), 3)
+    encryption = in_gates(lambda _: timed("query", "encrypt", path, "-k", "secret.key", "-o", "t.ct"), *TURNS)
+    run = in_gates(lambda _: timed("query", "run", "-k", "server.key", "-o", "out.ct", sql, "t.ct"), *TURNS)
     answer = whorl.query.Response.load("out.ct").decrypt(whorl.bgv.SecretKey.load("secret.key"))
     for ours, theirs in zip(answer.rows, duckdb.sql(sql).fetchall(), strict=True):
         for a, b in zip(ours, theirs, strict=True):
@@ -79,7 +81,7 @@ def comparison() -> None:
 
         # The first run plans, and prepares the key.
         work(0)
-        return in_gates(work, 3)[1] / count
+        return in_gates(work, *TURNS)[1] / count
 
     in_slots = for_each_row(whorl.keygen("slots"), CHUNK_ROWS)
     by_gates = for_each_row((secret, server), GATE_ROWS)

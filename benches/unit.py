@@ -8,7 +8,6 @@ import whorl
 
 # Four full batches.
 GATES = 96
-ENOUGH_SECONDS = 3
 
 secret, server = whorl.keygen()
 # Its results are not packed, so a run under it is nothing but gates.
@@ -33,11 +32,13 @@ def _gate_seconds() -> float:
 _gate_seconds()
 
 
-def in_gates(work: Callable[[int], float], most_turns: int = 9) -> tuple[float, float]:
+def in_gates(
+    work: Callable[[int], float], most_turns: int = 9, enough_seconds: float = 3
+) -> tuple[float, float]:
     """The median of the seconds that `work` gives for each turn, and that of their ratios to a gate's."""
     times: list[float] = []
     gates = [_gate_seconds()]
-    while len(times) < most_turns and sum(times) < ENOUGH_SECONDS:
+    while len(times) < most_turns and sum(times) < enough_seconds:
         times.append(work(len(times)))
         gates.append(_gate_seconds())
     ratios = [
